@@ -1,0 +1,72 @@
+/** `spec/diagnostics.md` has an entry for each. */
+export const DIAGNOSTIC_CODES = [
+  'ambiguous-number',
+  'duplicate-key',
+  'duplicate-name',
+  'invalid-encoding',
+  'invalid-expression',
+  'invalid-name',
+  'invalid-schedule',
+  'invalid-schema',
+  'invalid-value',
+  'invalid-yaml',
+  'missing-key',
+  'no-effect',
+  'over-limit',
+  'secret-leak',
+  'unbounded-cycle',
+  'unknown-action',
+  'unknown-field',
+  'unknown-key',
+  'unknown-role',
+  'unknown-secret',
+  'unknown-target',
+  'unreachable-node',
+  'unrouted-choice',
+  'unsafe-body',
+] as const;
+
+export type DiagnosticCode = (typeof DIAGNOSTIC_CODES)[number];
+
+export interface Finding {
+  readonly code: DiagnosticCode;
+  readonly message: string;
+  readonly hint: string;
+  readonly severity?: 'warning';
+}
+
+export interface Diagnostic extends Omit<Finding, 'severity'> {
+  readonly severity: 'error' | 'warning';
+  readonly file: string;
+  readonly line: number;
+  readonly column: number;
+  readonly length: number;
+  /** The line that the position is on. */
+  readonly source: string;
+}
+
+const SHOWN_BEFORE = 100;
+const SHOWN_CHARS = 200;
+
+export function formatDiagnostic({
+  file,
+  line,
+  column,
+  length,
+  severity,
+  code,
+  message,
+  source,
+  hint,
+}: Diagnostic): string {
+  const skipped = Math.max(0, column - 1 - SHOWN_BEFORE);
+  const shown = source.slice(skipped, skipped + SHOWN_CHARS).replaceAll('\t', ' ');
+  const indent = column - 1 - skipped;
+  const gutter = String(line).padStart(5);
+  return [
+    `${file}:${line}:${column} ${severity}[${code}] ${message}`,
+    `${gutter} | ${shown}`.trimEnd(),
+    `${' '.repeat(gutter.length)} | ${' '.repeat(indent)}${'^'.repeat(Math.max(1, Math.min(length, shown.length - indent)))}`,
+    `  hint: ${hint}`,
+  ].join('\n');
+}

@@ -1,0 +1,180 @@
+import { type Hole, isTemplate, scanTemplate, soleHole } from '../expression/template.ts';
+import { durationMs } from '../format/duration.ts';
+import type { Field, FieldsFile } from '../format/fields.ts';
+import { isObject, type Json, mapStrings, mapValues, type Path } from '../format/json.ts';
+import type { SchemaObject } from '../format/json-schema.ts';
+import type { Asking } from '../format/nodes/asking.ts';
+import type { Route, Target } from '../format/nodes/routing.ts';
+import type { Permission } from '../format/settings.ts';
+import type { DiagnosticCode } from './diagnostic.ts';
+import type { Source } from './source.ts';
+
+export interface ExpressionSite extends Hole {
+  readonly path: Path;
+  /** Which names it can read. */
+  readonly scope: 'node' | 'trigger' | 'input';
+  /** Whether it is in the `with` of a call. */
+  readonly inCall: boolean;
+}
+
+export interface Edge {
+  readonly path: Path;
+  readonly from: string;
+  readonly to: string;
+  readonly outcome: string;
+  /** Whether it is only ever taken after somebody has answered. */
+  readonly answered: boolean;
+}
+
+/** Everything in a pipeline that a rule checks, with the path at which it is written. */
+export class Sites {
+  readonly expressions: ExpressionSite[] = [];
+  readonly edges: Edge[] = [];
+  readonly schemas: { readonly path: Path; readonly schema: SchemaObject }[] = [];
+  readonly people: { readonly path: Path; readonly name: string; readonly needs: Permission }[] = [];
+  readonly secrets: { readonly path: Path; readonly name: string }[] = [];
+  /** Calls, by the path of their `with`. */
+  readonly calls: { readonly path: Path; readonly url: string | undefined }[] = [];
+}
+
+type Next = Target | { readonly [outcome: string]: Target | undefined } | undefined;
+
+interface AskingFile {
+  readonly show?: Json;
+  readonly timeout?: string;
+  readonly assignees?: string[];
+  readonly approvers?: string[];
+}
+
+/** Turns the parts of one node, trigger or input list into their graph form, and notes them for the rules. */
+export class Lowering {
+  readonly source: Source;
+  readonly sites: Sites;
+  readonly base: readonly string[];
+  readonly #scope: ExpressionSite['scope'];
+
+  constructor(source: Source, sites: Sites, base: readonly string[], scope: ExpressionSite['scope']) {
+    this.source = source;
+    this.sites = sites;
+    this.base = base;
+    this.#scope = scope;
+  }
+
+  at(path: Path): Path {
+    return [...this.base, ...path];
+  }
+
+  /** Whether the file has this key, even with a value that was refused. */
+  wrote(...path: Path): boolean {
+    return this.source.tree(this.at(path)) !== undefined;
+  }
+
+  report(path: Path, code: DiagnosticCode, message: string, hint: string): void {
+    this.source.report(this.source.key(this.at(path)), { code, message, hint });
+  }
+
+  reportValue(path: Path, code: DiagnosticCode, message: string, hint: string): void {
+    this.source.report(this.source.value(this.at(path)), { code, message, hint });
+  }
+
+  /** Refuses those of `keys` that are written although nothing would read them. */
+  refuseIdle(keys: readonly string[], reason: string, hint: string): void {
+    for (const key of keys)
+      if (this.wrote(key)) this.report([key], 'no-effect', `\`${key}\` has no effect: ${reason}`, hint);
+  }
+
+  template<T extends Json | undefined>(path: Path, value: T, inCall = false): T {
+    mapStrings(value ?? null, (text, inner) => {
+      for (const part of isTemplate(text) ? scanTemplate(text) : []) {
+        if (typeof part !== 'string')
+          this.sites.expressions.push({ ...part, path: this.at([...path, ...inner]), scope: this.#scope, inCall });
+      }
+      return text;
+    });
+    return value;
+  }
+
+  /** An expression, bare or wrapped, in its bare form. */
+  condition(path: Path, text: string | undefined): string | undefined {
+    if (text === undefined) return undefined;
+    const lead = text.length - text.trimStart().length;
+    const sole = soleHole(text.trim());
+    const hole = sole ? { ...sole, start: sole.start + lead } : { source: text, start: 0, closed: true };
+    this.sites.expressions.push({ ...hole, path: this.at(path), scope: this.#scope, inCall: false });
+    return hole.source.trim();
+  }
+
+  fields(path: Path, written: FieldsFile): Field[] {
+    return this.source.ordered(this.at(path), written).map(([name, field]) => {
+      const { optional, ...schema } = typeof field === 'string' ? { type: field, optional: false } : field;
+      this.sites.schemas.push({ path: this.at([...path, name]), schema });
+      const { default: fallback, title, description } = schema as SchemaObject;
+      this.template([...path, name], {
+        default: fallback ?? null,
+        title: title ?? null,
+        description: description ?? null,
+      });
+      return { name, schema, optional: optional ?? false };
+    });
+  }
+
+  route(path: Path, target: Target, outcome: string, answered: boolean): Route {
+    const from = this.base.at(-1) as string;
+    if (typeof target === 'string') {
+      this.sites.edges.push({ path: this.at(path), from, to: target, outcome, answered });
+      return [{ to: target }];
+    }
+    return target.map(({ when, to }, index) => {
+      this.sites.edges.push({ path: this.at([...path, index, 'to']), from, to, outcome, answered });
+      const [isLast, guarded] = [index === target.length - 1, this.wrote(...path, index, 'when')];
+      if (isLast && guarded)
+        this.report(
+          [...path, index, 'when'],
+          'invalid-value',
+          'the last entry of a route cannot have a `when`',
+          'add a last entry with only `to`, for when nothing holds',
+        );
+      if (!isLast && !guarded)
+        this.report(
+          [...path, index],
+          'missing-key',
+          'this entry has no `when`, so those after it are never tried',
+          'add a `when`, or move the entry to the end',
+        );
+      return { when: this.condition([...path, index, 'when'], when), to };
+    });
+  }
+
+  /** A node's `next`. `answers` are the outcomes that only a reply can give. */
+  next(next: Next, good: string, answers: readonly string[] = []): Record<string, Route> {
+    if (next === undefined) return {};
+    if (!isObject(next)) return { [good]: this.route(['next'], next as Target, good, answers.includes(good)) };
+    this.#warnIfNever('exhausted', this.wrote('max_visits'), 'max_visits');
+    this.#warnIfNever('timeout', this.wrote('timeout'), 'timeout');
+    return mapValues(next as Record<string, Target>, (target, outcome) =>
+      this.route(['next', outcome], target, outcome, answers.includes(outcome)),
+    );
+  }
+
+  #warnIfNever(outcome: string, possible: boolean, key: string): void {
+    if (possible || !this.wrote('next', outcome)) return;
+    this.source.report(this.source.key(this.at(['next', outcome])), {
+      code: 'no-effect',
+      severity: 'warning',
+      message: `the outcome \`${outcome}\` never happens, as the node has no \`${key}\``,
+      hint: `add \`${key}\`, or remove this route`,
+    });
+  }
+
+  asking({ show, timeout, assignees, approvers }: AskingFile): Asking {
+    const [key, needs] = approvers ? (['approvers', 'approve'] as const) : (['assignees', 'reply'] as const);
+    const people = approvers ?? assignees;
+    for (const [index, name] of people?.entries() ?? [])
+      this.sites.people.push({ path: this.at([key, index]), name, needs });
+    return {
+      show: this.template(['show'], show),
+      timeoutMs: timeout === undefined ? undefined : durationMs(timeout),
+      people,
+    };
+  }
+}

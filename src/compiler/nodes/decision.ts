@@ -1,0 +1,84 @@
+import { isTemplate } from '../../expression/template.ts';
+import { isObject } from '../../format/json.ts';
+import type { GraphNode, NodeFile } from '../../format/nodes/index.ts';
+import type { Target } from '../../format/nodes/routing.ts';
+import { suggest } from '../../format/wording.ts';
+import type { Lowering } from '../lowering.ts';
+import { ASKING_KEYS, type Lower } from './lower.ts';
+
+export const decision: Lower<'decision'> = (node, lowering) => {
+  const choices = lowerChoices(node, lowering);
+  const keys = choices.map((choice) => choice.key);
+  if (!lowering.wrote('prompt')) checkRulesAlone(keys, lowering);
+  else if (node.default !== undefined && !isTemplate(node.default) && !lowering.wrote('choices', node.default)) {
+    lowering.reportValue(
+      ['default'],
+      'invalid-value',
+      `\`${node.default}\` is not one of the choices`,
+      suggest(node.default, keys),
+    );
+  }
+  return {
+    type: 'decision',
+    choices,
+    prompt: lowering.template(['prompt'], node.prompt),
+    default: lowering.template(['default'], node.default),
+    asking: lowering.asking(node),
+    next: isObject(node.next) ? lowering.next(node.next, '', ['cancelled']) : {},
+  };
+};
+
+function lowerChoices(node: NodeFile<'decision'>, lowering: Lowering): GraphNode<'decision'>['choices'] {
+  const shared = isObject(node.next) ? undefined : (node.next as Target | undefined);
+  if (shared !== undefined && Object.values(node.choices).every((choice) => choice.next !== undefined)) {
+    lowering.refuseIdle(['next'], 'every choice has its own', 'remove it');
+  }
+  return lowering.source.ordered(lowering.at(['choices']), node.choices).map(([key, choice]) => {
+    const path = ['choices', key];
+    const target = choice.next ?? shared;
+    if (target === undefined && !lowering.wrote(...path, 'next')) {
+      lowering.report(
+        path,
+        'unrouted-choice',
+        `the choice \`${key}\` leads nowhere`,
+        'give it a `next`: a node id, or `end`',
+      );
+    }
+    const answered = node.prompt !== undefined && choice.when === undefined;
+    return {
+      key,
+      label: lowering.template([...path, 'label'], choice.label),
+      description: lowering.template([...path, 'description'], choice.description),
+      when: lowering.condition([...path, 'when'], choice.when),
+      next:
+        target === undefined ? [] : lowering.route(choice.next ? [...path, 'next'] : ['next'], target, key, answered),
+    };
+  });
+}
+
+function checkRulesAlone(keys: readonly string[], lowering: Lowering): void {
+  lowering.refuseIdle(
+    [...ASKING_KEYS, 'default'],
+    'a decision without a `prompt` never asks',
+    'add a `prompt`, or remove it',
+  );
+  for (const [index, key] of keys.entries()) {
+    const [isLast, guarded] = [index === keys.length - 1, lowering.wrote('choices', key, 'when')];
+    if (isLast && guarded) {
+      lowering.report(
+        ['choices', key, 'when'],
+        'unrouted-choice',
+        'nothing is chosen when no `when` holds',
+        'end with a choice that has no `when`, or add a `prompt` to ask',
+      );
+    }
+    if (!isLast && !guarded) {
+      lowering.report(
+        ['choices', key],
+        'no-effect',
+        `the choice \`${key}\` can never be taken`,
+        'give it a `when`, or add a `prompt` to ask',
+      );
+    }
+  }
+}

@@ -1,0 +1,23 @@
+import type { GraphNode, NodeFile, NodeType } from '../../format/nodes/index.ts';
+import type { Lowering } from '../lowering.ts';
+import { action } from './action.ts';
+import { approval } from './approval.ts';
+import { decision } from './decision.ts';
+import { end } from './end.ts';
+import { followUp } from './follow-up.ts';
+import { goalCheck } from './goal-check.ts';
+import type { Lower } from './lower.ts';
+
+const LOWER: { readonly [T in NodeType]: Lower<T> } = {
+  action,
+  decision,
+  'follow-up': followUp,
+  'goal-check': goalCheck,
+  approval,
+  end,
+};
+
+export function lowerNode(node: NodeFile, lowering: Lowering): GraphNode {
+  const lower = LOWER[node.type] as Lower<NodeType>;
+  return { ...lower(node, lowering), description: node.description, maxVisits: node.max_visits };
+}

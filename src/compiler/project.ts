@@ -1,0 +1,57 @@
+import type { Graph, Project } from '../format/graph.ts';
+import type { Diagnostic } from './diagnostic.ts';
+import { compilePipeline } from './pipeline.ts';
+import { compileSettings, NO_SETTINGS } from './settings.ts';
+import { Source, type SourceFile } from './source.ts';
+
+export interface Compilation {
+  readonly diagnostics: readonly Diagnostic[];
+  /** Undefined if any diagnostic is an error. */
+  readonly project: Project | undefined;
+}
+
+export function isSettingsPath(path: string): boolean {
+  return /^holdpoint\.ya?ml$/i.test(path);
+}
+
+/** Whether a file in the project folder is one that the compiler reads. */
+export function isSourcePath(path: string): boolean {
+  return /\.ya?ml$/i.test(path) && !/\.test\.ya?ml$/i.test(path) && !/^(actions|skills)\//.test(path);
+}
+
+export function compileProject(files: readonly SourceFile[]): Compilation {
+  const sources = files.map((file) => ({ ...file, source: new Source(file) }));
+  const [first, ...others] = sources.filter(({ path }) => isSettingsPath(path));
+  const { settings, declared } = first ? compileSettings(first.source) : NO_SETTINGS;
+  for (const { source } of others) {
+    source.report(source.key([]), {
+      code: 'duplicate-name',
+      message: `${first?.file} holds the settings already`,
+      hint: 'keep one of the two files',
+    });
+  }
+
+  const pipelines = new Map<string, { graph: Graph; file: string }>();
+  for (const { path, file, source } of sources) {
+    if (isSettingsPath(path)) continue;
+    const graph = compilePipeline(source, path.replace(/^.*\/|\.ya?ml$/gi, ''), declared);
+    if (graph === undefined) continue;
+    const taken = pipelines.get(graph.name);
+    if (taken === undefined) pipelines.set(graph.name, { graph, file });
+    else
+      source.report(source.value(['name']), {
+        code: 'duplicate-name',
+        message: `${taken.file} is also called \`${graph.name}\``,
+        hint: 'give one of them another `name`',
+      });
+  }
+
+  const diagnostics = sources.flatMap(({ source }) =>
+    source.diagnostics.sort((a, b) => a.line - b.line || a.column - b.column),
+  );
+  if (diagnostics.some(({ severity }) => severity === 'error')) return { diagnostics, project: undefined };
+  return {
+    diagnostics,
+    project: { settings, pipelines: Object.fromEntries([...pipelines].map(([name, { graph }]) => [name, graph])) },
+  };
+}

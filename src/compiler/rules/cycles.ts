@@ -1,0 +1,38 @@
+import { own } from '../../format/json.ts';
+import { clip } from '../../format/wording.ts';
+import type { Edge } from '../lowering.ts';
+import type { Rule } from './rule.ts';
+
+/** Leaves out the edges that a run cannot take for ever by itself; any cycle in the rest is unbounded. */
+export const cycles: Rule = ({ source, sites, graph }) => {
+  const free = new Map<string, Edge[]>();
+  for (const edge of sites.edges) {
+    const counted = source.tree(['nodes', edge.from, 'max_visits']) !== undefined;
+    const exhausted = edge.path[2] === 'next' && edge.path[3] === 'exhausted';
+    if (edge.answered || counted !== exhausted || own(graph.nodes, edge.to) === undefined) continue;
+    free.set(edge.from, [...(free.get(edge.from) ?? []), edge]);
+  }
+
+  const trail: string[] = [];
+  const state = new Map<string, 'open' | 'done'>();
+  const walk = (id: string): void => {
+    state.set(id, 'open');
+    trail.push(id);
+    for (const { to, path } of free.get(id) ?? []) {
+      if (!state.has(to)) walk(to);
+      else if (state.get(to) === 'open') {
+        const bounded = graph.nodes[to]?.maxVisits !== undefined;
+        source.report(source.value(path), {
+          code: 'unbounded-cycle',
+          message: `this cycle could go on for ever: ${clip([...trail.slice(trail.indexOf(to)), to].join(' -> '), 300)}`,
+          hint: bounded
+            ? 'route `exhausted` out of the cycle'
+            : `add \`max_visits\` to \`${to}\`, or pass through a question that someone answers`,
+        });
+      }
+    }
+    trail.pop();
+    state.set(id, 'done');
+  };
+  for (const id of free.keys()) if (!state.has(id)) walk(id);
+};

@@ -1,0 +1,84 @@
+import type { Reference, Span } from '../../expression/build.ts';
+import { compileExpression } from '../../expression/expression.ts';
+import { isTemplate } from '../../expression/template.ts';
+import { suggest } from '../../format/wording.ts';
+import type { Finding } from '../diagnostic.ts';
+import type { ExpressionSite } from '../lowering.ts';
+import type { Rule, Subject } from './rule.ts';
+
+const IN_SCOPE: Record<ExpressionSite['scope'], readonly string[]> = {
+  node: ['input', 'nodes', 'errors', 'visits', 'run', 'vars'],
+  trigger: ['event', 'vars'],
+  input: ['run', 'vars'],
+};
+
+const RUN_FIELDS = new Set(['id', 'pipeline', 'started_by', 'started_at']);
+const EVENT_FIELDS = { webhook: new Set(['body', 'headers', 'query']), cron: new Set(['scheduled_at']) };
+
+/** Every expression parses, and names only what exists. */
+export const expressions: Rule = (subject) => {
+  const { source, sites } = subject;
+  for (const site of sites.expressions) {
+    const report = ({ start, end }: Span, finding: Finding): void =>
+      source.report(source.within(site.path, { start: site.start + start, end: site.start + end }), finding);
+    if (!site.closed) {
+      report(
+        { start: -3, end: 0 },
+        {
+          code: 'invalid-expression',
+          message: 'this expression is never closed',
+          hint: 'end it with }} and close its quotes; a ` #` in unquoted YAML starts a comment',
+        },
+      );
+      continue;
+    }
+    const { mistakes, references } = compileExpression(site.source);
+    for (const mistake of mistakes) {
+      const hint = isTemplate(site.source)
+        ? 'write the whole condition as one expression, with no ${{ }} inside it'
+        : mistake.hint;
+      report(mistake, { code: 'invalid-expression', message: mistake.message, hint });
+    }
+    for (const reference of references) checkReference(reference, site, subject, report);
+  }
+};
+
+function checkReference(
+  reference: Reference,
+  site: ExpressionSite,
+  subject: Subject,
+  report: (at: Span, finding: Finding) => void,
+): void {
+  const { root, field } = reference;
+  if (root === 'secrets') return;
+  const roots = IN_SCOPE[site.scope];
+  if (!roots.includes(root)) {
+    const hint = subject.nodeIds.has(root)
+      ? `did you mean \`nodes.${root}\`?`
+      : `${suggest(root, roots)} (text goes in quotes: '${root}')`;
+    report(reference, { code: 'unknown-field', message: `\`${root}\` is not in scope here`, hint });
+    return;
+  }
+  const known = fieldsOf(root, site, subject);
+  if (field === undefined || known === undefined || known.has(field.name)) return;
+  const none = root === 'vars' ? 'add it under `vars` in holdpoint.yaml' : 'declare it first';
+  report(field, {
+    code: 'unknown-field',
+    message: `\`${root}\` has no \`${field.name}\``,
+    hint: suggest(field.name, [...known.keys()], none),
+  });
+}
+
+/** Undefined where any name may exist. */
+function fieldsOf(
+  root: string,
+  site: ExpressionSite,
+  { source, graph, nodeIds, declared }: Subject,
+): ReadonlySet<string> | ReadonlyMap<string, unknown> | undefined {
+  if (root === 'run') return RUN_FIELDS;
+  if (root === 'vars') return declared?.vars;
+  if (root === 'event') return EVENT_FIELDS[graph.triggers[site.path[1] as string]?.type ?? 'webhook'];
+  if (root !== 'input') return nodeIds;
+  const input = source.tree(['input']);
+  return input?.kind === 'map' ? input.entries : undefined;
+}

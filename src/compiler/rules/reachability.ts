@@ -1,0 +1,34 @@
+import { END } from '../../format/nodes/routing.ts';
+import { nearest } from '../../format/wording.ts';
+import { textsIn } from '../tree.ts';
+import type { Rule } from './rule.ts';
+
+export const reachability: Rule = ({ source, graph, nodeIds, sites }) => {
+  if (!nodeIds.has(graph.start)) return;
+  const successors = new Map([...nodeIds].map((id) => [id, [] as string[]]));
+  // A misspelt target or a refused key has been reported already, so whatever it may have meant counts.
+  for (const { from, to } of sites.edges)
+    successors.get(from)?.push(nodeIds.has(to) || to === END ? to : (nearest(to, nodeIds) ?? to));
+  const refusedLines = source.diagnostics
+    .filter(({ code }) => /^(unknown-key|missing-key|invalid-(value|yaml))$/.test(code))
+    .map(({ line }) => line);
+  for (const id of refusedLines.length > 0 ? nodeIds : []) {
+    const tree = source.tree(['nodes', id]);
+    const [first, last] = [source.key(['nodes', id]).start, (tree?.end ?? 1) - 1].map(
+      (offset) => source.lineOf(offset).number,
+    ) as [number, number];
+    if (!Object.hasOwn(graph.nodes, id) || refusedLines.some((line) => line >= first && line <= last))
+      successors.get(id)?.push(...textsIn(tree));
+  }
+
+  const reached = new Set([graph.start]);
+  for (const id of reached) for (const next of successors.get(id) ?? []) reached.add(next);
+  for (const id of nodeIds) {
+    if (reached.has(id)) continue;
+    source.report(source.key(['nodes', id]), {
+      code: 'unreachable-node',
+      message: `no path from \`${graph.start}\` leads to \`${id}\``,
+      hint: `nothing falls through to the node below: write \`next: ${id}\` where it should follow, or remove it`,
+    });
+  }
+};

@@ -1,0 +1,75 @@
+import { compileExpression, secretName } from '../../expression/expression.ts';
+import { type Hole, scanTemplate } from '../../expression/template.ts';
+import type { Path } from '../../format/json.ts';
+import { suggest } from '../../format/wording.ts';
+import type { Range } from '../tree.ts';
+import type { Rule, Subject } from './rule.ts';
+
+/** A secret is declared, is only ever put whole into a call, and goes only to an origin that the team chose. */
+export const secrets: Rule = (subject) => {
+  const { source, sites } = subject;
+  for (const { path, name } of sites.secrets) checkDeclared(name, source.value(path), subject);
+
+  const carrying = new Set<string>();
+  for (const site of sites.expressions) {
+    const reference = compileExpression(site.source).references.find(({ root }) => root === 'secrets');
+    if (reference === undefined) continue;
+    const at = source.within(site.path, {
+      start: site.start + reference.start,
+      end: site.start + (reference.field ?? reference).end,
+    });
+    const name = secretName(site.source);
+    if (name !== undefined && site.inCall) {
+      checkDeclared(name, at, subject);
+      carrying.add(callOf(site.path));
+    } else {
+      const message = site.inCall
+        ? 'an expression cannot compute with a secret'
+        : 'a secret here would be stored or shown';
+      source.report(at, {
+        code: 'secret-leak',
+        message,
+        hint: 'a secret stands alone, as ${{ secrets.NAME }}, in the `with` of an action that makes a call',
+      });
+    }
+  }
+
+  for (const { path, url } of sites.calls) {
+    const hole = url !== undefined && carrying.has(callOf(path)) ? dataInOrigin(url) : undefined;
+    if (hole === undefined) continue;
+    source.report(
+      source.within([...path, 'url'], { start: hole.start - 3, end: hole.start + hole.source.length + 2 }),
+      {
+        code: 'secret-leak',
+        message: "this call carries a secret, and the run's data would choose where it goes",
+        hint: 'take the host from literal text, `vars` or a secret, and put a / before any other expression',
+      },
+    );
+  }
+};
+
+function callOf(path: Path): string {
+  return path.slice(0, 3).join('.');
+}
+
+function checkDeclared(name: string, at: Range, { source, declared }: Subject): void {
+  if (declared === undefined || declared.secrets.has(name)) return;
+  const listIt = 'list its name under `secrets` in holdpoint.yaml';
+  const hint = declared.secrets.size > 0 ? `${suggest(name, [...declared.secrets])} (or ${listIt})` : listIt;
+  source.report(at, { code: 'unknown-secret', message: `the secret \`${name}\` is not declared`, hint });
+}
+
+function dataInOrigin(url: string): Hole | undefined {
+  let literal = '';
+  for (const part of scanTemplate(url)) {
+    if (
+      typeof part !== 'string' &&
+      compileExpression(part.source).references.some(({ root }) => root !== 'vars' && root !== 'secrets')
+    )
+      return part;
+    literal += typeof part === 'string' ? part : 'x';
+    // URL parsers skip any number of slashes after the scheme.
+    if (/[/?#]/.test(literal.replace(/^[^/:]*:[/\\]*/, ''))) return undefined;
+  }
+  return undefined;
+}

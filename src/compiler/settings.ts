@@ -1,0 +1,90 @@
+import type { Path } from '../format/json.ts';
+import { principalsOf } from '../format/principals.ts';
+import { type Caller, DEV, type Settings, settingsFile } from '../format/settings.ts';
+import { suggest } from '../format/wording.ts';
+import type { DiagnosticCode } from './diagnostic.ts';
+import { readShape } from './shape.ts';
+import type { Source } from './source.ts';
+import { textsIn } from './tree.ts';
+
+/** The names that the settings give, counting those whose values were refused. */
+export interface Declared {
+  readonly vars: ReadonlySet<string>;
+  readonly secrets: ReadonlySet<string>;
+  /** Roles and principals. */
+  readonly people: ReadonlySet<string>;
+  readonly principals: ReadonlyMap<string, Caller>;
+}
+
+export interface CompiledSettings {
+  readonly settings: Settings;
+  readonly declared: Declared | undefined;
+}
+
+export const NO_SETTINGS: CompiledSettings = {
+  settings: { holdpoint: 1 },
+  declared: { vars: new Set(), secrets: new Set(), people: new Set(), principals: new Map() },
+};
+
+export function compileSettings(source: Source): CompiledSettings {
+  const settings = readShape(source, settingsFile);
+  if (settings === undefined) return { settings: NO_SETTINGS.settings, declared: undefined };
+  const namesIn = (section: string): string[] => {
+    const tree = source.tree([section]);
+    return tree?.kind === 'map' ? [...tree.entries.keys()] : textsIn(tree);
+  };
+  checkPrincipals(settings, namesIn('roles'), source);
+  for (const [index, name] of settings.secrets?.entries() ?? []) {
+    if (/^(HOLDPOINT_|PARTITIONS$)/.test(name))
+      source.report(source.value(['secrets', index]), {
+        code: 'invalid-name',
+        message: `\`${name}\` is kept for Holdpoint itself`,
+        hint: 'give the secret another name',
+      });
+  }
+  const people = new Set([...namesIn('roles'), ...namesIn('principals')]);
+  return {
+    settings,
+    declared: {
+      vars: new Set(namesIn('vars')),
+      secrets: new Set(namesIn('secrets')),
+      people,
+      principals: principalsOf(settings),
+    },
+  };
+}
+
+function checkPrincipals(settings: Settings, roles: readonly string[], source: Source): void {
+  const owners = new Map<string, string>();
+  for (const [name, principal] of Object.entries(settings.principals ?? {})) {
+    const report = (path: Path, code: DiagnosticCode, message: string, hint: string): void =>
+      source.report(source.key(['principals', name, ...path]), { code, message, hint });
+    // One token or address for two principals would let one person count twice in a quorum.
+    const claim = (path: Path, what: string, value: string): void => {
+      const owner = owners.get(value) ?? name;
+      if (owner !== name)
+        report(path, 'duplicate-name', `\`${owner}\` has the same ${what}`, 'give each principal its own');
+      owners.set(value, owner);
+    };
+    if (name === DEV)
+      report([], 'invalid-name', '`dev` is the caller of the local server', 'give the principal another name');
+    if (roles.includes(name))
+      report(
+        [],
+        'duplicate-name',
+        `\`${name}\` is both a role and a principal`,
+        'rename one, so that `approvers` can tell them apart',
+      );
+    for (const [index, role] of principal.roles?.entries() ?? []) {
+      if (!roles.includes(role))
+        report(
+          ['roles', index],
+          'unknown-role',
+          `there is no role \`${role}\``,
+          suggest(role, roles, 'add it under `roles`'),
+        );
+    }
+    for (const [index, token] of principal.tokens?.entries() ?? []) claim(['tokens', index], 'token', token);
+    if (principal.email !== undefined) claim(['email'], 'email address', principal.email.toLowerCase());
+  }
+}

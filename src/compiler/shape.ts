@@ -1,0 +1,251 @@
+import * as v from 'valibot';
+import type { Json } from '../format/json.ts';
+import { isExactNumber } from '../format/parse-json.ts';
+import { clip, listNames, suggest } from '../format/wording.ts';
+import type { DiagnosticCode } from './diagnostic.ts';
+import type { Source } from './source.ts';
+import { childOf, type Range, type Tree } from './tree.ts';
+
+/** The parts of a Valibot schema that the reader looks at. */
+interface Shape {
+  readonly type: string;
+  readonly entries: { readonly [key: string]: Shape };
+  readonly options: readonly Shape[];
+  readonly wrapped: Shape;
+  readonly item: Shape;
+  readonly key: Shape;
+  readonly value: Shape;
+  readonly literal: unknown;
+  readonly getter: (input: unknown) => Shape;
+  readonly pipe?: readonly { readonly type: string; readonly metadata?: Notes }[];
+}
+
+interface Notes {
+  readonly diagnostic?: DiagnosticCode;
+  readonly sensitive?: boolean;
+}
+
+/** Where a value is being read. */
+interface Place extends Notes {
+  readonly name: string;
+  readonly key: Range;
+  /** The type that a JSON Schema gives its own `default`, `enum` and the like. */
+  readonly declared?: unknown;
+}
+
+type Scalar = Extract<Tree, { kind: 'scalar' }>;
+type MapTree = Extract<Tree, { kind: 'map' }>;
+
+const KINDS: { readonly [type: string]: Tree['kind'] } = {
+  strict_object: 'map',
+  record: 'map',
+  variant: 'map',
+  array: 'list',
+};
+const WORDS: { readonly [type: string]: string } = {
+  map: 'a map',
+  list: 'a list',
+  string: 'text',
+  number: 'a number',
+  boolean: 'true or false',
+};
+
+/**
+ * Reads a file against its Valibot schema. Unlike a parse, it reports every mistake with its position
+ * and returns all that is sound, so that the later passes can report theirs in the same run.
+ */
+export function readShape<S extends v.GenericSchema>(source: Source, schema: S): v.InferOutput<S> | undefined {
+  const { root } = source;
+  return (
+    root &&
+    new ShapeReader(source).read(root, schema as unknown as Shape, {
+      name: 'the file',
+      key: { start: root.start, end: root.start + 1 },
+    })
+  );
+}
+
+/** Reads a part again, where a value elsewhere in the file says what shape it has. */
+export function readPart<S extends v.GenericSchema>(
+  source: Source,
+  path: readonly string[],
+  schema: S,
+): v.InferOutput<S> | undefined {
+  const key = source.key(path);
+  const tree = source.tree(path) ?? emptyMap(key);
+  return new ShapeReader(source).read(tree, schema as unknown as Shape, { name: `\`${path.at(-1)}\``, key });
+}
+
+function emptyMap({ start, end }: Range): MapTree {
+  return { start, end, kind: 'map', entries: new Map(), size: 1, depth: 1 };
+}
+
+function describeShape(shape: Shape): string {
+  if (shape.type === 'union') return [...new Set(shape.options.map(describeShape))].join(' or ');
+  if (shape.type === 'picklist') return `one of ${listNames(shape.options as unknown as string[])}`;
+  return WORDS[KINDS[shape.type] ?? shape.type] ?? String(shape.literal);
+}
+
+function describeTree(tree: Tree): string {
+  if (tree.kind !== 'scalar') return `a ${tree.kind}`;
+  return tree.text === '' ? 'empty' : `\`${clip(tree.text, 60)}\``;
+}
+
+class ShapeReader {
+  readonly #source: Source;
+
+  constructor(source: Source) {
+    this.#source = source;
+  }
+
+  /** Undefined where the value is of no use; that has then been reported. */
+  read(tree: Tree, shape: Shape, outer: Place): unknown {
+    if (tree.kind === 'broken') return undefined;
+    const notes = shape.pipe?.find((step) => step.type === 'metadata')?.metadata;
+    const place = notes ? { ...outer, ...notes } : outer;
+    const isNull = tree.kind === 'scalar' && tree.value === null;
+    if (shape.type === 'nullable' && isNull) return null;
+    if (shape.wrapped) return this.read(tree, shape.wrapped, place);
+    if (shape.type === 'lazy') return this.read(tree, shape.getter(undefined), place);
+    if (shape.type === 'any') return this.#data(tree, place);
+    if (shape.type === 'union') {
+      const option = shape.options.find((each) => (KINDS[each.type] ?? 'scalar') === tree.kind);
+      return option && !isNull ? this.read(tree, option, place) : this.#mismatch(tree, describeShape(shape), place);
+    }
+    const kind = KINDS[shape.type] ?? 'scalar';
+    if (kind === 'map' && isNull) return this.read(emptyMap(place.key), shape, place);
+    if (kind !== tree.kind) return this.#mismatch(tree, describeShape(shape), place);
+    if (tree.kind === 'scalar') return this.#scalar(tree, shape, place);
+    const count = tree.kind === 'list' ? tree.items.length : tree.entries.size;
+    if (count === 0 && shape.pipe?.some((step) => step.type.startsWith('min_'))) {
+      return this.#refuse(tree, place, `${place.name} is empty`, 'give it at least one entry');
+    }
+    if (tree.kind === 'list')
+      return whole(
+        tree.items.map((item) =>
+          this.read(item, shape.item, { ...place, name: `an entry of ${place.name}`, key: item }),
+        ),
+      );
+    if (shape.type === 'variant') return this.#variant(tree, shape, place);
+    return shape.type === 'record' ? this.#record(tree, shape, place) : this.#object(tree, shape, place);
+  }
+
+  #refuse(at: Range, place: Place, message: string, hint: string, code: DiagnosticCode = 'invalid-value'): undefined {
+    this.#source.report(
+      at.end > at.start ? at : place.key,
+      { code: place.diagnostic ?? code, message, hint },
+      place.sensitive,
+    );
+    return undefined;
+  }
+
+  #mismatch(tree: Tree, expected: string, place: Place, hint?: string): undefined {
+    const listed = expected === 'a list' && tree.kind === 'scalar' && tree.text !== '' && !place.sensitive;
+    const message = `${place.name} must be ${expected}${place.sensitive ? '' : `, not ${describeTree(tree)}`}`;
+    return this.#refuse(
+      tree,
+      place,
+      message,
+      hint ?? (listed ? `write [${clip(tree.text, 60)}]` : `write ${expected} here`),
+    );
+  }
+
+  #scalar(tree: Scalar, shape: Shape, place: Place): unknown {
+    // Where text is expected, `1.10` and `012` are the text that was written.
+    const asText = shape.type === 'picklist' || (shape.type === 'string' && tree.value !== null);
+    const result = v.safeParse(shape as unknown as v.GenericSchema, asText ? tree.text : tree.value);
+    if (result.success && (shape.type !== 'number' || Number.isFinite(tree.value))) return result.output;
+    const issue = result.issues?.[0];
+    if (shape.type !== 'picklist')
+      return this.#mismatch(tree, issue?.kind === 'validation' ? issue.message : describeShape(shape), place);
+    return this.#mismatch(tree, describeShape(shape), place, suggest(tree.text, shape.options as unknown as string[]));
+  }
+
+  #variant(tree: MapTree, shape: Shape, place: Place): unknown {
+    const names = shape.options.map((option) => String(option.entries.type?.literal));
+    const type = childOf(tree, 'type');
+    if (type === undefined)
+      return this.#refuse(
+        place.key,
+        place,
+        `${place.name} has no \`type\``,
+        `add one of: ${listNames(names)}`,
+        'missing-key',
+      );
+    const name = this.read(type, v.picklist(names) as unknown as Shape, { ...place, name: '`type`' });
+    const option = shape.options[names.indexOf(name as string)];
+    return option && this.#object(tree, option, place);
+  }
+
+  #object(tree: MapTree, shape: Shape, place: Place): unknown {
+    const result: Record<string, unknown> = {};
+    const type = place.diagnostic === 'invalid-schema' ? childOf(tree, 'type') : undefined;
+    const declared = type?.kind === 'scalar' ? type.text : undefined;
+    const hints: string[] = [];
+    for (const [name, { key, value }] of tree.entries) {
+      if (Object.hasOwn(shape.entries, name)) {
+        const read = this.read(value, shape.entries[name] as Shape, { ...place, name: `\`${name}\``, key, declared });
+        if (read !== undefined) result[name] = read;
+      } else if (!name.startsWith('x-')) {
+        const hint = suggest(name, Object.keys(shape.entries));
+        hints.push(hint);
+        this.#refuse(key, place, `\`${clip(name, 60)}\` is not a key of ${place.name}`, hint, 'unknown-key');
+      }
+    }
+    const missing = Object.keys(shape.entries).filter(
+      (name) => shape.entries[name]?.type !== 'optional' && !(name in result),
+    );
+    for (const name of missing) {
+      if (tree.entries.has(name) || hints.includes(suggest(name, [name]))) continue;
+      const { literal } = shape.entries[name] as Shape;
+      this.#refuse(
+        place.key,
+        place,
+        `${place.name} has no \`${name}\``,
+        `add \`${name}: ${literal ?? '…'}\``,
+        'missing-key',
+      );
+    }
+    // A constant carries nothing that later passes need.
+    return missing.every((name) => shape.entries[name]?.type === 'literal') ? result : undefined;
+  }
+
+  #record(tree: MapTree, shape: Shape, place: Place): unknown {
+    const entries: [string, unknown][] = [];
+    for (const [name, { key, value }] of tree.entries) {
+      const issue = v.safeParse(shape.key as unknown as v.GenericSchema, name).issues?.[0];
+      if (issue === undefined)
+        entries.push([name, this.read(value, shape.value, { ...place, name: `\`${name}\``, key })]);
+      else if (!name.startsWith('x-'))
+        this.#refuse(
+          key,
+          place,
+          `\`${clip(name, 60)}\` cannot be a name in ${place.name}`,
+          `use ${issue.message}`,
+          'invalid-name',
+        );
+    }
+    return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
+  }
+
+  #data(tree: Tree, place: Place): Json {
+    if (tree.kind === 'broken') return null;
+    if (tree.kind === 'list') return tree.items.map((item) => this.#data(item, place));
+    if (tree.kind === 'map')
+      return Object.fromEntries([...tree.entries].map(([name, { value }]) => [name, this.#data(value, place)]));
+    if (place.declared === 'string' && tree.value !== null) return tree.text;
+    if (typeof tree.value !== 'number' || String(tree.value) === tree.text) return tree.value;
+    const exact = Number.isFinite(tree.value) && isExactNumber(tree.text);
+    if (exact && (place.declared === 'number' || place.declared === 'integer')) return tree.value;
+    this.#source.report(tree, {
+      code: 'ambiguous-number',
+      message: `YAML reads \`${tree.text}\` as the number ${tree.value}`,
+      hint: `quote it, "${tree.text}", to keep the text${exact ? `; or write ${tree.value}` : ''}`,
+    });
+    return tree.text;
+  }
+}
+
+function whole(items: unknown[]): unknown[] | undefined {
+  return items.includes(undefined) ? undefined : items;
+}

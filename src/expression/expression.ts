@@ -1,0 +1,71 @@
+import { type ASTNode, Environment, ParseError } from '@marcbachmann/cel-js';
+import type { Json } from '../format/json.ts';
+import { clip } from '../format/wording.ts';
+import type { Budget } from './budget.ts';
+import { type Mistake, ProgramBuilder, type Reference } from './build.ts';
+import { Fault } from './fault.ts';
+import { memo } from './memo.ts';
+import { type Program, type Scope, truth } from './program.ts';
+import { toJson, type Value } from './values.ts';
+
+export interface Expression {
+  readonly source: string;
+  readonly mistakes: readonly Mistake[];
+  readonly references: readonly Reference[];
+  readonly program: Program;
+}
+
+/** What one step evaluates with. */
+export interface Context {
+  readonly scope: Scope;
+  readonly budget: Budget;
+}
+
+// The node limit bounds the depth of a chain such as `a + a + …`, and so the stack.
+const parser = new Environment({ enableOptionalTypes: true, limits: { maxAstNodes: 2_000, maxDepth: 64 } });
+
+export const compileExpression = memo(250_000, (source): Expression => {
+  const builder = new ProgramBuilder(source);
+  const tree = parse(source);
+  const program = 'op' in tree ? builder.build(tree) : builder.refuse(tree, tree.message, tree.hint);
+  return { source, program, mistakes: builder.mistakes, references: builder.references };
+});
+
+function parse(source: string): ASTNode | Mistake {
+  try {
+    return parser.parse(source).ast;
+  } catch (error) {
+    const known = error instanceof ParseError;
+    const { start = 0, end = source.length } = (known && error.range) || {};
+    const reason = known
+      ? error.summary.replace('token: EOF', 'end').replace('got EOF', 'got the end')
+      : 'it is nested too deeply';
+    const hint = /[^=!<>]=[^=]/.test(source)
+      ? 'compare with ==, not ='
+      : "expressions are CEL, such as input.amount > 100 && input.currency == 'EUR'";
+    return { start, end, message: `the expression does not parse: ${reason}`, hint };
+  }
+}
+
+function run<T>(source: string, { scope, budget }: Context, finish: (value: Value) => T): T {
+  try {
+    return finish(compileExpression(source).program({ scope, budget, locals: [] }));
+  } catch (error) {
+    if (!(error instanceof Fault)) throw error;
+    throw new Fault(error.code, `In \`${clip(source.trim(), 200)}\`: ${error.message}.`, ...error.hints);
+  }
+}
+
+/** Raises a Fault where the expression has no value. */
+export function evaluate(source: string, context: Context): Json {
+  return run(source, context, (value) => toJson(value, context.budget));
+}
+
+export function holds(source: string, context: Context): boolean {
+  return run(source, context, truth);
+}
+
+/** The name in a bare `secrets.NAME`, the only way in which a secret may be used. */
+export function secretName(source: string): string | undefined {
+  return /^\s*secrets\.(\w+)\s*$/.exec(source)?.[1];
+}

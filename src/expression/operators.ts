@@ -1,0 +1,104 @@
+import type { Budget } from './budget.ts';
+import { fail } from './fault.ts';
+import {
+  checkedInt,
+  checkedTime,
+  Duration,
+  entryOf,
+  equal,
+  isMap,
+  isNumeric,
+  keyOf,
+  typeOf,
+  type Value,
+} from './values.ts';
+
+type Operator = (left: Value, right: Value, budget: Budget) => Value;
+
+function mismatch(symbol: string, left: Value, right: Value): never {
+  return fail(
+    `\`${symbol}\` cannot be used on ${typeOf(left)} and ${typeOf(right)}`,
+    'Convert one side with string(), int() or double().',
+  );
+}
+
+/** Two ints give an int, as in CEL. Beside a JSON number or a double, an int is a double. */
+function arithmetic(
+  symbol: string,
+  compute: (left: number, right: number) => number,
+  other?: (left: Value, right: Value, budget: Budget) => Value | undefined,
+): Operator {
+  const onInts = compute as unknown as (left: bigint, right: bigint) => bigint;
+  return (left, right, budget) => {
+    if (!isNumeric(left) || !isNumeric(right)) return other?.(left, right, budget) ?? mismatch(symbol, left, right);
+    if ((symbol === '/' || symbol === '%') && Number(right) === 0) fail('division by zero');
+    if (typeof left === 'bigint' && typeof right === 'bigint') return checkedInt(onInts(left, right));
+    return compute(Number(left), Number(right));
+  };
+}
+
+function add(left: Value, right: Value, budget: Budget): Value | undefined {
+  if (typeof left === 'string' && typeof right === 'string') {
+    budget.spend((left.length + right.length) / 4);
+    return left + right;
+  }
+  if (Array.isArray(left) && Array.isArray(right)) {
+    budget.spend(left.length + right.length);
+    return left.concat(right);
+  }
+  if (left instanceof Uint8Array && right instanceof Uint8Array) {
+    budget.spend(left.length + right.length);
+    return Uint8Array.from([...left, ...right]);
+  }
+  if (left instanceof Duration && right instanceof Date) return add(right, left, budget);
+  if (!(right instanceof Duration)) return undefined;
+  if (left instanceof Date) return checkedTime(left.getTime() + right.ms);
+  return left instanceof Duration ? new Duration(left.ms + right.ms) : undefined;
+}
+
+function subtract(left: Value, right: Value, budget: Budget): Value | undefined {
+  if (left instanceof Date && right instanceof Date) return new Duration(left.getTime() - right.getTime());
+  return right instanceof Duration ? add(left, new Duration(-right.ms), budget) : undefined;
+}
+
+type Rank = number | bigint | string | boolean;
+
+function rankOf(value: Value): Rank | undefined {
+  if (value instanceof Date) return value.getTime();
+  if (value instanceof Duration) return value.ms;
+  return typeof value === 'object' ? undefined : value;
+}
+
+function ordering(symbol: string, holds: (left: Rank, right: Rank) => boolean): Operator {
+  return (left, right, budget) => {
+    const comparable = (isNumeric(left) && isNumeric(right)) || typeOf(left) === typeOf(right);
+    const [low, high] = [rankOf(left), rankOf(right)];
+    if (!comparable || low === undefined || high === undefined) return mismatch(symbol, left, right);
+    if (typeof low === 'string') budget.spendOnText(low.length);
+    return holds(low, high);
+  };
+}
+
+export const OPERATORS = {
+  '+': arithmetic('+', (left, right) => left + right, add),
+  '-': arithmetic('-', (left, right) => left - right, subtract),
+  '*': arithmetic('*', (left, right) => left * right),
+  '/': arithmetic('/', (left, right) => left / right),
+  '%': arithmetic('%', (left, right) => left % right),
+  '<': ordering('<', (left, right) => left < right),
+  '<=': ordering('<=', (left, right) => left <= right),
+  '>': ordering('>', (left, right) => left > right),
+  '>=': ordering('>=', (left, right) => left >= right),
+  '==': equal,
+  '!=': (left, right, budget) => !equal(left, right, budget),
+  in: (left, right, budget) => {
+    if (Array.isArray(right)) return right.some((item) => equal(left, item, budget));
+    return isMap(right) ? entryOf(right, keyOf(left)) !== undefined : mismatch('in', left, right);
+  },
+} satisfies Record<string, Operator>;
+
+export function negate(value: Value): Value {
+  if (typeof value === 'bigint') return checkedInt(-value);
+  if (typeof value === 'number') return -value;
+  return value instanceof Duration ? new Duration(-value.ms) : fail(`\`-\` cannot be used on ${typeOf(value)}`);
+}

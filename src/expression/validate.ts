@@ -1,0 +1,249 @@
+import { format } from '@cfworker/json-schema';
+import { canonical, isList, isObject, type Json, type JsonObject, own, type Path } from '../format/json.ts';
+import { type Schema, type SchemaObject, type TypeName, typesOf } from '../format/json-schema.ts';
+import { LIMITS } from '../format/limits.ts';
+import { clip, listNames, plural } from '../format/wording.ts';
+import type { Budget } from './budget.ts';
+import { matches } from './pattern.ts';
+import { equal } from './values.ts';
+
+export interface Violation {
+  readonly path: Path;
+  readonly message: string;
+}
+
+/** What checking one value against one schema found. */
+interface Verdict {
+  readonly violations: Violation[];
+  /** The keys or indexes that some keyword covered, for `unevaluatedProperties` and `unevaluatedItems`. */
+  readonly covered: (string | number)[];
+}
+
+const REPORTED_VIOLATIONS = 20;
+const LONGEST_FORMATTED_TEXT = 8_192;
+const DEEPEST_SCHEMA = 8 * LIMITS.depth;
+
+const TYPE_WORDS: Record<TypeName, string> = {
+  string: 'a string',
+  number: 'a number',
+  integer: 'a whole number',
+  boolean: 'true or false',
+  object: 'an object',
+  array: 'a list',
+  null: 'null',
+};
+
+/**
+ * Checks a value against a JSON Schema within a budget. Validators that need no `eval` neither count
+ * their work nor let `pattern` go through RE2, so only their format tests are used.
+ */
+export function validate(value: Json, schema: Schema, budget: Budget): Violation[] {
+  return new Validation(schema, budget).check(value, schema, []).violations;
+}
+
+export function resolveRef(root: Schema, ref: string): Schema | undefined {
+  if (ref === '#') return root;
+  const name = /^#\/\$defs\/([\w.-]+)$/.exec(ref)?.[1];
+  return name === undefined || typeof root === 'boolean' ? undefined : own(root.$defs, name);
+}
+
+export function hasType(value: Json, type: TypeName): boolean {
+  if (type === 'integer') return Number.isInteger(value);
+  return type === (value === null ? 'null' : isList(value) ? 'array' : typeof value);
+}
+
+function quote(value: Json): string {
+  if (isList(value)) return 'a list';
+  return isObject(value) ? 'an object' : JSON.stringify(typeof value === 'string' ? clip(value, 40) : value);
+}
+
+function isMultiple(value: number, divisor: number): boolean {
+  // 0.3 / 0.1 is not quite 3 in binary.
+  const quotient = value / divisor;
+  return Math.abs(quotient - Math.round(quotient)) <= 2 * Number.EPSILON * Math.abs(quotient);
+}
+
+class Validation {
+  readonly #root: Schema;
+  readonly #budget: Budget;
+  #depth = 0;
+
+  constructor(root: Schema, budget: Budget) {
+    this.#root = root;
+    this.#budget = budget;
+  }
+
+  check(value: Json, schema: Schema, path: Path): Verdict {
+    // Only a `$ref` that leads back to itself gets this deep.
+    this.#budget.spend(this.#depth > DEEPEST_SCHEMA ? Number.POSITIVE_INFINITY : 4);
+    const verdict: Verdict = { violations: [], covered: [] };
+    const report = (message: string): void => this.#add(verdict, [{ path, message }]);
+    if (schema === false) report('is not allowed');
+    if (typeof schema === 'boolean') return verdict;
+    const mismatch = this.#mismatch(value, schema);
+    if (mismatch !== undefined) {
+      report(mismatch);
+      return verdict;
+    }
+    this.#depth++;
+    this.#combine(value, schema, path, verdict);
+    if (typeof value === 'number') checkNumber(value, schema, report);
+    else if (typeof value === 'string') this.#string(value, schema, report);
+    else if (isList(value)) this.#list(value, schema, path, verdict);
+    else if (isObject(value)) this.#object(value, schema, path, verdict);
+    this.#depth--;
+    return verdict;
+  }
+
+  #add(verdict: Verdict, violations: readonly Violation[]): void {
+    this.#budget.spend(8 * violations.length);
+    verdict.violations.push(...violations.slice(0, REPORTED_VIOLATIONS - verdict.violations.length));
+  }
+
+  #passes(value: Json, schema: Schema): boolean {
+    return this.check(value, schema, []).violations.length === 0;
+  }
+
+  #mismatch(value: Json, schema: SchemaObject): string | undefined {
+    const allowed = schema.const === undefined ? undefined : [schema.const];
+    for (const list of [allowed, schema.enum]) {
+      if (list === undefined || list.some((item) => equal(item, value, this.#budget))) continue;
+      const names = list.map((item) => clip(typeof item === 'string' ? item : JSON.stringify(item), 100));
+      this.#budget.spend(4 * list.length);
+      return `must be ${list.length > 1 ? 'one of ' : ''}${listNames(names)}, not ${quote(value)}`;
+    }
+    const types = typesOf(schema);
+    if (types.length === 0 || types.some((type) => hasType(value, type))) return undefined;
+    return `must be ${types.map((type) => TYPE_WORDS[type]).join(' or ')}, not ${quote(value)}`;
+  }
+
+  #combine(value: Json, schema: SchemaObject, path: Path, verdict: Verdict): void {
+    const merge = ({ violations, covered }: Verdict): void => {
+      this.#add(verdict, violations);
+      this.#budget.spend(covered.length);
+      for (const key of covered) verdict.covered.push(key);
+    };
+    const apply = (part: Schema): Verdict => this.check(value, part, path);
+    const passed = (result: Verdict): boolean => result.violations.length === 0;
+    const report = (message: string): void => this.#add(verdict, [{ path, message }]);
+
+    if (schema.$ref !== undefined) merge(apply(resolveRef(this.#root, schema.$ref) ?? false));
+    for (const part of schema.allOf ?? []) merge(apply(part));
+    for (const keyword of ['anyOf', 'oneOf'] as const) {
+      const results = schema[keyword]?.map(apply);
+      if (results === undefined) continue;
+      const fitting = results.filter(passed);
+      fitting.forEach(merge);
+      if (fitting.length === 0)
+        report(
+          `fits none of the allowed forms (${clip(results.map((result) => result.violations[0]?.message).join('; or '), 300)})`,
+        );
+      else if (keyword === 'oneOf' && fitting.length > 1) report('fits more than one of the allowed forms');
+    }
+    if (schema.not !== undefined && passed(apply(schema.not))) report('has a form that is not allowed');
+    if (schema.if !== undefined) {
+      const condition = apply(schema.if);
+      if (passed(condition)) merge(condition);
+      merge(apply((passed(condition) ? schema.then : schema.else) ?? true));
+    }
+    if (!isObject(value)) return;
+    for (const [name, part] of Object.entries(schema.dependentSchemas ?? {}))
+      merge(apply(Object.hasOwn(value, name) ? part : true));
+  }
+
+  #string(text: string, schema: SchemaObject, report: (message: string) => void): void {
+    if (schema.minLength !== undefined || schema.maxLength !== undefined) {
+      this.#budget.spend(text.length / 4);
+      checkCount([...text].length, schema.minLength, schema.maxLength, 'character', report);
+    }
+    if (schema.pattern !== undefined && !matches(schema.pattern, text, this.#budget)) {
+      report(`must match the pattern ${schema.pattern}, and ${quote(text)} does not`);
+    }
+    if (schema.format === undefined) return;
+    // The format tests are ordinary regular expressions, so they only see short text.
+    const short = text.length <= LONGEST_FORMATTED_TEXT;
+    if (short) this.#budget.spend(text.length + text.length ** 2 / 256);
+    if (!short || !format[schema.format]?.(text)) report(`must be a valid ${schema.format}, not ${quote(text)}`);
+  }
+
+  #member(value: Json, schema: Schema, path: Path, key: string | number, verdict: Verdict): void {
+    verdict.covered.push(key);
+    this.#add(verdict, this.check(value, schema, [...path, key]).violations);
+  }
+
+  #list(items: readonly Json[], schema: SchemaObject, path: Path, verdict: Verdict): void {
+    const report = (message: string): void => this.#add(verdict, [{ path, message }]);
+    checkCount(items.length, schema.minItems, schema.maxItems, 'item', report);
+    this.#budget.spend(items.length / 4);
+    let contained = 0;
+    items.forEach((item, at) => {
+      const itemSchema = schema.prefixItems?.[at] ?? schema.items;
+      if (itemSchema !== undefined) this.#member(item, itemSchema, path, at, verdict);
+      if (schema.contains === undefined || !this.#passes(item, schema.contains)) return;
+      contained++;
+      verdict.covered.push(at);
+    });
+    if (schema.contains !== undefined)
+      checkCount(contained, schema.minContains ?? 1, schema.maxContains, 'matching item', report);
+    if (schema.uniqueItems) {
+      const texts = items.map(canonical);
+      this.#budget.spend(texts.reduce((units, text) => units + 2 + text.length, 0));
+      if (new Set(texts).size < texts.length) report('must not hold the same item twice');
+    }
+    this.#rest(items.entries(), schema.unevaluatedItems, path, verdict);
+  }
+
+  #object(object: JsonObject, schema: SchemaObject, path: Path, verdict: Verdict): void {
+    const entries = Object.entries(object);
+    const patterns = Object.entries(schema.patternProperties ?? {});
+    const dependent = Object.entries(schema.dependentRequired ?? {});
+    const required = [
+      ...(schema.required ?? []),
+      ...dependent.flatMap(([name, needs]) => (Object.hasOwn(object, name) ? needs : [])),
+    ];
+    this.#budget.spend(4 * (entries.length + patterns.length + dependent.length + required.length));
+    checkCount(entries.length, schema.minProperties, schema.maxProperties, 'key', (message) =>
+      this.#add(verdict, [{ path, message }]),
+    );
+    for (const name of required) {
+      if (!Object.hasOwn(object, name)) this.#add(verdict, [{ path: [...path, name], message: 'is missing' }]);
+    }
+    for (const [name, value] of entries) {
+      const matching = patterns.filter(([pattern]) => matches(pattern, name, this.#budget)).map(([, part]) => part);
+      const declared =
+        own(schema.properties, name) ?? (matching.length === 0 ? schema.additionalProperties : undefined);
+      for (const part of declared === undefined ? matching : [declared, ...matching])
+        this.#member(value, part, path, name, verdict);
+      if (schema.propertyNames !== undefined && !this.#passes(name, schema.propertyNames)) {
+        this.#add(verdict, [{ path: [...path, name], message: 'is not an allowed name' }]);
+      }
+    }
+    this.#rest(entries, schema.unevaluatedProperties, path, verdict);
+  }
+
+  #rest(entries: Iterable<[string | number, Json]>, schema: Schema | undefined, path: Path, verdict: Verdict): void {
+    if (schema === undefined) return;
+    const covered = new Set(verdict.covered);
+    for (const [key, value] of entries) if (!covered.has(key)) this.#member(value, schema, path, key, verdict);
+  }
+}
+
+function checkCount(
+  count: number,
+  least: number | undefined,
+  most: number | undefined,
+  noun: string,
+  report: (message: string) => void,
+): void {
+  if (least !== undefined && count < least) report(`must have at least ${plural(least, noun)}`);
+  if (most !== undefined && count > most) report(`must have at most ${plural(most, noun)}`);
+}
+
+function checkNumber(value: number, schema: SchemaObject, report: (message: string) => void): void {
+  const { minimum, maximum, exclusiveMinimum, exclusiveMaximum, multipleOf } = schema;
+  if (minimum !== undefined && value < minimum) report(`must be at least ${minimum}`);
+  if (maximum !== undefined && value > maximum) report(`must be at most ${maximum}`);
+  if (exclusiveMinimum !== undefined && value <= exclusiveMinimum) report(`must be more than ${exclusiveMinimum}`);
+  if (exclusiveMaximum !== undefined && value >= exclusiveMaximum) report(`must be less than ${exclusiveMaximum}`);
+  if (multipleOf !== undefined && !isMultiple(value, multipleOf)) report(`must be a multiple of ${multipleOf}`);
+}

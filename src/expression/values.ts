@@ -1,0 +1,163 @@
+import { isObject, type Json, own } from '../format/json.ts';
+import { LIMITS } from '../format/limits.ts';
+import { isExactNumber } from '../format/parse-json.ts';
+import type { Budget } from './budget.ts';
+import { fail } from './fault.ts';
+
+/** CEL's `int` is a bigint, and its `double`, like every JSON number, a number. */
+export type Value =
+  | null
+  | boolean
+  | number
+  | bigint
+  | string
+  | Uint8Array
+  | Date
+  | Duration
+  | Optional
+  | TypeValue
+  | LazyMap
+  | readonly Value[]
+  | MapValue;
+
+export type MapValue = { readonly [key: string]: Value };
+
+export class Duration {
+  readonly ms: number;
+  constructor(ms: number) {
+    this.ms = ms;
+  }
+}
+
+export class Optional {
+  readonly value: Value | undefined;
+  constructor(value: Value | undefined) {
+    this.value = value;
+  }
+}
+
+export class TypeValue {
+  readonly name: string;
+  constructor(name: string) {
+    this.name = name;
+  }
+}
+
+/** A map whose values are read when asked for, so that a step pays only for the outputs it names. */
+export class LazyMap {
+  readonly get: (key: string) => Value | undefined;
+  readonly keys: () => readonly string[];
+  constructor(get: LazyMap['get'], keys: LazyMap['keys']) {
+    this.get = get;
+    this.keys = keys;
+  }
+}
+
+export function typeOf(value: Value): string {
+  if (value === null) return 'null';
+  if (typeof value === 'boolean') return 'bool';
+  if (typeof value === 'number') return 'double';
+  if (typeof value === 'bigint') return 'int';
+  if (typeof value === 'string') return 'string';
+  if (Array.isArray(value)) return 'list';
+  if (value instanceof Uint8Array) return 'bytes';
+  if (value instanceof Date) return 'timestamp';
+  if (value instanceof Duration) return 'duration';
+  if (value instanceof Optional) return 'optional';
+  return value instanceof TypeValue ? 'type' : 'map';
+}
+
+export function isNumeric(value: Value): value is number | bigint {
+  return typeof value === 'number' || typeof value === 'bigint';
+}
+
+export function isMap(value: Value): value is MapValue | LazyMap {
+  return isObject(value) && typeOf(value) === 'map';
+}
+
+export function entryOf(map: MapValue | LazyMap, key: string): Value | undefined {
+  return map instanceof LazyMap ? map.get(key) : own(map, key);
+}
+
+export function keysOf(map: MapValue | LazyMap, budget: Budget): readonly string[] {
+  const keys = map instanceof LazyMap ? map.keys() : Object.keys(map);
+  budget.spend(keys.length * 4);
+  return keys;
+}
+
+/** Maps come from JSON and go back to it, so every key is text. */
+export function keyOf(value: Value): string {
+  if (typeof value === 'string') return value;
+  if (isNumeric(value) || typeof value === 'boolean') return String(value);
+  return fail(`a ${typeOf(value)} cannot be the key of a map`);
+}
+
+export function checkedInt(value: bigint): bigint {
+  return BigInt.asIntN(64, value) === value ? value : fail('the integer does not fit in 64 bits');
+}
+
+export function checkedTime(ms: number): Date {
+  return ms >= -62_135_596_800_000 && ms <= 253_402_300_799_999
+    ? new Date(ms)
+    : fail('the time is not within the years 1 to 9999');
+}
+
+export function equal(left: Value, right: Value, budget: Budget): boolean {
+  budget.spend(1);
+  if (isNumeric(left) && isNumeric(right)) return left <= right && left >= right;
+  if (typeof left === 'string') budget.spendOnText(left.length);
+  if (left === right) return true;
+  if (typeof left !== 'object' || left === null || typeOf(left) !== typeOf(right)) return false;
+  if (Array.isArray(left) || left instanceof Uint8Array) {
+    const [mine, other] = [left as readonly Value[], right as readonly Value[]];
+    return mine.length === other.length && mine.every((item, at) => equal(item, other[at] as Value, budget));
+  }
+  if (left instanceof Date) return left.getTime() === (right as Date).getTime();
+  if (left instanceof Duration) return left.ms === (right as Duration).ms;
+  if (left instanceof TypeValue) return left.name === (right as TypeValue).name;
+  if (left instanceof Optional) return equalIfPresent(left.value, (right as Optional).value, budget);
+  const [mine, other] = [left as MapValue, right as MapValue];
+  const keys = keysOf(mine, budget);
+  return (
+    keys.length === keysOf(other, budget).length &&
+    keys.every((key) => equalIfPresent(entryOf(mine, key), entryOf(other, key), budget))
+  );
+}
+
+function equalIfPresent(left: Value | undefined, right: Value | undefined, budget: Budget): boolean {
+  return left === undefined || right === undefined ? left === right : equal(left, right, budget);
+}
+
+export function base64(bytes: Uint8Array): string {
+  return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(''));
+}
+
+/** Pays for every value it copies: `[a, a]` shares `a`, so a small expression can name a huge result. */
+export function toJson(value: Value, budget: Budget, depth = 0): Json {
+  budget.spend(1);
+  if (typeof value === 'string') budget.spend(value.length / 4);
+  if (typeof value === 'bigint') return isExactNumber(String(value)) ? Number(value) : String(value);
+  if (typeof value === 'number' && !Number.isFinite(value)) fail(`the result is ${value}, which JSON cannot hold`);
+  if (typeof value !== 'object' || value === null) return value;
+  if (value instanceof Date) return value.toISOString();
+  if (value instanceof Duration) return `${value.ms / 1000}s`;
+  if (value instanceof TypeValue) return value.name;
+  if (value instanceof Optional) return toJson(value.value ?? null, budget, depth);
+  if (value instanceof Uint8Array) {
+    budget.spend(value.length);
+    return base64(value);
+  }
+  if (depth >= LIMITS.depth) fail(`the result is nested more than ${LIMITS.depth} levels deep`);
+  if (Array.isArray(value)) return value.map((item) => toJson(item, budget, depth + 1));
+  const map = value as MapValue;
+  return Object.fromEntries(
+    keysOf(map, budget).map((key) => [toJson(key, budget), toJson(entryOf(map, key) as Value, budget, depth + 1)]),
+  );
+}
+
+/** A value as it reads inside a longer string. */
+export function toText(value: Json): string {
+  if (typeof value === 'string') return value;
+  if (typeof value !== 'number' || Math.abs(value) < 1e21) return JSON.stringify(value);
+  return value.toLocaleString('en-US', { useGrouping: false });
+}

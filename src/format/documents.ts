@@ -1,0 +1,113 @@
+import * as v from 'valibot';
+import { json, jsonObject } from './json.ts';
+import type { SchemaObject } from './json-schema.ts';
+
+export const ENDED_STATUSES = ['completed', 'rejected', 'failed', 'cancelled'] as const;
+export const RUN_STATUSES = ['queued', 'running', 'waiting', 'needs_input', 'paused', ...ENDED_STATUSES] as const;
+export type RunStatus = (typeof RUN_STATUSES)[number];
+export type EndedStatus = (typeof ENDED_STATUSES)[number];
+
+export function hasEnded(status: RunStatus): status is EndedStatus {
+  return (ENDED_STATUSES as readonly string[]).includes(status);
+}
+
+const time = v.pipe(v.string(), v.isoTimestamp());
+const names = v.pipe(v.array(v.string()), v.readonly());
+const schema = jsonObject as v.GenericSchema<SchemaObject>;
+
+const requestState = v.object({
+  id: v.string(),
+  runId: v.string(),
+  pipeline: v.string(),
+  /** Null for a run's missing inputs. */
+  node: v.nullable(v.string()),
+  canReply: v.boolean(),
+  inputType: v.picklist(['input', 'decision', 'follow-up', 'goal-check', 'approval']),
+  strategy: v.picklist(['single', 'multiple', 'choice', 'confirmation']),
+  message: v.string(),
+  feedback: v.nullable(v.string()),
+  show: json,
+  schema,
+  missingFields: names,
+  collected: jsonObject,
+  recommended: jsonObject,
+  openedAt: time,
+  expiresAt: v.nullable(time),
+  closed: v.optional(v.object({ how: v.string(), at: time, by: v.nullable(v.string()) })),
+  digest: v.optional(v.string()),
+  quorum: v.optional(v.number()),
+  approvals: v.optional(v.array(v.object({ by: v.string(), at: time, comment: v.nullable(v.string()) }))),
+});
+/** A request as the engine knows it; the server adds the ways to answer it. */
+export type RequestState = v.InferOutput<typeof requestState>;
+
+export const requestDocument = v.object({
+  ...requestState.entries,
+  guidance: v.string(),
+  resumeUrl: v.string(),
+  exampleCommand: v.string(),
+  exampleCurl: v.string(),
+});
+export type RequestDocument = v.InferOutput<typeof requestDocument>;
+
+const runError = v.object({
+  code: v.string(),
+  message: v.string(),
+  node: v.nullable(v.string()),
+  hints: names,
+  status: v.optional(v.number()),
+});
+export type RunError = v.InferOutput<typeof runError>;
+
+export const runDocument = v.object({
+  id: v.string(),
+  pipeline: v.string(),
+  version: v.string(),
+  seq: v.number(),
+  status: v.picklist(RUN_STATUSES),
+  input: jsonObject,
+  output: json,
+  error: v.nullable(runError),
+  startedBy: v.string(),
+  createdAt: time,
+  updatedAt: time,
+  requests: v.array(requestDocument),
+});
+export type RunDocument = v.InferOutput<typeof runDocument>;
+export type RunState = Omit<RunDocument, 'requests'> & { readonly requests: readonly RequestState[] };
+
+export const eventDocument = v.objectWithRest(
+  { seq: v.number(), at: time, type: v.string(), node: v.optional(v.string()), by: v.optional(v.string()) },
+  json,
+);
+export type EventDocument = v.InferOutput<typeof eventDocument>;
+
+export const pipelineSummary = v.object({
+  name: v.string(),
+  version: v.string(),
+  description: v.nullable(v.string()),
+  inputSchema: schema,
+  triggers: names,
+});
+export type PipelineSummary = v.InferOutput<typeof pipelineSummary>;
+
+export const problemDocument = v.object({
+  type: v.string(),
+  title: v.string(),
+  status: v.number(),
+  code: v.string(),
+  detail: v.string(),
+  hints: names,
+  errors: v.optional(v.pipe(v.array(v.object({ field: v.string(), message: v.string() })), v.readonly())),
+  request: v.optional(requestDocument),
+});
+export type ProblemDocument = v.InferOutput<typeof problemDocument>;
+
+export const startBody = v.strictObject({ input: v.optional(jsonObject) });
+
+export const replyBody = v.strictObject({
+  values: v.optional(jsonObject),
+  cancel: v.optional(v.boolean()),
+  digest: v.optional(v.string()),
+});
+export type ReplyBody = v.InferOutput<typeof replyBody>;

@@ -1,0 +1,26 @@
+import * as v from 'valibot';
+
+const UNIT_MS = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1_000, ms: 1 } as const;
+
+export const duration = v.pipe(
+  v.string(),
+  v.regex(/^(?=.*[1-9])(\d{1,6}(ms|s|m|h|d)){1,5}$/, 'a duration above zero, such as 500ms, 30s, 10m, 2h, 3d or 1h30m'),
+);
+
+export function durationMs(text: string): number {
+  let total = 0;
+  for (const [, amount, unit] of text.matchAll(/(\d+)(ms|s|m|h|d)/g)) {
+    total += Number(amount) * UNIT_MS[unit as keyof typeof UNIT_MS];
+  }
+  return total;
+}
+
+export function formatDuration(totalMs: number): string {
+  let text = '';
+  let left = Math.round(totalMs);
+  for (const [unit, size] of Object.entries(UNIT_MS)) {
+    if (left >= size) text += `${Math.floor(left / size)}${unit}`;
+    left %= size;
+  }
+  return text || '0ms';
+}

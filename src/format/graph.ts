@@ -1,0 +1,27 @@
+import * as v from 'valibot';
+import { graphField } from './fields.ts';
+import { graphNode } from './nodes/index.ts';
+import type { Settings } from './settings.ts';
+import { graphTrigger } from './triggers.ts';
+
+export const GRAPH_FORMAT = 1;
+
+export const graph = v.strictObject({
+  format: v.literal(GRAPH_FORMAT),
+  name: v.string(),
+  /** The hash of everything else here. */
+  version: v.pipe(v.string(), v.regex(/^[0-9a-f]{64}$/)),
+  description: v.optional(v.string()),
+  /** Absent where the pipeline declares no input, and so takes any. */
+  input: v.optional(v.array(graphField)),
+  triggers: v.record(v.string(), graphTrigger),
+  start: v.string(),
+  nodes: v.record(v.string(), graphNode),
+});
+export type Graph = v.InferOutput<typeof graph>;
+
+/** A compiled project folder: what ships in the Worker's bundle. */
+export interface Project {
+  readonly settings: Settings;
+  readonly pipelines: { readonly [name: string]: Graph };
+}

@@ -1,0 +1,45 @@
+import { hashText } from './hash.ts';
+
+/** Ids name a bucket and not a partition, so they outlive a change of the partition count. */
+export const BUCKETS = 1024;
+
+const RUN_ID = /^run_[0-9a-v]{21}$/;
+const REQUEST_ID = /^req_([0-9a-v]{21})([1-9][0-9]{0,8})$/;
+
+function base32(value: number, width: number): string {
+  return value.toString(32).padStart(width, '0');
+}
+
+export interface RunIdParts {
+  /** Milliseconds times 1,024 plus a counter, which makes ids sort by age. */
+  readonly tick: number;
+  readonly bucket: number;
+  /** Below 2^40. */
+  readonly random: number;
+}
+
+export function formatRunId({ tick, bucket, random }: RunIdParts): string {
+  return `run_${base32(tick, 11)}${base32(bucket, 2)}${base32(random, 8)}`;
+}
+
+export function isRunId(text: string): boolean {
+  return RUN_ID.test(text);
+}
+
+export function bucketOfRun(runId: string): number {
+  return Number.parseInt(runId.slice(15, 17), 32);
+}
+
+export function bucketOfKey(key: string): number {
+  return Number.parseInt(hashText(key).slice(0, 4), 16) % BUCKETS;
+}
+
+/** A request's id is its run's id and its visit's number, so it can never come round again. */
+export function formatRequestId(runId: string, visit: number): string {
+  return `req_${runId.slice(4)}${visit}`;
+}
+
+export function parseRequestId(text: string): { runId: string; visit: number } | undefined {
+  const match = REQUEST_ID.exec(text);
+  return match ? { runId: `run_${match[1]}`, visit: Number(match[2]) } : undefined;
+}

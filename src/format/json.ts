@@ -1,0 +1,54 @@
+import * as v from 'valibot';
+
+export type Json = null | boolean | number | string | readonly Json[] | JsonObject;
+export type JsonObject = { readonly [key: string]: Json };
+export type Path = readonly (string | number)[];
+
+/** For values that are JSON by construction: they came from a JSON or YAML parser. */
+export const json = v.any() as v.GenericSchema<Json>;
+export const jsonObject = v.record(v.string(), json) as v.GenericSchema<JsonObject>;
+
+export function isObject(value: unknown): value is JsonObject {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+export function isList(value: unknown): value is readonly Json[] {
+  return Array.isArray(value);
+}
+
+/** Reads a key that a user chose, without finding `constructor` and its kin on the prototype. */
+export function own<T>(record: { readonly [key: string]: T } | undefined, key: string): T | undefined {
+  return record !== undefined && Object.hasOwn(record, key) ? record[key] : undefined;
+}
+
+export function mapValues<T, U>(
+  record: { readonly [key: string]: T },
+  change: (value: T, key: string) => U,
+): Record<string, U> {
+  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value, key)]));
+}
+
+/** Rebuilds a value with each of its strings replaced. */
+export function mapStrings(value: Json, change: (text: string, path: Path) => Json, path: Path = []): Json {
+  if (typeof value === 'string') return change(value, path);
+  if (isList(value)) return value.map((item, index) => mapStrings(item, change, [...path, index]));
+  if (isObject(value)) return mapValues(value, (item, key) => mapStrings(item, change, [...path, key]));
+  return value;
+}
+
+/** JSON with sorted keys, so that equal values have equal text. */
+export function canonical(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(canonical).join(',')}]`;
+  if (!isObject(value)) return JSON.stringify(value);
+  const keys = Object.keys(value).filter((key) => value[key] !== undefined);
+  return `{${keys
+    .sort()
+    .map((key) => `${JSON.stringify(key)}:${canonical(value[key])}`)
+    .join(',')}}`;
+}
+
+export function exceedsBytes(text: string, limit: number): boolean {
+  // A UTF-16 unit takes one to three bytes, so most texts need no encoding to be judged.
+  if (text.length > limit) return true;
+  return text.length * 3 > limit && new TextEncoder().encode(text).length > limit;
+}

@@ -1,0 +1,47 @@
+import * as v from 'valibot';
+
+/** An optional key of a file, with the description that editors show. */
+export function key<S extends v.GenericSchema>(schema: S, description: string) {
+  return v.optional(requiredKey(schema, description));
+}
+
+export function requiredKey<S extends v.GenericSchema>(schema: S, description: string) {
+  return v.pipe(schema, v.description(description));
+}
+
+export function wholeNumber(least: number, most: number) {
+  const expected = `a whole number from ${least} to ${most}`;
+  return v.pipe(v.number(), v.integer(expected), v.minValue(least, expected), v.maxValue(most, expected));
+}
+
+export function listOf<S extends v.GenericSchema>(item: S) {
+  return v.pipe(v.array(item), v.minLength(1, 'at least one entry'));
+}
+
+export function mapOf<K extends v.GenericSchema<string>, S extends v.GenericSchema>(name: K, value: S) {
+  return v.pipe(v.record(name, value), v.minEntries(1, 'at least one entry'));
+}
+
+export const formatVersion = requiredKey(v.literal(1), 'The version of the file format.');
+
+export const identifier = v.pipe(
+  v.string(),
+  v.regex(/^[A-Za-z][A-Za-z0-9_]{0,99}$/, 'a letter, then up to 99 letters, digits and _'),
+);
+
+/** For what no expression has to name. `x-` is kept for anchors. */
+export const slug = v.pipe(
+  v.string(),
+  v.regex(/^(?!x-)[A-Za-z][A-Za-z0-9_-]{0,99}$/, 'a letter, then up to 99 letters, digits, _ and -'),
+);
+
+export const pipelineName = v.pipe(
+  v.string(),
+  v.regex(/^[A-Za-z][A-Za-z0-9_-]{0,99}$/, 'a letter, then up to 99 letters, digits, _ and -'),
+);
+
+/** CEL, bare or wrapped in `${{ }}`. */
+export const expression = v.string();
+
+/** Text that may hold `${{ }}`. */
+export const template = v.string();

@@ -1,0 +1,20 @@
+/** How the CLI tells a runtime that it started what it is for. A deployed Worker has none of this. */
+export interface LocalOptions {
+  /** `command` lives for one CLI command, and fires no schedules. */
+  readonly mode: 'dev' | 'serve' | 'command';
+  /** Proves that a call to `CONTROL_PATH` comes from someone who can read the state folder. */
+  readonly controlKey: string;
+  /** How to call the CLI from the user's shell, and the flags that lead it to this state. */
+  readonly cli: { readonly program: string; readonly flags: readonly string[] };
+  /** For links that should outlive a `command` runtime. */
+  readonly origin?: string;
+}
+
+export const LOCAL_BINDING = 'HOLDPOINT_LOCAL';
+export const CONTROL_PATH = '/_local';
+export const CONTROL_HEADER = 'holdpoint-control';
+export const AS_HEADER = 'holdpoint-as';
+export const VAR_PREFIX = 'HOLDPOINT_VAR_';
+
+/** From this date on, timers and calls between objects keep a Durable Object alive. */
+export const COMPATIBILITY_DATE = '2026-10-01';

@@ -1,0 +1,33 @@
+import * as v from 'valibot';
+import { expression, key, mapOf, requiredKey, slug, template } from '../keys.ts';
+import { askingKeys, assigneesKey, graphAsking } from './asking.ts';
+import { graphNodeKeys, nextKey, nodeKeys } from './routing.ts';
+
+const goal = v.strictObject({
+  check: key(expression, 'The goal is met if the expression holds.'),
+  ask: key(template, 'A yes-or-no question; the goal is met on yes.'),
+  message: key(template, 'What to tell whoever must mend an unmet goal.'),
+});
+
+export const file = v.strictObject({
+  type: requiredKey(v.literal('goal-check'), 'Tests whether goals are met, by rule or by asking.'),
+  ...nodeKeys,
+  goals: requiredKey(mapOf(slug, goal), 'The goals, each with `check` or `ask`.'),
+  ...askingKeys,
+  assignees: assigneesKey,
+  next: nextKey(['met', 'unmet', 'timeout', 'cancelled']),
+});
+
+export const graph = v.strictObject({
+  type: v.literal('goal-check'),
+  ...graphNodeKeys,
+  goals: v.array(
+    v.strictObject({
+      name: v.string(),
+      check: v.optional(v.string()),
+      ask: v.optional(v.string()),
+      message: v.optional(v.string()),
+    }),
+  ),
+  asking: graphAsking,
+});

@@ -1,0 +1,24 @@
+import * as v from 'valibot';
+import * as action from './action.ts';
+import * as approval from './approval.ts';
+import * as decision from './decision.ts';
+import * as end from './end.ts';
+import * as followUp from './follow-up.ts';
+import * as goalCheck from './goal-check.ts';
+
+const TYPES = [action, decision, followUp, goalCheck, approval, end];
+
+export const nodeFile = v.variant(
+  'type',
+  TYPES.map((type) => type.file),
+);
+export const graphNode = v.variant(
+  'type',
+  TYPES.map((type) => type.graph),
+);
+
+export type NodeType = v.InferOutput<typeof nodeFile>['type'];
+/** A node as it is written. */
+export type NodeFile<T extends NodeType = NodeType> = Extract<v.InferOutput<typeof nodeFile>, { type: T }>;
+/** A node as it is compiled. */
+export type GraphNode<T extends NodeType = NodeType> = Extract<v.InferOutput<typeof graphNode>, { type: T }>;

@@ -1,0 +1,16 @@
+import * as v from 'valibot';
+import { fields } from './fields.ts';
+import { formatVersion, identifier, key, mapOf, pipelineName, requiredKey, slug } from './keys.ts';
+import { nodeFile } from './nodes/index.ts';
+import { triggerFile } from './triggers.ts';
+
+export const pipelineFile = v.strictObject({
+  holdpoint: formatVersion,
+  name: key(pipelineName, "The pipeline's name. Default: the file's name."),
+  description: key(v.string(), 'What the pipeline does.'),
+  input: key(fields, "The run's input: names and their JSON Schemas."),
+  triggers: key(v.record(slug, triggerFile), 'Webhooks and schedules that start runs.'),
+  start: key(v.string(), 'The node that a run enters first. Default: the first node.'),
+  nodes: requiredKey(mapOf(identifier, nodeFile), 'The steps, by id.'),
+});
+export type PipelineFile = v.InferOutput<typeof pipelineFile>;

@@ -1,0 +1,62 @@
+import type { RequestState } from './documents.ts';
+
+/** Every code with which the API refuses, and its HTTP status. */
+export const PROBLEM_STATUS = {
+  INVALID_JSON: 400,
+  INVALID_REQUEST: 400,
+  UNAUTHENTICATED: 401,
+  BAD_SIGNATURE: 401,
+  FORBIDDEN: 403,
+  NOT_FOUND: 404,
+  PIPELINE_NOT_FOUND: 404,
+  TRIGGER_NOT_FOUND: 404,
+  RUN_NOT_FOUND: 404,
+  REQUEST_NOT_FOUND: 404,
+  METHOD_NOT_ALLOWED: 405,
+  REQUEST_CLOSED: 409,
+  DIGEST_MISMATCH: 409,
+  RUN_ENDED: 409,
+  TOO_LARGE: 413,
+  TOO_DEEP: 413,
+  INVALID_INPUT: 422,
+  IDEMPOTENCY_KEY_REUSED: 422,
+  MAPPING_FAILED: 422,
+  INTERNAL_ERROR: 500,
+  SECRET_MISSING: 503,
+  STORE_MISMATCH: 503,
+  UNAVAILABLE: 503,
+} as const;
+
+export type ProblemCode = keyof typeof PROBLEM_STATUS;
+
+export type FieldError = { readonly field: string; readonly message: string };
+
+/** A refusal, before the server makes a problem document of it. */
+export interface Problem {
+  readonly code: ProblemCode;
+  readonly detail: string;
+  readonly hints: readonly string[];
+  readonly errors?: readonly FieldError[];
+  readonly request?: RequestState;
+}
+
+export function problem(code: ProblemCode, detail: string, ...hints: string[]): Problem {
+  return { code, detail, hints };
+}
+
+export function describeErrors(errors: readonly FieldError[]): string {
+  return errors.map(({ field, message }) => `${field} ${message}`.trim()).join('; ');
+}
+
+export function invalidInput(errors: readonly FieldError[], ...hints: string[]): Problem {
+  return { ...problem('INVALID_INPUT', `${describeErrors(errors)}.`, ...hints), errors };
+}
+
+export function notFound(what: 'run' | 'request'): Problem {
+  const code = what === 'run' ? 'RUN_NOT_FOUND' : 'REQUEST_NOT_FOUND';
+  return problem(
+    code,
+    `There is no ${what} with this id.`,
+    `Check the id, and that this is the server or state folder that made the ${what}.`,
+  );
+}

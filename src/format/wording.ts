@@ -1,0 +1,40 @@
+import { distance } from 'fastest-levenshtein';
+
+const LISTED_NAMES = 24;
+const LONGEST_COMPARED = 80;
+
+export function nearest(name: string, known: Iterable<string>): string | undefined {
+  if (name.length > LONGEST_COMPARED) return undefined;
+  let best: string | undefined;
+  let bestDistance = Math.max(2, name.length / 3) + 0.5;
+  for (const candidate of known) {
+    const apart = distance(name.toLowerCase(), candidate.toLowerCase());
+    if (apart < bestDistance && apart < candidate.length) [best, bestDistance] = [candidate, apart];
+  }
+  return best;
+}
+
+export function listNames(names: readonly string[]): string {
+  const rest = names.length - LISTED_NAMES;
+  return names.slice(0, LISTED_NAMES).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
+}
+
+/** The hint for a name that is not known: the nearest one, or else all of them. */
+export function suggest(name: string, known: readonly string[], otherwise = 'there are none'): string {
+  const near = nearest(name, known);
+  if (near !== undefined) return `did you mean \`${near}\`?`;
+  return known.length > 0 ? `expected one of: ${listNames(known)}` : otherwise;
+}
+
+export function clip(text: string, chars: number): string {
+  return text.length <= chars ? text : `${text.slice(0, chars).toWellFormed()}…`;
+}
+
+export function plural(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+/** Diagnostics are phrases, and the API speaks in sentences. */
+export function sentence(phrase: string): string {
+  return phrase.charAt(0).toUpperCase() + phrase.slice(1) + (/[.?]$/.test(phrase) ? '' : '.');
+}
