@@ -1,0 +1,22 @@
+import type { CallResult, Failure } from '../format/actions.ts';
+import type { JsonObject } from '../format/json.ts';
+
+export interface ActionCall {
+  /** `with`, its secrets filled in. */
+  readonly input: JsonObject;
+  /** `with`, its secrets named: for messages. */
+  readonly masked: JsonObject;
+  readonly idempotencyKey: string;
+  readonly signal: AbortSignal;
+}
+
+export type Action = (call: ActionCall) => Promise<CallResult>;
+
+/** A failure that another attempt would meet again. */
+export function permanent(code: string, message: string, ...hints: string[]): CallResult {
+  return { ok: false, retryable: false, failure: { code, message, hints } };
+}
+
+export function passing(failure: Failure, retryAfterMs?: number): CallResult {
+  return { ok: false, retryable: true, failure, retryAfterMs };
+}

@@ -1,0 +1,67 @@
+import type { RequestState, RunState } from '../format/documents.ts';
+import { objectSchema } from '../format/fields.ts';
+import { formatRequestId } from '../format/ids.ts';
+import type { Caller } from '../format/settings.ts';
+import { canReply } from './entitlement.ts';
+import { missingFields } from './form.ts';
+import { CELLS, type Request, type Snapshot } from './state.ts';
+
+const iso = (ms: number): string => new Date(ms).toISOString();
+
+export function runState(snapshot: Snapshot, caller: Caller): RunState {
+  const { head, cells } = snapshot;
+  return {
+    id: head.id,
+    pipeline: head.pipeline,
+    version: head.version,
+    seq: head.seq,
+    status: head.status,
+    input: cells.get(CELLS.input) ?? {},
+    output: cells.get(CELLS.result) ?? null,
+    error: head.error ?? null,
+    startedBy: head.startedBy,
+    createdAt: iso(head.createdAt),
+    updatedAt: iso(head.updatedAt),
+    requests: head.active
+      .filter(({ phase }) => phase === 'request')
+      .flatMap(({ id }) => requestState(snapshot, id, caller) ?? []),
+  };
+}
+
+export function requestState({ head, cells }: Snapshot, visit: number, caller: Caller): RequestState | undefined {
+  const request = cells.get(CELLS.request(visit));
+  if (request === undefined) return undefined;
+  const { approval, closed } = request;
+  return {
+    id: formatRequestId(head.id, visit),
+    runId: head.id,
+    pipeline: head.pipeline,
+    node: request.node,
+    canReply: canReply(request, caller),
+    inputType: request.inputType,
+    strategy: strategyOf(request),
+    message: request.message,
+    feedback: request.feedback ?? null,
+    show: request.show ?? null,
+    schema: objectSchema(request.fields),
+    missingFields: closed ? [] : missingFields(request.fields, request.collected),
+    collected: request.collected,
+    recommended: request.recommended ?? {},
+    openedAt: iso(request.openedAt),
+    expiresAt: request.expiresAt === undefined ? null : iso(request.expiresAt),
+    ...(closed && { closed: { ...closed, at: iso(closed.at) } }),
+    ...(approval && {
+      digest: approval.digest,
+      quorum: approval.quorum,
+      approvals: approval.signatures.map((signature) => ({ ...signature, at: iso(signature.at) })),
+    }),
+  };
+}
+
+function strategyOf({ inputType, fields }: Request): RequestState['strategy'] {
+  if (inputType === 'decision' || inputType === 'approval') return 'choice';
+  const [only, another] = fields;
+  if (only === undefined || another !== undefined) return 'multiple';
+  if (only.schema.type === 'boolean') return 'confirmation';
+  return only.schema.enum ? 'choice' : 'single';
+}

@@ -1,0 +1,68 @@
+import type { Call, CallResult } from '../format/actions.ts';
+import type { ReplyBody } from '../format/documents.ts';
+import type { Graph } from '../format/graph.ts';
+import type { Json, JsonObject } from '../format/json.ts';
+import type { Problem } from '../format/problems.ts';
+import type { Caller } from '../format/settings.ts';
+import type { Head } from './state.ts';
+
+/** All that a transition knows of the world. */
+export interface World {
+  readonly graph: Graph;
+  readonly vars: JsonObject;
+  readonly now: number;
+}
+
+export interface Start {
+  readonly runId: string;
+  readonly input: JsonObject;
+  readonly by: string;
+  /** What the journal says of the trigger, if one started the run. */
+  readonly trigger?: JsonObject;
+}
+
+export interface Reply extends ReplyBody {
+  readonly type: 'reply';
+  readonly visit: number;
+  readonly caller: Caller;
+  readonly idempotencyKey?: string;
+}
+
+export type RunEvent =
+  | Reply
+  | { readonly type: 'result'; readonly visit: number; readonly lease: number; readonly result: CallResult }
+  /** Whoever held the lease is gone, and the call may or may not have been made. */
+  | { readonly type: 'lost'; readonly visit: number; readonly lease: number }
+  | { readonly type: 'wake'; readonly visit: number }
+  | { readonly type: 'cancel'; readonly by: string }
+  /** The engine threw on this run. */
+  | { readonly type: 'crash'; readonly message: string };
+
+/** What the runtime must record with the state, and act on after the commit. */
+export type Effect =
+  | { readonly type: 'call'; readonly visit: number; readonly lease: number; readonly call: Call }
+  | { readonly type: 'release'; readonly visit: number }
+  /** Without `at`, clears the visit's timer. */
+  | { readonly type: 'timer'; readonly visit: number; readonly at?: number }
+  | {
+      readonly type: 'inbox';
+      readonly visit: number;
+      readonly open: boolean;
+      readonly openedAt: number;
+      readonly keys: readonly string[];
+    };
+
+/** A line of the journal, before it has its `seq` and `at`. */
+export type Entry = { readonly type: string; readonly [key: string]: Json | undefined };
+
+export interface Transition {
+  readonly head: Head;
+  /** Cells to write; undefined removes one. */
+  readonly writes: ReadonlyMap<string, unknown>;
+  readonly entries: readonly Entry[];
+  readonly effects: readonly Effect[];
+  /** Units of work that it took. */
+  readonly work: number;
+  /** A refusal can come with changes: valid fields beside invalid ones are kept. */
+  readonly problem?: Problem;
+}

@@ -1,0 +1,47 @@
+import { holds } from '../../expression/expression.ts';
+import { renderText } from '../../expression/template.ts';
+import { isObject } from '../../format/json.ts';
+import type { GraphNode } from '../../format/nodes/index.ts';
+import { ask } from '../requests.ts';
+import { CELLS } from '../state.ts';
+import type { Behaviour, Ending } from './behaviour.ts';
+import { choiceFields } from './choice-fields.ts';
+
+type Choice = GraphNode<'decision'>['choices'][number];
+
+function chosen({ key, next }: Choice, by: string | null): Ending {
+  return { outcome: key, output: { choice: key, by }, route: next };
+}
+
+export const decision: Behaviour<'decision'> = {
+  enter(node, step) {
+    const ruled = node.choices.find(({ when }) => when !== undefined && holds(when, step));
+    if (ruled !== undefined || node.prompt === undefined) return chosen(ruled ?? (node.choices.at(-1) as Choice), null);
+
+    const text = (template: string | undefined): string | undefined =>
+      template === undefined ? undefined : renderText(template, step);
+    const options = node.choices.map(({ key, label, description }) => ({
+      key,
+      label: text(label),
+      description: text(description),
+    }));
+    const earlier = step.turn.get(CELLS.output(step.visit.scope, step.visit.node as string));
+    const offered = (key: unknown): string | undefined => options.find((option) => option.key === key)?.key;
+    const answered = isObject(earlier) && earlier.by !== null ? offered(earlier.choice) : undefined;
+    const fallback = offered(text(node.default));
+    const choice = answered ?? fallback;
+    const fields = choiceFields(options, fallback === undefined ? undefined : choice);
+    return ask(
+      {
+        inputType: 'decision',
+        message: renderText(node.prompt, step),
+        fields,
+        recommended: choice === undefined ? {} : { choice },
+      },
+      node.asking,
+      step,
+    );
+  },
+
+  answer: (node, _step, values, by) => chosen(node.choices.find(({ key }) => key === values.choice) as Choice, by),
+};

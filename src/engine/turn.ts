@@ -1,0 +1,83 @@
+import { Budget } from '../expression/budget.ts';
+import type { Context } from '../expression/expression.ts';
+import { hasEnded, type RunStatus } from '../format/documents.ts';
+import type { Problem } from '../format/problems.ts';
+import type { Effect, Entry, Transition, World } from './events.ts';
+import { scopeOf } from './scope.ts';
+import type { Cell, Cells, Head, Snapshot, Visit } from './state.ts';
+
+/** What a step costs apart from its expressions. */
+const UNITS_PER_STEP = 2_000;
+
+/** What handling one visit has to hand. */
+export interface Step extends Context {
+  readonly turn: Turn;
+  readonly visit: Visit;
+}
+
+/** The changes of one transition, kept apart from the snapshot that it began with. */
+export class Turn implements Cells {
+  readonly world: World;
+  readonly head: Head;
+  readonly #cells: Cells;
+  readonly #writes = new Map<string, unknown>();
+  readonly #entries: Entry[] = [];
+  readonly #effects: Effect[] = [];
+  readonly #budgets: Budget[] = [];
+
+  constructor(world: World, { head, cells }: Snapshot) {
+    this.world = world;
+    this.head = { ...head, active: head.active.map((visit) => ({ ...visit })) };
+    this.#cells = cells;
+  }
+
+  get<T>(cell: Cell<T>): T | undefined {
+    return this.#writes.has(cell) ? (this.#writes.get(cell) as T) : this.#cells.get(cell);
+  }
+
+  set<T>(cell: Cell<T>, value: T | undefined): void {
+    this.#writes.set(cell, value);
+  }
+
+  log(entry: Entry): void {
+    this.#entries.push(entry);
+  }
+
+  emit(effect: Effect): void {
+    this.#effects.push(effect);
+  }
+
+  /** Each visit has one timer; without `at` it is cleared. */
+  wakeAt(visit: Visit, at: number | undefined): void {
+    if (visit.wakeAt === at) return;
+    visit.wakeAt = at;
+    this.emit({ type: 'timer', visit: visit.id, at });
+  }
+
+  visit(id: number): Visit | undefined {
+    return this.head.active.find((visit) => visit.id === id);
+  }
+
+  step(visit: Visit): Step {
+    const budget = new Budget();
+    this.#budgets.push(budget);
+    return { turn: this, visit, budget, scope: scopeOf(this, visit.scope) };
+  }
+
+  get workDone(): number {
+    return this.#budgets.reduce((units, budget) => units + budget.spent + UNITS_PER_STEP, 0);
+  }
+
+  finish(problem?: Problem): Transition {
+    const { head } = this;
+    if (!hasEnded(head.status)) head.status = statusOf(head.active);
+    if (this.#entries.length > 0) head.updatedAt = this.world.now;
+    head.seq += this.#entries.length;
+    return { head, writes: this.#writes, entries: this.#entries, effects: this.#effects, work: this.workDone, problem };
+  }
+}
+
+function statusOf(active: readonly Visit[]): RunStatus {
+  if (active.some(({ phase }) => phase === 'request')) return 'needs_input';
+  return active.some(({ phase }) => phase === 'call' || phase === 'ready') ? 'running' : 'waiting';
+}

@@ -1,0 +1,74 @@
+import type { EventDocument, ReplyBody, RequestState, RunState, RunStatus } from '../format/documents.ts';
+import type { JsonObject } from '../format/json.ts';
+import type { Problem } from '../format/problems.ts';
+import type { Result } from '../format/result.ts';
+import type { Caller } from '../format/settings.ts';
+
+// During a deploy, a new Worker talks to old objects and an old one to new objects.
+// So add commands and optional keys here, and never rename or remove any.
+
+export interface StartRequest {
+  readonly pipeline: string;
+  readonly input: JsonObject;
+  readonly caller: Caller;
+  readonly bucket: number;
+  /** Starts with the same key give the same run. With a fingerprint, they must also have the same one. */
+  readonly once?: { readonly key: string; readonly fingerprint?: string };
+  readonly trigger?: JsonObject;
+}
+
+export interface PageRequest {
+  readonly caller: Caller;
+  /** Only items whose position is below this. */
+  readonly cursor?: string;
+  readonly limit: number;
+}
+
+/** Items in falling order of position. */
+export interface Page<T> {
+  readonly items: readonly { readonly position: string; readonly item: T }[];
+  /** Where the partition stopped looking, if it may have more. */
+  readonly stoppedAt?: string;
+}
+
+export interface RunFilter {
+  readonly pipeline?: string;
+  readonly status?: RunStatus;
+}
+
+interface OfRun {
+  readonly runId: string;
+  readonly caller: Caller;
+}
+
+interface Signatures {
+  start: [StartRequest & { readonly waitMs: number }, { readonly run: RunState; readonly created: boolean }];
+  reply: [
+    OfRun & {
+      readonly visit: number;
+      readonly body: ReplyBody;
+      readonly idempotencyKey?: string;
+      readonly waitMs: number;
+    },
+    RunState,
+  ];
+  cancel: [OfRun, RunState];
+  run: [OfRun & { readonly after?: number; readonly waitMs: number }, RunState];
+  request: [OfRun & { readonly visit: number }, RequestState];
+  events: [
+    OfRun & { readonly after: number; readonly limit: number; readonly waitMs: number },
+    { readonly events: EventDocument[]; readonly finished: boolean },
+  ];
+  runs: [PageRequest & RunFilter, Page<RunState>];
+  requests: [PageRequest, Page<RequestState>];
+  /** Does what is due, and sets the alarm. */
+  wake: [object, null];
+  /** Lets calls in flight finish, before the process stops. */
+  drain: [{ readonly waitMs: number }, null];
+}
+
+export type CommandName = keyof Signatures;
+export type Arguments<Name extends CommandName> = Signatures[Name][0];
+export type Answer<Name extends CommandName> = Result<Signatures[Name][1], Problem>;
+
+export type Commands = { [Name in CommandName]: (args: Arguments<Name>) => Answer<Name> | Promise<Answer<Name>> };

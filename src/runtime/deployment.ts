@@ -1,0 +1,46 @@
+import type { Project } from '../format/graph.ts';
+import { type Json, type JsonObject, mapValues } from '../format/json.ts';
+import { LOCAL_BINDING, type LocalOptions, VAR_PREFIX } from '../format/local.ts';
+import { parseJson } from '../format/parse-json.ts';
+import { type Problem, problem } from '../format/problems.ts';
+import { clip, sentence, suggest } from '../format/wording.ts';
+
+const PARTITIONS_ON_CLOUDFLARE = 16;
+
+/** The bundled project together with the environment that it runs in. */
+export interface Deployment extends Project {
+  readonly vars: JsonObject;
+  /** Those that are declared and set. */
+  readonly secrets: ReadonlyMap<string, string>;
+  readonly partitions: number;
+  readonly local: LocalOptions | undefined;
+}
+
+export function deploymentOf(project: Project, env: { readonly [name: string]: unknown }): Deployment {
+  const { vars = {}, secrets = [], partitions } = project.settings;
+  const local = typeof env[LOCAL_BINDING] === 'string' ? (JSON.parse(env[LOCAL_BINDING]) as LocalOptions) : undefined;
+  return {
+    ...project,
+    vars: mapValues(vars, (value, name) =>
+      override(value, env[VAR_PREFIX + name] ?? env[VAR_PREFIX + name.toUpperCase()]),
+    ),
+    secrets: new Map(
+      secrets.flatMap((name) => (typeof env[name] === 'string' && env[name] !== '' ? [[name, env[name]]] : [])),
+    ),
+    partitions: partitions ?? (local ? 1 : PARTITIONS_ON_CLOUDFLARE),
+    local,
+  };
+}
+
+/** The environment holds only text, so an override of anything else is read as JSON. */
+function override(declared: Json, given: unknown): Json {
+  if (given === undefined || given === null) return declared;
+  if (typeof given !== 'string' || typeof declared === 'string') return given as Json;
+  const parsed = parseJson(given);
+  return parsed.ok ? parsed.value : given;
+}
+
+export function unknownPipeline({ pipelines }: Deployment, name: string): Problem {
+  const hint = suggest(name, Object.keys(pipelines), 'the project has no pipelines');
+  return problem('PIPELINE_NOT_FOUND', `There is no pipeline \`${clip(name, 100)}\`.`, sentence(hint));
+}

@@ -1,0 +1,140 @@
+import type { RunEvent } from '../engine/events.ts';
+import { formatRunId } from '../format/ids.ts';
+import { Calls } from './calls.ts';
+import type { Deployment } from './deployment.ts';
+import { Graphs } from './graphs.ts';
+import { GroupCommit } from './group-commit.ts';
+import type { Host } from './host.ts';
+import type { Seat } from './migrations.ts';
+import { Schedules } from './schedules.ts';
+import { StoredRun } from './stored-run.ts';
+import { Watchers } from './watchers.ts';
+import { type Aftermath, Writer } from './writer.ts';
+
+/** While a call is in flight an alarm is never further off than this, so a crash is noticed soon. */
+const HEARTBEAT_MS = 3_000;
+const TIMERS_PER_ALARM = 128;
+/** How long a run or schedule that cannot be written is left alone. */
+const SET_ASIDE_MS = 60_000;
+
+/** Keeps a partition's runs moving: commits their events, makes their calls, and owns the one alarm. */
+export class Driver {
+  readonly watchers: Watchers;
+  readonly #host: Host;
+  readonly #commits: GroupCommit<Writer>;
+  readonly #calls: Calls;
+  /** Undefined in a runtime that lives for one command. */
+  readonly #schedules: Schedules | undefined;
+  #alarmAt = Infinity;
+  #notBefore = 0;
+  #lastTick = 0;
+  #stopped = false;
+
+  constructor(host: Host, deployment: Deployment, seat: Seat) {
+    const { sql } = host;
+    const graphs = new Graphs(sql, Object.values(deployment.pipelines));
+    const newRunId = (bucket: number): string => {
+      this.#lastTick = Math.max(this.#lastTick + 1, host.now() * 1024);
+      return formatRunId({ tick: this.#lastTick, bucket, random: host.random() });
+    };
+    const afterCommit = (aftermath: Aftermath): void => this.#afterCommit(aftermath);
+    this.#host = host;
+    this.watchers = new Watchers(host);
+    this.#commits = new GroupCommit(
+      host,
+      () => new Writer({ sql, deployment, graphs, now: host.now(), newRunId, afterCommit }),
+    );
+    this.#calls = new Calls(host, (run, event) => this.#deliver(run, event));
+    this.#schedules = deployment.local?.mode === 'command' ? undefined : new Schedules(sql, deployment, seat);
+    sql.transaction(() => this.#schedules?.sync(host.now()));
+  }
+
+  write<T>(work: (writer: Writer) => T): Promise<T> {
+    return this.#commits.submit(work);
+  }
+
+  /** Does whatever the rows say is due. It is safe at any time, any number of times, and never rejects. */
+  async sweep(): Promise<void> {
+    if (this.#stopped) return;
+    const { sql } = this.#host;
+    const now = this.#host.now();
+    try {
+      const timers = sql.run<{ run: number; visit: number }>(
+        'SELECT run, visit FROM timers WHERE at <= ? ORDER BY at LIMIT ?',
+        now,
+        TIMERS_PER_ALARM,
+      );
+      const effects = sql.run<{ run: number; visit: number; lease: number }>('SELECT run, visit, lease FROM effects');
+      const lost = effects.filter(({ run, visit, lease }) => !this.#calls.holds(run, visit, lease));
+      await Promise.all([
+        ...timers.map(({ run, visit }) => this.#deliver(run, { type: 'wake', visit })),
+        ...lost.map(({ run, visit, lease }) => this.#deliver(run, { type: 'lost', visit, lease })),
+        ...(this.#schedules?.due(now) ?? []).map((name) => this.#fire(name)),
+      ]);
+      this.#arm();
+    } catch (error) {
+      this.#host.log('error', 'The alarm failed, and will be tried again.', { error: String(error) });
+      this.#setAlarm(now + HEARTBEAT_MS);
+    }
+  }
+
+  async drain(waitMs: number): Promise<void> {
+    this.#stopped = true;
+    await this.#calls.idle(waitMs);
+  }
+
+  #afterCommit({ calls, heads, earliestTimer }: Aftermath): void {
+    for (const [key, effect] of calls) this.#calls.update(key, effect);
+    const soonest = Math.min(earliestTimer, this.#calls.busy ? this.#host.now() + HEARTBEAT_MS : Infinity);
+    // An alarm that is too early costs one idle sweep, and moving it would cost a row on every commit.
+    if (soonest < this.#alarmAt) this.#arm();
+    for (const head of heads.values()) this.watchers.notify(head);
+  }
+
+  /** The alarm is always derived from the rows, so a lost or repeated one does no harm. */
+  #arm(): void {
+    const now = this.#host.now();
+    const [{ timer = null, calling = 0 } = {}] = this.#host.sql.run<{ timer: number | null; calling: number }>(
+      'SELECT (SELECT min(at) FROM timers) AS timer, EXISTS (SELECT 1 FROM effects) AS calling',
+    );
+    const tick = Math.max(this.#schedules?.nextAt ?? Infinity, this.#notBefore);
+    this.#setAlarm(Math.max(now, Math.min(timer ?? Infinity, calling ? now + HEARTBEAT_MS : Infinity, tick)));
+  }
+
+  #setAlarm(at: number): void {
+    this.#alarmAt = at;
+    if (at !== Infinity) this.#host.setAlarm(at);
+  }
+
+  async #fire(schedule: string): Promise<void> {
+    try {
+      const skip = await this.write((writer) => this.#schedules?.fire(writer, schedule));
+      if (skip) this.#host.log('info', 'A tick started no run.', { ...skip });
+    } catch (error) {
+      this.#host.log('error', 'A tick failed, and will be tried again.', { schedule, error: String(error) });
+      this.#notBefore = this.#host.now() + HEARTBEAT_MS;
+    }
+  }
+
+  /** A run that throws fails by itself; one that cannot even fail is set aside. Neither holds up the others. */
+  async #deliver(run: number, event: RunEvent): Promise<void> {
+    const apply = (each: RunEvent): Promise<unknown> =>
+      this.write((writer) => writer.apply(StoredRun.load(writer.sql, run) as StoredRun, each));
+    try {
+      await apply(event);
+    } catch (error) {
+      this.#host.log('error', 'A run could not take an event.', { run, event: event.type, error: String(error) });
+      // A store that cannot be written is no fault of the run: its rows stay, and the event comes again.
+      const failed = isStoreFailure(error)
+        ? Promise.reject(error)
+        : apply({ type: 'crash', message: `Holdpoint failed on this run: ${String(error)}` });
+      await failed.catch(() =>
+        this.#host.sql.run('UPDATE timers SET at = max(at, ?) WHERE run = ?', this.#host.now() + SET_ASIDE_MS, run),
+      );
+    }
+  }
+}
+
+export function isStoreFailure(error: unknown): boolean {
+  return /SQLITE_(FULL|IOERR|BUSY|NOMEM|CANTOPEN|READONLY)/.test(String(error));
+}

@@ -1,0 +1,92 @@
+import { DurableObject } from 'cloudflare:workers';
+import { performer } from '../actions/perform.ts';
+import type { Project } from '../format/graph.ts';
+import { type Problem, problem } from '../format/problems.ts';
+import { err, ok, type Result } from '../format/result.ts';
+import type { Commands } from './commands.ts';
+import { type Deployment, deploymentOf } from './deployment.ts';
+import { isStoreFailure } from './driver.ts';
+import type { Host, SqlValue } from './host.ts';
+import { migrate, storedSeat } from './migrations.ts';
+import { Partition } from './partition.ts';
+import { type Env, type Envelope, type PartitionStub, Partitions, unavailable } from './partitions.ts';
+
+export function log(level: 'info' | 'error', message: string, details: Record<string, unknown>): void {
+  console[level](JSON.stringify({ level, message, ...details }));
+}
+
+function hostOf(ctx: DurableObjectState, { secrets }: Deployment): Host {
+  const { storage } = ctx;
+  return {
+    sql: {
+      run: <Row>(statement: string, ...values: SqlValue[]) => storage.sql.exec(statement, ...values).toArray() as Row[],
+      transaction: (work) => storage.transactionSync(work),
+    },
+    perform: performer(secrets),
+    now: () => Date.now(),
+    random: () => crypto.getRandomValues(new Uint8Array(5)).reduce((value, byte) => value * 256 + byte, 0),
+    setAlarm: (at) => void storage.setAlarm(at),
+    after(delayMs, callback) {
+      const timer = setTimeout(callback, delayMs);
+      return () => clearTimeout(timer);
+    },
+    hold: (work) => ctx.waitUntil(work),
+    log,
+  };
+}
+
+/** The Durable Object class for a project. It only connects a partition to the platform. */
+export function partitionClass(
+  project: Project,
+): new (
+  ctx: DurableObjectState,
+  env: Env,
+) => DurableObject<Env> & PartitionStub {
+  return class extends DurableObject<Env> {
+    readonly #deployment = deploymentOf(project, this.env);
+    readonly #host = hostOf(this.ctx, this.#deployment);
+    #partition: Partition | undefined;
+
+    async command(text: string): Promise<string> {
+      const { index, name, args } = JSON.parse(text) as Envelope;
+      try {
+        const opened = this.#partition ? ok(this.#partition) : await this.#open(index);
+        if (!opened.ok) return JSON.stringify(opened);
+        const commands: Commands = opened.value;
+        return JSON.stringify(
+          typeof commands[name] === 'function' ? await commands[name](args as never) : err(unavailable()),
+        );
+      } catch (error) {
+        log('error', 'A command failed.', {
+          command: name,
+          error: error instanceof Error ? error.stack : String(error),
+        });
+        const internal = problem(
+          'INTERNAL_ERROR',
+          'Holdpoint failed on this request.',
+          "The server's log has the cause.",
+        );
+        return JSON.stringify(err(isStoreFailure(error) ? unavailable() : internal));
+      }
+    }
+
+    override async alarm(): Promise<void> {
+      const seat = storedSeat(this.#host.sql);
+      const opened = seat && (await this.#open(seat.index));
+      if (opened?.ok) await opened.value.wake();
+    }
+
+    async #open(index: number): Promise<Result<Partition, Problem>> {
+      const seat = { index, count: this.#deployment.partitions };
+      if (index !== 0 && storedSeat(this.#host.sql) === undefined) {
+        // Only the first partition is sure to know the count that the deployment was made with.
+        const first = await new Partitions(this.env, seat.count).send(0, 'wake', {});
+        if (!first.ok) return first;
+      }
+      const refused = this.#partition ? undefined : migrate(this.#host.sql, seat);
+      if (refused) return err(refused);
+      this.#partition ??= new Partition(this.#host, this.#deployment, seat);
+      return ok(this.#partition);
+    }
+  };
+}

@@ -1,0 +1,72 @@
+import type { Host } from './host.ts';
+
+const MOST_JOBS = 256;
+
+interface Job {
+  readonly work: () => unknown;
+  readonly resolve: (value: unknown) => void;
+  readonly reject: (error: unknown) => void;
+}
+
+/** What a transaction gathers, to be acted on only if it commits. */
+export interface Batch {
+  /** Whether it has done enough work that other requests should have a turn. */
+  readonly full: boolean;
+  committed(): void;
+  rolledBack(): void;
+}
+
+/** Jobs that arrive in the same turn share one transaction, and so one wait for the disk. */
+export class GroupCommit<B extends Batch> {
+  readonly #host: Host;
+  readonly #begin: () => B;
+  #queue: Job[] = [];
+  #batch: B | undefined;
+
+  constructor(host: Host, begin: () => B) {
+    this.#host = host;
+    this.#begin = begin;
+  }
+
+  /** `work` may run twice, so it must change nothing but the store and the batch. */
+  submit<T>(work: (batch: B) => T): Promise<T> {
+    const done = new Promise<T>((resolve, reject) => {
+      this.#queue.push({ work: () => work(this.#batch as B), resolve: resolve as Job['resolve'], reject });
+    });
+    if (this.#queue.length === 1) this.#flushSoon();
+    return done;
+  }
+
+  #flushSoon(): void {
+    this.#host.after(0, () => {
+      const jobs = this.#queue.splice(0, MOST_JOBS);
+      const waiting = this.#queue;
+      this.#queue = [];
+      const left = [...this.#commit(jobs), ...waiting];
+      const scheduled = this.#queue.length > 0;
+      this.#queue.unshift(...left);
+      if (left.length > 0 && !scheduled) this.#flushSoon();
+    });
+  }
+
+  /** Gives back the jobs that there was no room for. */
+  #commit(jobs: Job[]): Job[] {
+    const batch = this.#begin();
+    const results: unknown[] = [];
+    this.#batch = batch;
+    try {
+      this.#host.sql.transaction(() => {
+        for (const job of jobs) if (!batch.full) results.push(job.work());
+      });
+    } catch (error) {
+      batch.rolledBack();
+      // Going again one at a time is rare, and cheaper than a savepoint for every job.
+      if (jobs.length > 1) return jobs.flatMap((job) => this.#commit([job]));
+      jobs[0]?.reject(error);
+      return [];
+    }
+    batch.committed();
+    for (const [index, result] of results.entries()) jobs[index]?.resolve(result);
+    return jobs.slice(results.length);
+  }
+}

@@ -1,0 +1,25 @@
+import type { Perform } from '../actions/perform.ts';
+
+export type SqlValue = string | number | null;
+
+export interface Sql {
+  /** Runs one statement and gives its rows. */
+  run<Row = never>(statement: string, ...values: SqlValue[]): Row[];
+  /** Commits all of `work`, or none of it if it throws. */
+  transaction<T>(work: () => T): T;
+}
+
+/** Everything outside a partition. A Durable Object is one such host; a test can be another. */
+export interface Host {
+  readonly sql: Sql;
+  readonly perform: Perform;
+  now(): number;
+  /** A whole number below 2^40. */
+  random(): number;
+  setAlarm(at: number): void;
+  /** Calls back after a delay, unless the function it returns is called first. */
+  after(delayMs: number, callback: () => void): () => void;
+  /** Keeps the host alive until the work is done. */
+  hold(work: Promise<unknown>): void;
+  log(level: 'info' | 'error', message: string, details: Record<string, unknown>): void;
+}

@@ -1,0 +1,121 @@
+import { requestState, runState } from '../engine/documents.ts';
+import { refusal } from '../engine/entitlement.ts';
+import type { RunEvent } from '../engine/events.ts';
+import { CELLS, type Head } from '../engine/state.ts';
+import { isBusy } from '../engine/transition.ts';
+import { hasEnded, type RunState } from '../format/documents.ts';
+import { notFound, problem } from '../format/problems.ts';
+import { err, ok } from '../format/result.ts';
+import type { Caller } from '../format/settings.ts';
+import type { Answer, Arguments, Commands } from './commands.ts';
+import type { Deployment } from './deployment.ts';
+import { Driver } from './driver.ts';
+import type { Host } from './host.ts';
+import { readEvents } from './journal.ts';
+import { listRequests, listRuns } from './listings.ts';
+import type { Seat } from './migrations.ts';
+import { StoredRun } from './stored-run.ts';
+
+/** The commands of one partition, on a store that has been migrated. */
+export class Partition implements Commands {
+  readonly #host: Host;
+  readonly #driver: Driver;
+
+  constructor(host: Host, deployment: Deployment, seat: Seat) {
+    this.#host = host;
+    this.#driver = new Driver(host, deployment, seat);
+  }
+
+  async start(args: Arguments<'start'>): Promise<Answer<'start'>> {
+    const started = await this.#driver.write((writer) => writer.start(args));
+    if (!started.ok) return started;
+    return ok({
+      run: await this.#settled(started.value.run, args.caller, args.waitMs),
+      created: started.value.created,
+    });
+  }
+
+  reply({ runId, visit, body, caller, idempotencyKey, waitMs }: Arguments<'reply'>): Promise<Answer<'reply'>> {
+    return this.#send(runId, { ...body, type: 'reply', visit, caller, idempotencyKey }, caller, waitMs);
+  }
+
+  cancel({ runId, caller }: Arguments<'cancel'>): Promise<Answer<'cancel'>> {
+    return this.#send(runId, { type: 'cancel', by: caller.name }, caller, 0);
+  }
+
+  async run({ runId, caller, after, waitMs }: Arguments<'run'>): Promise<Answer<'run'>> {
+    const run = StoredRun.load(this.#host.sql, runId);
+    if (run === undefined) return err(notFound('run'));
+    if (after === undefined) return ok(await this.#settled(run, caller, waitMs));
+    return ok(runState(await this.#until(run, waitMs, changedSince(after)), caller));
+  }
+
+  request({ runId, visit, caller }: Arguments<'request'>): Answer<'request'> {
+    const run = StoredRun.load(this.#host.sql, runId);
+    const [request, state] = [run?.get(CELLS.request(visit)), run && requestState(run, visit, caller)];
+    if (request === undefined || state === undefined) return err(notFound('request'));
+    if (caller.permissions.includes('read') || refusal(request.audience, caller) === undefined) return ok(state);
+    return err(
+      problem(
+        'FORBIDDEN',
+        `${caller.name} may not answer this request, and does not have the permission \`read\`.`,
+        'Ask for a role that has it.',
+      ),
+    );
+  }
+
+  async events({ runId, after, limit, waitMs }: Arguments<'events'>): Promise<Answer<'events'>> {
+    const found = StoredRun.load(this.#host.sql, runId);
+    if (found === undefined) return err(notFound('run'));
+    const { n, head } = await this.#until(found, waitMs, changedSince(after));
+    const events = after < head.seq ? readEvents(this.#host.sql, n, after, limit) : [];
+    return ok({ events, finished: hasEnded(head.status) && (events.at(-1)?.seq ?? after) >= head.seq });
+  }
+
+  runs(args: Arguments<'runs'>): Answer<'runs'> {
+    return ok(listRuns(this.#host.sql, args));
+  }
+
+  requests(args: Arguments<'requests'>): Answer<'requests'> {
+    return ok(listRequests(this.#host.sql, args));
+  }
+
+  async wake(): Promise<Answer<'wake'>> {
+    await this.#driver.sweep();
+    return ok(null);
+  }
+
+  async drain({ waitMs }: Arguments<'drain'>): Promise<Answer<'drain'>> {
+    await this.#driver.drain(waitMs);
+    return ok(null);
+  }
+
+  async #send(runId: string, event: RunEvent, caller: Caller, waitMs: number): Promise<Answer<'reply'>> {
+    const result = await this.#driver.write((writer) => {
+      const run = StoredRun.load(writer.sql, runId);
+      if (run === undefined) return err(notFound(event.type === 'reply' ? 'request' : 'run'));
+      const refused = writer.apply(run, event);
+      return refused ? err(refused) : ok(run);
+    });
+    return result.ok ? ok(await this.#settled(result.value, caller, waitMs)) : result;
+  }
+
+  /** The run once it has nothing more to do by itself, so that the answer to one question carries the next. */
+  async #settled(run: StoredRun, caller: Caller, waitMs: number): Promise<RunState> {
+    const deadline = this.#host.now() + waitMs;
+    return runState(await this.#until(run, waitMs, (head) => !isBusy(head, deadline)), caller);
+  }
+
+  async #until(known: StoredRun, waitMs: number, reached: (head: Head) => boolean): Promise<StoredRun> {
+    const reload = (): StoredRun => StoredRun.load(this.#host.sql, known.n) ?? known;
+    // A later job in the same transaction may have moved the run on, and then no commit would follow.
+    const run = known.isWhole && reached(known.head) ? known : reload();
+    if (waitMs === 0 || reached(run.head)) return run;
+    await this.#driver.watchers.until(run.head.id, waitMs, reached);
+    return reload();
+  }
+}
+
+function changedSince(seq: number): (head: Head) => boolean {
+  return (head) => head.seq > seq || hasEnded(head.status);
+}

@@ -1,0 +1,65 @@
+import { type Problem, problem } from '../format/problems.ts';
+import { err, ok, type Result } from '../format/result.ts';
+import type { Answer, Arguments, CommandName } from './commands.ts';
+
+export interface PartitionStub {
+  /** JSON both ways, which is quicker than cloning and reads the same in every version. */
+  command(envelope: string): Promise<string>;
+}
+
+export interface Env {
+  readonly PARTITIONS: DurableObjectNamespace;
+  readonly [name: string]: unknown;
+}
+
+export interface Envelope {
+  readonly index: number;
+  readonly name: CommandName;
+  readonly args: unknown;
+}
+
+type Value<Name extends CommandName> = Extract<Answer<Name>, { ok: true }>['value'];
+
+export function unavailable(): Problem {
+  return problem(
+    'UNAVAILABLE',
+    'The store could not be reached, and the request may or may not have been taken.',
+    'Send it again. A repeated reply, or a start with the same Idempotency-Key, is safe.',
+  );
+}
+
+/** Sends commands to the partitions of a deployment. */
+export class Partitions {
+  readonly #namespace: DurableObjectNamespace;
+  readonly #ids: DurableObjectId[] = [];
+  readonly #count: number;
+
+  constructor(env: Env, count: number) {
+    this.#namespace = env.PARTITIONS;
+    this.#count = count;
+  }
+
+  async send<Name extends CommandName>(bucket: number, name: Name, args: Arguments<Name>): Promise<Answer<Name>> {
+    const index = bucket % this.#count;
+    this.#ids[index] ??= this.#namespace.idFromName(`partition-${index}`);
+    const stub = this.#namespace.get(this.#ids[index]) as unknown as PartitionStub;
+    try {
+      return JSON.parse(await stub.command(JSON.stringify({ index, name, args } satisfies Envelope))) as Answer<Name>;
+    } catch {
+      return err(unavailable());
+    }
+  }
+
+  async sendToAll<Name extends CommandName>(
+    name: Name,
+    args: Arguments<Name>,
+  ): Promise<Result<Value<Name>[], Problem>> {
+    const answers = await Promise.all(Array.from({ length: this.#count }, (_, index) => this.send(index, name, args)));
+    const values: Value<Name>[] = [];
+    for (const answer of answers) {
+      if (!answer.ok) return answer;
+      values.push(answer.value);
+    }
+    return ok(values);
+  }
+}

@@ -1,0 +1,54 @@
+import { Hono } from 'hono';
+import { type Problem, problem } from '../format/problems.ts';
+import { log } from '../runtime/durable-object.ts';
+import { Refusal } from './refusal.ts';
+import { controlRoutes } from './routes/control.ts';
+import { hookRoutes } from './routes/hooks.ts';
+import { pipelineRoutes } from './routes/pipelines.ts';
+import { requestRoutes } from './routes/requests.ts';
+import { runRoutes } from './routes/runs.ts';
+import { type App, type Call, gateOf, presenterOf } from './site.ts';
+
+const ROUTES = [pipelineRoutes, runRoutes, requestRoutes, hookRoutes, controlRoutes];
+
+const LINKS = { pipelines: '/v1/pipelines', runs: '/v1/runs', requests: '/v1/requests' };
+
+export function createApp(): App {
+  const app: App = new Hono({ strict: false });
+  app.get('/healthz', () => Response.json({ status: 'ok' }));
+  app.get('/', (call) => Response.json({ caller: gateOf(call).caller.name, ...LINKS }));
+  for (const addRoutes of ROUTES) addRoutes(app);
+
+  app.notFound((call) => {
+    const allowed = ['GET', 'POST'].filter(
+      (method) => method !== call.req.method && app.router.match(method, call.req.path)[0].length > 0,
+    );
+    if (allowed.length === 0)
+      return respond(
+        call,
+        problem('NOT_FOUND', 'There is no such route.', `Start from ${Object.values(LINKS).join(', ')}.`),
+      );
+    return respond(
+      call,
+      problem('METHOD_NOT_ALLOWED', `This route does not take ${call.req.method}.`, `Use ${allowed.join(' or ')}.`),
+      { allow: allowed.join(', ') },
+    );
+  });
+  app.onError((error, call) => {
+    if (error instanceof Refusal) return respond(call, error.problem);
+    log('error', 'A request failed.', { method: call.req.method, error: error.stack });
+    return respond(
+      call,
+      problem('INTERNAL_ERROR', 'Holdpoint failed on this request.', "The server's log has the cause."),
+    );
+  });
+  return app;
+}
+
+function respond(call: Call, refused: Problem, extra: Record<string, string> = {}): Response {
+  const document = presenterOf(call).problem(refused);
+  const headers = new Headers({ 'content-type': 'application/problem+json', ...extra });
+  if (refused.code === 'UNAUTHENTICATED') headers.set('www-authenticate', 'Bearer');
+  if (refused.code === 'UNAVAILABLE') headers.set('retry-after', '1');
+  return new Response(JSON.stringify(document), { status: document.status, headers });
+}

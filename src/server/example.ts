@@ -1,0 +1,78 @@
+import type { RequestState } from '../format/documents.ts';
+import { type Json, type JsonObject, own } from '../format/json.ts';
+import { type Schema, typesOf } from '../format/json-schema.ts';
+
+const LONGEST_PLACEHOLDER = 200;
+const LONGEST_SUGGESTION = 500;
+const MOST_ITEMS = 5;
+
+const BY_FORMAT: Record<string, string> = {
+  date: '2030-01-31',
+  time: '09:00:00Z',
+  'date-time': '2030-01-31T09:00:00Z',
+  duration: 'P1D',
+  email: 'name@example.com',
+  hostname: 'example.com',
+  ipv4: '192.0.2.1',
+  ipv6: '2001:db8::1',
+  uri: 'https://example.com',
+  uuid: '00000000-0000-4000-8000-000000000000',
+  'json-pointer': '/example',
+};
+
+/** Values for all that is still missing, which fit the schema wherever one can be made up from it. */
+export function exampleValues({ missingFields, recommended, schema, inputType }: RequestState): JsonObject {
+  const names =
+    inputType === 'decision' && missingFields.length === 0 && 'choice' in recommended ? ['choice'] : missingFields;
+  return Object.fromEntries(
+    names.map((name) => {
+      const earlier = own(recommended, name);
+      return [
+        name,
+        earlier !== undefined && JSON.stringify(earlier).length <= LONGEST_SUGGESTION
+          ? earlier
+          : exampleOf(own(schema.properties, name)),
+      ];
+    }),
+  );
+}
+
+function exampleOf(schema: Schema | undefined): Json {
+  if (typeof schema !== 'object') return 'example';
+  const given = [schema.examples?.[0], schema.default, schema.const, schema.enum?.[0]].find(
+    (value) => value !== undefined,
+  );
+  if (given !== undefined) return given;
+  switch (typesOf(schema)[0]) {
+    case 'boolean':
+      return true;
+    case 'null':
+      return null;
+    case 'integer':
+    case 'number': {
+      const { minimum, exclusiveMinimum, maximum, exclusiveMaximum, multipleOf = 1 } = schema;
+      const low = minimum ?? exclusiveMinimum ?? -Infinity;
+      const high = maximum ?? exclusiveMaximum ?? Infinity;
+      const fits = (value: number): boolean =>
+        value >= low && value <= high && value !== exclusiveMinimum && value !== exclusiveMaximum;
+      const near = [low, high].flatMap((bound) =>
+        [0, 1, -1].map((steps) => (Math.ceil(bound / multipleOf) + steps) * multipleOf),
+      );
+      return [multipleOf, ...near].filter(Number.isFinite).find(fits) ?? (low + high) / 2;
+    }
+    case 'array':
+      return Array.from({ length: Math.min(schema.minItems ?? 1, schema.maxItems ?? MOST_ITEMS, MOST_ITEMS) }, () =>
+        exampleOf(schema.items),
+      );
+    case 'object':
+      return Object.fromEntries((schema.required ?? []).map((name) => [name, exampleOf(own(schema.properties, name))]));
+    default: {
+      const form = (schema.anyOf ?? schema.oneOf)?.[0];
+      if (form !== undefined) return exampleOf(form);
+      return (
+        own(BY_FORMAT, schema.format ?? '') ??
+        'example'.padEnd(Math.min(schema.minLength ?? 0, LONGEST_PLACEHOLDER), '-example').slice(0, schema.maxLength)
+      );
+    }
+  }
+}

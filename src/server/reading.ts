@@ -1,0 +1,119 @@
+import * as v from 'valibot';
+import { readBytes } from '../actions/read-bytes.ts';
+import { isObject, type Json } from '../format/json.ts';
+import { describeBytes, LIMITS } from '../format/limits.ts';
+import { parseJson } from '../format/parse-json.ts';
+import { clip, listNames } from '../format/wording.ts';
+import type { Paging, Sending } from './gate.ts';
+import { refuse } from './refusal.ts';
+import type { Call } from './site.ts';
+
+const DEFAULT_WAIT_SECONDS = 10;
+const DEFAULT_PAGE_ITEMS = 50;
+
+export async function bytesOf(call: Call, limit: number): Promise<Uint8Array> {
+  const bytes = await readBytes(call.req.raw, limit).catch(() =>
+    refuse('INVALID_REQUEST', 'The body ended early.', 'Send the request again.'),
+  );
+  return (
+    bytes ??
+    refuse(
+      'TOO_LARGE',
+      `The body is larger than the limit of ${describeBytes(limit)}.`,
+      'Send a link to large data instead.',
+    )
+  );
+}
+
+export function textOf(bytes: Uint8Array): string {
+  try {
+    return new TextDecoder('utf-8', { fatal: true, ignoreBOM: false }).decode(bytes);
+  } catch {
+    return refuse('INVALID_JSON', 'The body is not UTF-8.', 'Send uncompressed UTF-8.');
+  }
+}
+
+export function jsonOf(text: string): Json {
+  const parsed = parseJson(text);
+  if (parsed.ok) return parsed.value;
+  if (parsed.error.kind === 'depth')
+    return refuse('TOO_DEEP', `The body is refused: ${parsed.error.message}.`, 'Flatten it.');
+  return refuse(
+    'INVALID_JSON',
+    `The body is not JSON: ${clip(parsed.error.message, 200)}.`,
+    'Check its quotes, commas and brackets.',
+  );
+}
+
+/** Whatever the content type says: `curl -d` calls JSON a form. */
+export async function bodyOf<S extends v.StrictObjectSchema<v.ObjectEntries, undefined>>(
+  call: Call,
+  schema: S,
+  example: string,
+): Promise<v.InferOutput<S>> {
+  const text = textOf(await bytesOf(call, LIMITS.requestBytes));
+  const body = text.trim() === '' ? {} : jsonOf(text);
+  const hint = `Send a body such as ${example}.`;
+  if (!isObject(body)) return refuse('INVALID_REQUEST', 'The body must be a JSON object.', hint);
+  const issue = v.safeParse(schema, body).issues?.[0];
+  // The body itself goes on: a parse would drop keys such as `constructor` from the caller's data.
+  if (issue === undefined) return body as v.InferOutput<S>;
+  const key = clip(v.getDotPath(issue) ?? '', 100);
+  const known = Object.keys(schema.entries);
+  return refuse(
+    'INVALID_REQUEST',
+    known.includes(key)
+      ? `\`${key}\` has the wrong type.`
+      : `\`${key}\` is not a key of the body, which takes ${listNames(known)}.`,
+    hint,
+  );
+}
+
+function numberIn(call: Call, name: string, pattern: RegExp, least: number, most: number): number | undefined {
+  const text = call.req.query(name);
+  if (text === undefined || text === '') return undefined;
+  const value = Number(text);
+  if (pattern.test(text) && value >= least && value <= most) return value;
+  return refuse(
+    'INVALID_REQUEST',
+    `\`${name}\` must be a number from ${least} to ${most}.`,
+    'Correct it, or leave it out.',
+  );
+}
+
+export function waitMsOf(call: Call, defaultSeconds = 0): number {
+  return 1000 * (numberIn(call, 'wait', /^\d+(\.\d+)?$/, 0, LIMITS.waitSeconds) ?? defaultSeconds);
+}
+
+export function afterOf(call: Call): number | undefined {
+  return numberIn(call, 'after', /^\d+$/, 0, 2 ** 32 - 1);
+}
+
+export function limitOf(call: Call, fallback = DEFAULT_PAGE_ITEMS): number {
+  return numberIn(call, 'limit', /^\d+$/, 1, LIMITS.pageItems) ?? fallback;
+}
+
+export function pagingOf(call: Call, cursorPattern: RegExp): Paging {
+  const cursor = call.req.query('cursor') || undefined;
+  if (cursor !== undefined && !cursorPattern.test(cursor))
+    refuse(
+      'INVALID_REQUEST',
+      'The cursor is not one that this list gave.',
+      'Pass on the `cursor` of the last page as it is.',
+    );
+  return { cursor, limit: limitOf(call) };
+}
+
+export function idempotencyKeyOf(call: Call): string | undefined {
+  const key = call.req.header('idempotency-key') || undefined;
+  if ((key?.length ?? 0) <= LIMITS.idempotencyKeyChars) return key;
+  return refuse(
+    'INVALID_REQUEST',
+    `The Idempotency-Key is longer than the limit of ${LIMITS.idempotencyKeyChars} characters.`,
+    'Use a UUID.',
+  );
+}
+
+export function sendingOf(call: Call): Sending {
+  return { idempotencyKey: idempotencyKeyOf(call), waitMs: waitMsOf(call, DEFAULT_WAIT_SECONDS) };
+}

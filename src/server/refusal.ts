@@ -1,0 +1,15 @@
+import { type Problem, type ProblemCode, problem } from '../format/problems.ts';
+
+/** Carries a problem to the one handler that makes a response of it. */
+export class Refusal extends Error {
+  readonly problem: Problem;
+
+  constructor(refused: Problem) {
+    super(refused.detail);
+    this.problem = refused;
+  }
+}
+
+export function refuse(code: ProblemCode, detail: string, ...hints: string[]): never {
+  throw new Refusal(problem(code, detail, ...hints));
+}

@@ -1,0 +1,19 @@
+import { startBody } from '../../format/documents.ts';
+import { bodyOf, sendingOf } from '../reading.ts';
+import { type App, gateOf, presenterOf } from '../site.ts';
+
+export function pipelineRoutes(app: App): void {
+  app.get('/v1/pipelines', (call) => Response.json({ pipelines: gateOf(call).pipelines() }));
+
+  app.get('/v1/pipelines/:name', (call) => Response.json(gateOf(call).graph(call.req.param('name'))));
+
+  app.post('/v1/pipelines/:name/runs', async (call) => {
+    const gate = gateOf(call);
+    const { input = {} } = await bodyOf(call, startBody, '{"input": {"name": "value"}}');
+    const { run, created } = await gate.start(call.req.param('name'), input, sendingOf(call));
+    return Response.json(presenterOf(call).run(run), {
+      status: created ? 201 : 200,
+      headers: { location: `/v1/runs/${run.id}` },
+    });
+  });
+}

@@ -1,0 +1,66 @@
+import { streamSSE } from 'hono/streaming';
+import { RUN_STATUSES } from '../../format/documents.ts';
+import { LIMITS } from '../../format/limits.ts';
+import { clip, sentence, suggest } from '../../format/wording.ts';
+import { afterOf, limitOf, pagingOf, waitMsOf } from '../reading.ts';
+import { refuse } from '../refusal.ts';
+import { type App, type Call, gateOf, presenterOf } from '../site.ts';
+
+/** Proxies close a stream that is silent for long. */
+const KEEP_ALIVE_MS = 15_000;
+
+export function runRoutes(app: App): void {
+  app.get('/v1/runs', async (call) => {
+    const gate = gateOf(call);
+    const wanted = call.req.query('status') || undefined;
+    const status = RUN_STATUSES.find((each) => each === wanted);
+    if (wanted !== undefined && status === undefined)
+      refuse('INVALID_REQUEST', `\`${clip(wanted, 40)}\` is not a status.`, sentence(suggest(wanted, RUN_STATUSES)));
+    const { items, cursor } = await gate.runs({
+      pipeline: call.req.query('pipeline') || undefined,
+      status,
+      ...pagingOf(call, /^run_\w{21}$/),
+    });
+    const presenter = presenterOf(call);
+    return Response.json({ runs: items.map((run) => presenter.run(run)), cursor });
+  });
+
+  app.get('/v1/runs/:id', async (call) => {
+    const run = await gateOf(call).run(call.req.param('id'), { after: afterOf(call), waitMs: waitMsOf(call) });
+    return Response.json(presenterOf(call).run(run));
+  });
+
+  app.get('/v1/runs/:id/events', async (call) => {
+    const runId = call.req.param('id');
+    if (call.req.header('accept')?.includes('text/event-stream')) return streamEvents(call, runId);
+    const gate = gateOf(call);
+    const after = afterOf(call) ?? 0;
+    const { events } = await gate.events(runId, {
+      after,
+      limit: limitOf(call, LIMITS.pageItems),
+      waitMs: waitMsOf(call),
+    });
+    return Response.json({ events, cursor: events.at(-1)?.seq ?? after });
+  });
+
+  app.post('/v1/runs/:id/cancel', async (call) =>
+    Response.json(presenterOf(call).run(await gateOf(call).cancel(call.req.param('id')))),
+  );
+}
+
+async function streamEvents(call: Call, runId: string): Promise<Response> {
+  const gate = gateOf(call);
+  const resumed = /^\d{1,9}$/.exec(call.req.header('last-event-id') ?? '')?.[0];
+  let after = resumed === undefined ? (afterOf(call) ?? 0) : Number(resumed);
+  // Read before the stream begins, so that a refusal can still be a problem document.
+  let page = await gate.events(runId, { after, limit: LIMITS.pageItems, waitMs: 0 });
+  return streamSSE(call, async (stream) => {
+    while (!stream.aborted) {
+      if (page.events.length === 0) await stream.write(':\n\n');
+      for (const event of page.events) await stream.writeSSE({ id: String(event.seq), data: JSON.stringify(event) });
+      if (page.finished || call.req.method === 'HEAD') return;
+      after = page.events.at(-1)?.seq ?? after;
+      page = await gate.events(runId, { after, limit: LIMITS.pageItems, waitMs: KEEP_ALIVE_MS });
+    }
+  });
+}

@@ -1,0 +1,31 @@
+import type { Context, Hono } from 'hono';
+import type { Project } from '../format/graph.ts';
+import { type Deployment, deploymentOf } from '../runtime/deployment.ts';
+import { type Env, Partitions } from '../runtime/partitions.ts';
+import { Gate } from './gate.ts';
+import { Identity } from './identity.ts';
+import { Presenter } from './presenter.ts';
+
+/** What all requests to one deployment share. */
+export interface Site {
+  readonly deployment: Deployment;
+  readonly partitions: Partitions;
+  readonly identity: Identity;
+}
+
+export type App = Hono<{ Bindings: Site }>;
+export type Call = Context<{ Bindings: Site }>;
+
+export function siteOf(project: Project, env: Env): Site {
+  const deployment = deploymentOf(project, env);
+  return { deployment, partitions: new Partitions(env, deployment.partitions), identity: new Identity(deployment) };
+}
+
+/** Authenticates the call. A route has no other way to a run. */
+export function gateOf({ env, req }: Call): Gate {
+  return new Gate(env.deployment, env.partitions, env.identity.callerOf(req.raw));
+}
+
+export function presenterOf({ env, req }: Call): Presenter {
+  return new Presenter(env.deployment.local, req.raw);
+}
