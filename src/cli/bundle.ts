@@ -1,0 +1,22 @@
+import { copyFileSync, mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import type { Project } from '../format/graph.ts';
+
+/** A file of the installed package. All of the CLI is bundled into `dist/`. */
+export function packageFile(path: string): string {
+  return fileURLToPath(new URL(`../${path}`, import.meta.url));
+}
+
+/** Writes the Worker for a project: the same two modules for Cloudflare and for one machine. */
+export function writeBundle(folder: string, project: Project): void {
+  mkdirSync(folder, { recursive: true });
+  copyFileSync(packageFile('dist/runtime.js'), join(folder, 'runtime.js'));
+  const entry = [
+    "import { createWorker } from './runtime.js';",
+    `const worker = createWorker(JSON.parse(${JSON.stringify(JSON.stringify(project))}));`,
+    'export class Partition extends worker.Partition {}',
+    'export default worker.handler;',
+  ];
+  writeFileSync(join(folder, 'index.js'), `${entry.join('\n')}\n`);
+}

@@ -1,0 +1,25 @@
+import { buildOf } from '../local/environment.ts';
+import { LOOPBACK } from '../local/runtime.ts';
+import { announce, serveUntilStopped } from '../local/server.ts';
+import { type CliCommand, DEFAULT_PORT, type Folders, wholeNumber, withFolders } from '../options.ts';
+import { loadProject } from '../project-folder.ts';
+
+export const serve: CliCommand<Folders & { host: string; port: number }> = {
+  define: (program) =>
+    withFolders(program.command('serve').description('Serve the project for others. Every caller needs a token.'))
+      .option('--host <address>', 'the address to listen on', LOOPBACK)
+      .option('--port <port>', 'the port; 0 for any', wholeNumber(0, 65_535), DEFAULT_PORT),
+
+  async run(_args, { host, port, ...folders }, output) {
+    const build = buildOf(loadProject(folders.dir, output), folders.dir);
+    const onReady = (url: string): void => {
+      announce(output, build, url, []);
+      if (Object.values(build.project.settings.principals ?? {}).some(({ tokens }) => tokens?.length)) return;
+      output.notice(
+        'No principal has a token, so nobody can use the API. Make one with `holdpoint token NAME`, then start again.',
+      );
+    };
+    await serveUntilStopped({ mode: 'serve', folders, host, ports: [port], build, output, onReady });
+    return { kind: 'done', result: null, text: 'Stopped.' };
+  },
+};

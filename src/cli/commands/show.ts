@@ -1,0 +1,16 @@
+import { connected } from '../connect.ts';
+import { type CliCommand, type Target, withTarget } from '../options.ts';
+import { describeRun } from '../output/describe.ts';
+
+export const show: CliCommand<Target> = {
+  define: (program) =>
+    withTarget(program.command('show').description('Show a run and its open requests.')).argument(
+      '<run>',
+      "the run's id: run_…",
+    ),
+
+  async run([runId = ''], options, output) {
+    const run = await connected(options, output, (client) => client.get(runId));
+    return { kind: 'done', result: run, run, text: describeRun(run) };
+  },
+};

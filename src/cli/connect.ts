@@ -1,0 +1,52 @@
+import { Client } from '../client/client.ts';
+import { CliFailure, errorCodeOf, USAGE } from './failure.ts';
+import { LocalLink, type Needs } from './local/link.ts';
+import type { Target } from './options.ts';
+import type { Output } from './output/output.ts';
+
+/** Runs `work` against the server that the flags name, or the local state, and leaves no process behind. */
+export async function connected<T>(
+  target: Target,
+  output: Output,
+  work: (client: Client) => Promise<T>,
+  needs: Needs = 'runs',
+): Promise<T> {
+  const url = target.url ?? process.env.HOLDPOINT_URL;
+  const token = process.env.HOLDPOINT_TOKEN?.trim();
+  // The runtime's own complaint about a header would quote the token.
+  if (/[^!-~]/.test(token ?? ''))
+    throw new CliFailure(USAGE, 'HOLDPOINT_TOKEN holds characters that no token has.', 'Set it to the token alone.');
+  if (/[^!-~]/.test(target.as ?? ''))
+    throw new CliFailure(USAGE, '--as takes the name of a principal.', 'Look under `principals` in holdpoint.yaml.');
+  if (url) return work(new Client({ url: checkedUrl(url), token, as: target.as, fetch: fetchRemote }));
+
+  const link = new LocalLink(target, output, needs);
+  try {
+    return await work(new Client({ url: '', as: target.as, fetch: (path, init) => link.fetch(path, init, token) }));
+  } finally {
+    await link.close();
+  }
+}
+
+function checkedUrl(url: string): string {
+  if (/^https?:\/\/[^@]*$/i.test(url) && URL.canParse(url)) return url;
+  throw new CliFailure(
+    USAGE,
+    "The server's URL must start with http:// or https://, and hold no credentials.",
+    'Write it as http://127.0.0.1:8787.',
+  );
+}
+
+async function fetchRemote(url: string, init: RequestInit): Promise<Response> {
+  try {
+    return await fetch(url, init);
+  } catch (error) {
+    const cause = (error as Error).cause;
+    const reason = errorCodeOf(cause) ?? (cause instanceof Error ? cause : (error as Error)).message;
+    throw new CliFailure(
+      'UNREACHABLE',
+      `${new URL(url).origin} did not answer (${reason}).`,
+      'Check --url or HOLDPOINT_URL, and that the server is up.',
+    );
+  }
+}

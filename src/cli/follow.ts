@@ -1,0 +1,66 @@
+import { randomUUID } from 'node:crypto';
+import { type Client, HoldpointError, type SendOptions } from '../client/client.ts';
+import { hasEnded, type RunDocument } from '../format/documents.ts';
+import { LIMITS } from '../format/limits.ts';
+import { commandLine, type Target } from './options.ts';
+import type { Output, Reached } from './output/output.ts';
+
+/** Gives nothing in place of a refusal: a principal may start or answer runs that it cannot read. */
+export async function ifPermitted<T>(call: Promise<T>): Promise<T | undefined> {
+  try {
+    return await call;
+  } catch (error) {
+    if (error instanceof HoldpointError && error.problem.code === 'FORBIDDEN') return undefined;
+    throw error;
+  }
+}
+
+/**
+ * Sends a start or a reply, and shows the run's events after `seen` until it has nothing more to do by
+ * itself. To go on waiting, it sends the same thing again under the same key.
+ */
+export async function follow(
+  client: Client,
+  output: Output,
+  seen: number,
+  send: (options: SendOptions) => Promise<RunDocument>,
+): Promise<RunDocument> {
+  const idempotencyKey = randomUUID();
+  let run = await send({ idempotencyKey, wait: 0 });
+  let after = seen;
+  const showPage = async (wait: number, signal?: AbortSignal): Promise<boolean> => {
+    const { events = [] } = (await ifPermitted(client.events(run.id, { after, wait, signal }))) ?? {};
+    for (const event of events) output.event(event);
+    after = events.at(-1)?.seq ?? after;
+    return events.length > 0;
+  };
+
+  if (!hasEnded(run.status)) {
+    const settled = new AbortController();
+    const live = (async () => {
+      for (let asked = 0; !settled.signal.aborted; ) {
+        asked = Date.now();
+        // An empty answer that comes at once means a refusal or an ended run.
+        if (!(await showPage(LIMITS.waitSeconds, settled.signal)) && Date.now() - asked < 1000) return;
+      }
+    })().catch(() => undefined);
+    try {
+      for (
+        let before = -1;
+        run.status === 'running' || before < 0 || (run.status === 'waiting' && run.seq !== before);
+      ) {
+        before = run.seq;
+        run = await send({ idempotencyKey, wait: LIMITS.waitSeconds });
+      }
+    } finally {
+      settled.abort();
+      await live;
+    }
+  }
+  while (after < run.seq && (await showPage(0)));
+  return run;
+}
+
+export function reached(run: RunDocument, target: Target): Reached {
+  return { kind: 'run', run, nextSteps: ['show', 'logs'].map((command) => commandLine([command, run.id], target)) };
+}

@@ -1,0 +1,40 @@
+// A process of its own between the CLI and workerd. A CLI that is killed cannot clean up, but its
+// channel to the keeper closes, and the keeper then ends workerd.
+import { type ChildProcess, spawn } from 'node:child_process';
+import type { Readable } from 'node:stream';
+
+export interface Launch {
+  readonly binary: string;
+  readonly args: readonly string[];
+  readonly env: Record<string, string | undefined>;
+}
+
+export type Report = { readonly pid: number } | { readonly port: number };
+
+/** How long open connections get after SIGTERM. */
+const GRACE_MS = 500;
+
+let workerd: ChildProcess | undefined;
+
+function report(message: Report): void {
+  if (process.connected) process.send?.(message, () => undefined);
+}
+
+process.once('message', ({ binary, args, env }: Launch) => {
+  workerd = spawn(binary, [...args, '--control-fd=3'], { env, stdio: ['ignore', 'inherit', 'inherit', 'pipe'] });
+  workerd.on('error', (error) => process.stderr.write(`${error.message}\n`, () => process.exit(1)));
+  workerd.on('exit', (code) => process.exit(code ?? 1));
+  if (workerd.pid !== undefined) report({ pid: workerd.pid });
+  (workerd.stdio[3] as Readable).on('data', (lines: Buffer) => {
+    const port = /"port":\s*(\d+)/.exec(lines.toString())?.[1];
+    if (port !== undefined) report({ port: Number(port) });
+  });
+  process.on('message', () => {
+    workerd?.kill('SIGTERM');
+    setTimeout(() => workerd?.kill('SIGKILL'), GRACE_MS);
+  });
+});
+
+process.on('disconnect', () => (workerd ? workerd.kill('SIGKILL') : process.exit()));
+// The CLI decides when to stop, after calls in flight have finished.
+for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => undefined);

@@ -1,0 +1,119 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Project } from '../../format/graph.ts';
+import { CliFailure } from '../failure.ts';
+import type { Folders } from '../options.ts';
+import type { Output } from '../output/output.ts';
+import { compileFolder, loadProject } from '../project-folder.ts';
+import { type Build, buildFingerprint, buildOf } from './environment.ts';
+import { LOOPBACK, lastGoodProject, Runtime } from './runtime.ts';
+import { type Holder, POLL_MS, StateLock } from './state-lock.ts';
+
+/** To start a run, the project must compile. Stored runs have their own graphs. */
+export type Needs = 'project' | 'runs';
+
+const RECONNECTS = 20;
+const NOTICE_AFTER_MS = 3_000;
+
+interface Endpoint {
+  readonly url: string;
+  readonly mode: Holder['mode'];
+  readonly release?: () => Promise<void>;
+}
+
+/** A command's way to the local state: through the runtime that has it open, or else through one of its own. */
+export class LocalLink {
+  readonly #folders: Folders;
+  readonly #output: Output;
+  readonly #needs: Needs;
+  #build: Build | undefined;
+  #endpoint: Promise<Endpoint> | undefined;
+
+  constructor(folders: Folders, output: Output, needs: Needs) {
+    this.#folders = folders;
+    this.#output = output;
+    this.#needs = needs;
+  }
+
+  /** The runtime may go away under a request, when `dev` reloads or another command ends. All that the CLI sends is safe to repeat. */
+  async fetch(path: string, init: RequestInit, token: string | undefined): Promise<Response> {
+    for (let reconnects = 0; ; reconnects++) {
+      this.#endpoint ??= this.#attach();
+      const attached = this.#endpoint;
+      const { url, mode, release } = await attached;
+      const headers = new Headers(init.headers);
+      if (mode === 'serve' && token) headers.set('authorization', `Bearer ${token}`);
+      try {
+        const response = await fetch(url + path, { ...init, headers });
+        return new Response(await response.arrayBuffer(), response);
+      } catch (error) {
+        if (init.signal?.aborted) throw error;
+        if (reconnects >= RECONNECTS)
+          throw new CliFailure(
+            'UNREACHABLE',
+            'The local runtime keeps going away.',
+            'Run `holdpoint dev` to see its log.',
+          );
+        if (this.#endpoint === attached)
+          this.#endpoint = (release?.() ?? sleep(POLL_MS * reconnects)).then(() => this.#attach());
+      }
+    }
+  }
+
+  /** Lets go of the state folder. A later request takes it up again. */
+  async close(): Promise<void> {
+    const endpoint = await this.#endpoint?.catch(() => undefined);
+    this.#endpoint = undefined;
+    await endpoint?.release?.();
+  }
+
+  async #attach(): Promise<Endpoint> {
+    const { state } = this.#folders;
+    // Fail before the state folder is made, where there is no project.
+    if (!existsSync(join(state, 'lock'))) this.#ownBuild();
+    for (let waitedMs = 0; ; waitedMs += POLL_MS) {
+      const held = await StateLock.acquire(state, 'command');
+      if (held instanceof StateLock) return this.#startOwn(held);
+      const { url, mode, build, owner } = held;
+      if (url !== undefined && (mode !== 'command' || build === buildFingerprint(this.#ownBuild())))
+        return { url, mode };
+      if (waitedMs === NOTICE_AFTER_MS)
+        this.#output.notice(`Waiting for process ${owner.pid}, which has ${state} open.`);
+      await sleep(POLL_MS);
+    }
+  }
+
+  async #startOwn(lock: StateLock): Promise<Endpoint> {
+    try {
+      const runtime = await Runtime.start({
+        mode: 'command',
+        folders: this.#folders,
+        lock,
+        build: this.#ownBuild(),
+        host: LOOPBACK,
+        port: 0,
+      });
+      return { url: runtime.url, mode: 'command', release: () => runtime.stop().finally(() => lock.release()) };
+    } catch (error) {
+      lock.release();
+      throw error;
+    }
+  }
+
+  #ownBuild(): Build {
+    this.#build ??= buildOf(this.#project(), this.#folders.dir);
+    return this.#build;
+  }
+
+  #project(): Project {
+    const { dir, state } = this.#folders;
+    const last = this.#needs === 'runs' ? lastGoodProject(state) : undefined;
+    if (last === undefined) return loadProject(dir, this.#output, { warnings: false });
+    if (!existsSync(dir)) return last;
+    const { project } = compileFolder(dir);
+    if (project === undefined)
+      this.#output.notice(`${dir} does not compile, so its last good build is used. \`holdpoint check\` says why.`);
+    return project ?? last;
+  }
+}

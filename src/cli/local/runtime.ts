@@ -1,0 +1,184 @@
+import { type ChildProcess, fork } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { join, resolve } from 'node:path';
+import { createInterface } from 'node:readline';
+import type { Readable } from 'node:stream';
+import type { ProblemDocument } from '../../format/documents.ts';
+import type { Project } from '../../format/graph.ts';
+import { CONTROL_HEADER, CONTROL_PATH, LOCAL_BINDING, type LocalOptions } from '../../format/local.ts';
+import { packageFile, writeBundle } from '../bundle.ts';
+import { CliFailure } from '../failure.ts';
+import { DEFAULT_PORT, type Folders, invocation } from '../options.ts';
+import { type Build, buildFingerprint } from './environment.ts';
+import type { Launch, Report } from './keeper.ts';
+import { identify, kill, type ProcessIdentity } from './process-identity.ts';
+import type { StateLock } from './state-lock.ts';
+import { workerdConfig } from './workerd-config.ts';
+
+export const LOOPBACK = '127.0.0.1';
+const DRAIN_SECONDS = 5;
+const KEPT_LOG_LINES = 20;
+/** All that workerd sees of the environment, beside the project's bindings. */
+const PASSED_ON = ['SSL_CERT_FILE', 'SSL_CERT_DIR', 'SYSTEMROOT'];
+
+export interface RuntimeOptions {
+  readonly mode: LocalOptions['mode'];
+  readonly folders: Folders;
+  readonly lock: StateLock;
+  readonly build: Build;
+  readonly host: string;
+  readonly port: number;
+  readonly onLog?: (line: string) => void;
+}
+
+const lastBuildFile = (state: string): string => join(state, 'runtime', 'project.json');
+
+/** The project that last ran on this state. */
+export function lastGoodProject(state: string): Project | undefined {
+  try {
+    return JSON.parse(readFileSync(lastBuildFile(state), 'utf8')) as Project;
+  } catch {
+    return undefined;
+  }
+}
+
+/** One workerd process, on a state folder whose lock the caller holds. */
+export class Runtime {
+  /** Resolves when workerd has gone, for whatever reason. */
+  readonly exited: Promise<void>;
+  port = 0;
+  readonly #options: RuntimeOptions;
+  readonly #controlKey = randomBytes(32).toString('hex');
+  readonly #keeper: ChildProcess;
+  readonly #log: string[] = [];
+  #workerd: ProcessIdentity | undefined;
+
+  private constructor(options: RuntimeOptions) {
+    this.#options = options;
+    // In its own process group, so that Ctrl-C reaches only the CLI.
+    this.#keeper = fork(packageFile('dist/keeper.js'), {
+      stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
+      detached: true,
+      execArgv: [],
+    });
+    this.#keeper.on('exit', () => kill(this.#workerd));
+    this.exited = new Promise((done) => this.#keeper.on('close', () => done()));
+    for (const input of [this.#keeper.stdout, this.#keeper.stderr] as Readable[]) {
+      createInterface({ input }).on('line', (line) => {
+        if (this.#log.push(line) > KEPT_LOG_LINES) this.#log.shift();
+        if (this.port !== 0 && !line.startsWith('Listening on ')) options.onLog?.(line);
+      });
+    }
+  }
+
+  static async start(options: RuntimeOptions): Promise<Runtime> {
+    const runtime = new Runtime(options);
+    try {
+      await runtime.#launch();
+      return runtime;
+    } catch (error) {
+      await runtime.#end();
+      throw error;
+    }
+  }
+
+  get url(): string {
+    const { host } = this.#options;
+    const reachable = host === '0.0.0.0' ? LOOPBACK : host === '::' ? '::1' : host;
+    return `http://${reachable.includes(':') ? `[${reachable}]` : reachable}:${this.port}`;
+  }
+
+  async stop(): Promise<void> {
+    this.#options.lock.update({ url: undefined });
+    // A call that is cut off is made again at the next start, so let those in flight finish.
+    await this.#control(`drain?wait=${DRAIN_SECONDS}`, AbortSignal.timeout((DRAIN_SECONDS + 2) * 1000)).catch(
+      () => undefined,
+    );
+    await this.#end();
+  }
+
+  async #launch(): Promise<void> {
+    const { lock, build, folders } = this.#options;
+    lock.update({ keeper: identify(this.#keeper.pid as number) });
+    const listening = new Promise<void>((done) => {
+      this.#keeper.on('message', (report: Report) => {
+        if ('port' in report) {
+          this.port = report.port;
+          return done();
+        }
+        this.#workerd = identify(report.pid);
+        lock.update({ workerd: this.#workerd });
+      });
+    });
+    this.#keeper.send(this.#prepare());
+    await Promise.race([listening, this.exited]);
+    if (this.port === 0) throw this.#startFailure();
+
+    const response = await this.#control('wake').catch(() => Promise.reject(this.#startFailure()));
+    if (!response.ok) {
+      const { code, detail, hints } = (await response.json()) as ProblemDocument;
+      throw code === 'STORE_MISMATCH' ? new CliFailure(code, detail, ...hints) : this.#startFailure();
+    }
+    writeFileSync(lastBuildFile(folders.state), JSON.stringify(build.project));
+    lock.update({ url: this.url, build: buildFingerprint(build) });
+  }
+
+  #prepare(): Launch {
+    const { mode, folders, build, host, port } = this.#options;
+    const [folder, store] = [resolve(folders.state, 'runtime'), resolve(folders.state, 'store')];
+    const origin = mode === 'command' ? `http://${LOOPBACK}:${DEFAULT_PORT}` : undefined;
+    const local: LocalOptions = { mode, controlKey: this.#controlKey, cli: invocation(folders), origin };
+    const bindings = { ...build.bindings, [LOCAL_BINDING]: JSON.stringify(local) };
+    const allowPrivate = mode !== 'serve' || build.project.settings.policy?.allow_private === true;
+    mkdirSync(store, { recursive: true });
+    writeBundle(folder, build.project);
+    writeFileSync(
+      join(folder, 'config.capnp'),
+      workerdConfig({ bindingNames: Object.keys(bindings), allowPrivate, behindProxy: mode === 'serve' }),
+    );
+    return {
+      binary: (createRequire(import.meta.url)('workerd') as { default: string }).default,
+      args: [
+        'serve',
+        join(folder, 'config.capnp'),
+        `--socket-addr=http=${host.includes(':') ? `[${host}]` : host}:${port}`,
+        `--directory-path=store=${store}`,
+      ],
+      env: { ...Object.fromEntries(PASSED_ON.map((name) => [name, process.env[name]])), ...bindings },
+    };
+  }
+
+  #control(action: string, signal?: AbortSignal): Promise<Response> {
+    return fetch(`${this.url}${CONTROL_PATH}/${action}`, {
+      method: 'POST',
+      headers: { [CONTROL_HEADER]: this.#controlKey },
+      signal,
+    });
+  }
+
+  async #end(): Promise<void> {
+    if (this.#keeper.connected) {
+      if (this.#workerd === undefined) this.#keeper.kill('SIGKILL');
+      else this.#keeper.send('stop', () => undefined);
+    }
+    await this.exited;
+  }
+
+  #startFailure(): CliFailure {
+    const { host, port } = this.#options;
+    const log = this.#log.join('\n');
+    if (/already in use/i.test(log))
+      return new CliFailure(
+        'PORT_IN_USE',
+        `Port ${port} on ${host} is in use.`,
+        'Name another with --port, or 0 for any that is free.',
+      );
+    return new CliFailure(
+      'RUNTIME_FAILED',
+      `workerd did not start on ${host}:${port}.\n${log}`,
+      'Check --host and --port, and that the state folder can be written.',
+    );
+  }
+}

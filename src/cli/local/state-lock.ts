@@ -1,0 +1,123 @@
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { LocalOptions } from '../../format/local.ts';
+import { errorCodeOf } from '../failure.ts';
+import { identify, isAlive, kill, type ProcessIdentity } from './process-identity.ts';
+
+/** Who has the state folder open, and how to reach their runtime. */
+export interface Holder {
+  readonly mode: LocalOptions['mode'];
+  readonly owner: ProcessIdentity;
+  readonly keeper?: ProcessIdentity;
+  readonly workerd?: ProcessIdentity;
+  /** Present while the runtime takes requests. */
+  readonly url?: string;
+  /** Tells whether the runtime has the project and environment that another command would give it. */
+  readonly build?: string;
+}
+
+const RECORD = 'holder.json';
+export const POLL_MS = 25;
+
+export function makeStateFolder(state: string): void {
+  if (existsSync(state)) return;
+  mkdirSync(state, { recursive: true, mode: 0o700 });
+  writeFileSync(join(state, '.gitignore'), '*\n');
+}
+
+function generations(folder: string): number[] {
+  return readdirSync(folder)
+    .filter((name) => /^\d+$/.test(name))
+    .map(Number)
+    .sort((a, b) => b - a);
+}
+
+function readHolder(folder: string, generation: number): Holder | undefined {
+  try {
+    return (JSON.parse(readFileSync(join(folder, String(generation), RECORD), 'utf8')) as Holder | null) ?? undefined;
+  } catch (error) {
+    // A record is cut short only by a power failure, which its holder did not survive either.
+    if (errorCodeOf(error) === 'ENOENT' || error instanceof SyntaxError) return undefined;
+    throw error;
+  }
+}
+
+/**
+ * Keeps two runtimes from opening one state folder. A dead holder's lock is never removed and made
+ * again, which two commands could both do; instead the next generation is claimed, which only one can.
+ */
+export class StateLock {
+  readonly #file: string;
+  #holder: Holder;
+
+  private constructor(file: string, holder: Holder) {
+    this.#file = file;
+    this.#holder = holder;
+  }
+
+  /** The lock, or else its living holder. */
+  static async acquire(state: string, mode: Holder['mode']): Promise<StateLock | Holder> {
+    makeStateFolder(state);
+    const folder = join(state, 'lock');
+    mkdirSync(folder, { recursive: true });
+    for (;;) {
+      const [current = 0] = generations(folder);
+      const holder = readHolder(folder, current);
+      if (holder !== undefined && isAlive(holder.owner)) return holder;
+      if (isAlive(holder?.keeper) || isAlive(holder?.workerd)) {
+        kill(holder?.workerd);
+        await sleep(POLL_MS);
+        continue;
+      }
+      const lock = StateLock.#claim(folder, current + 1, { mode, owner: identify(process.pid) });
+      if (lock) return lock;
+    }
+  }
+
+  static #claim(folder: string, generation: number, holder: Holder): StateLock | undefined {
+    const draft = mkdtempSync(join(folder, 'draft-'));
+    writeFileSync(join(draft, RECORD), JSON.stringify(holder));
+    try {
+      // Renaming onto a folder that is not empty fails.
+      renameSync(draft, join(folder, String(generation)));
+    } catch (error) {
+      rmSync(draft, { recursive: true });
+      if (generations(folder).some((each) => each >= generation)) return undefined;
+      throw error;
+    }
+    const [newest, ...older] = generations(folder);
+    // A command that was slow can claim a generation that has been passed and cleared away.
+    if (newest !== generation) return undefined;
+    for (const old of older) rmSync(join(folder, String(old)), { recursive: true, force: true, maxRetries: 3 });
+    return new StateLock(join(folder, String(generation), RECORD), holder);
+  }
+
+  update(changes: Partial<Holder>): void {
+    this.#holder = { ...this.#holder, ...changes };
+    this.#write(this.#holder);
+  }
+
+  release(): void {
+    this.#write(null);
+  }
+
+  #write(record: Holder | null): void {
+    try {
+      writeFileSync(`${this.#file}.new`, JSON.stringify(record));
+      renameSync(`${this.#file}.new`, this.#file);
+    } catch (error) {
+      // The user may delete the state folder at any time, and the runtime must still be stopped.
+      if (errorCodeOf(error) !== 'ENOENT') throw error;
+    }
+  }
+}

@@ -1,0 +1,105 @@
+import { readFileSync } from 'node:fs';
+import { Command, CommanderError } from 'commander';
+import { HoldpointError } from '../client/client.ts';
+import { sentence } from '../format/wording.ts';
+import { packageFile } from './bundle.ts';
+import { build } from './commands/build.ts';
+import { cancel } from './commands/cancel.ts';
+import { check } from './commands/check.ts';
+import { dev } from './commands/dev.ts';
+import { init } from './commands/init.ts';
+import { logs } from './commands/logs.ts';
+import { reply } from './commands/reply.ts';
+import { run } from './commands/run.ts';
+import { runs } from './commands/runs.ts';
+import { serve } from './commands/serve.ts';
+import { show } from './commands/show.ts';
+import { token } from './commands/token.ts';
+import { CliFailure, errorCodeOf, USAGE } from './failure.ts';
+import { type CliCommand, DEFAULT_STATE } from './options.ts';
+import { humanOutput } from './output/human.ts';
+import { ndjsonOutput } from './output/ndjson.ts';
+import type { Failed, Outcome } from './output/output.ts';
+
+const COMMANDS: readonly CliCommand<never>[] = [
+  init,
+  check,
+  build,
+  dev,
+  serve,
+  run,
+  reply,
+  runs,
+  show,
+  logs,
+  cancel,
+  token,
+];
+
+async function main(argv: readonly string[]): Promise<number> {
+  // Known before parsing, so that a mistake in the arguments is JSON too.
+  const json = argv.includes('--json');
+  let state = DEFAULT_STATE;
+  let helpText = '';
+  let outcome: Outcome | undefined;
+  const output = json ? ndjsonOutput(() => state) : humanOutput();
+  const { version, description } = JSON.parse(readFileSync(packageFile('package.json'), 'utf8')) as {
+    version: string;
+    description: string;
+  };
+  const collect = (text: string): void => {
+    helpText += text;
+  };
+
+  const program = new Command('holdpoint')
+    .description(description)
+    .version(version)
+    .option('--json', 'print one JSON object a line, and nothing else');
+  program
+    .exitOverride()
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ writeOut: collect, writeErr: collect, outputError: () => undefined });
+  for (const command of COMMANDS) {
+    const defined = command.define(program);
+    defined.action(async () => {
+      state = defined.opts().state ?? state;
+      outcome = await command.run(defined.args, defined.opts() as never, output);
+    });
+  }
+
+  try {
+    await program.parseAsync(argv, { from: 'user' });
+  } catch (error) {
+    const showsHelp = error instanceof CommanderError && helpText !== '';
+    const name = program.commands.find((command) => argv.includes(command.name()))?.name();
+    outcome = showsHelp
+      ? { kind: 'done', result: helpText.trimEnd(), text: helpText.trimEnd() }
+      : failureOf(error, name);
+  }
+  return output.finish(outcome as Outcome);
+}
+
+function failureOf(error: unknown, command: string | undefined): Failed {
+  const kind = 'error';
+  if (error instanceof CliFailure) return { kind, code: error.code, message: error.message, hints: error.hints };
+  if (error instanceof HoldpointError) {
+    const { code, detail, hints, errors, request } = error.problem;
+    return { kind, code, message: detail, hints, errors, request };
+  }
+  if (error instanceof CommanderError) {
+    const message = sentence(error.message.replace(/^error: /, '').replace(/\n\((.*)\)/, '. $1'));
+    return { kind, code: USAGE, message, hints: [`See \`holdpoint ${command ? `${command} ` : ''}--help\`.`] };
+  }
+  const { message, stack, syscall } = error as NodeJS.ErrnoException;
+  if (syscall !== undefined)
+    return { kind, code: 'FILE_ERROR', message, hints: ['Check the path, its permissions and the free space.'] };
+  return { kind, code: 'INTERNAL_ERROR', message, stack, hints: ['This is a fault in Holdpoint. Please report it.'] };
+}
+
+// A reader such as `head` may close the pipe, and the runtime must still be stopped in order.
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on('error', (error) => {
+    if (errorCodeOf(error) !== 'EPIPE') throw error;
+  });
+}
+process.exitCode = await main(process.argv.slice(2));

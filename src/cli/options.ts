@@ -1,0 +1,61 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import type { LocalOptions } from '../format/local.ts';
+import { shellWords } from '../format/shell.ts';
+import type { Outcome, Output } from './output/output.ts';
+
+export const DEFAULT_DIR = 'workflows';
+export const DEFAULT_STATE = '.holdpoint';
+export const DEFAULT_PORT = 8787;
+
+export interface Folders {
+  readonly dir: string;
+  readonly state: string;
+}
+
+/** Where a command finds its runs. */
+export interface Target extends Folders {
+  readonly url?: string;
+  readonly as?: string;
+}
+
+export interface CliCommand<Options> {
+  /** Declares the command's name, arguments and flags. */
+  define(program: Command): Command;
+  run(args: string[], options: Options, output: Output): Promise<Outcome>;
+}
+
+export function withDir(command: Command): Command {
+  return command.option('--dir <folder>', 'the project folder', DEFAULT_DIR);
+}
+
+export function withFolders(command: Command): Command {
+  return withDir(command).option('--state <folder>', 'where local runs are kept', DEFAULT_STATE);
+}
+
+export function withTarget(command: Command): Command {
+  return withFolders(command)
+    .option('--url <url>', 'a server to talk to, with HOLDPOINT_TOKEN (default: HOLDPOINT_URL, else the local state)')
+    .option('--as <principal>', 'locally, the principal to act as');
+}
+
+export function wholeNumber(least: number, most: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(`It must be a whole number from ${least} to ${most}.`);
+  };
+}
+
+/** How the user calls this CLI. Started through npm, it is most likely not on their PATH. */
+export function invocation({ dir = DEFAULT_DIR, state = DEFAULT_STATE }: Partial<Folders>): LocalOptions['cli'] {
+  const throughNpm = /\bholdpoint\b/.test(process.env.npm_lifecycle_script ?? '');
+  return {
+    program: throughNpm ? 'npx holdpoint' : 'holdpoint',
+    flags: [...(dir === DEFAULT_DIR ? [] : ['--dir', dir]), ...(state === DEFAULT_STATE ? [] : ['--state', state])],
+  };
+}
+
+/** A command to paste, which leads to the same runs as this one. */
+export function commandLine(words: readonly string[], target: Partial<Target>): string {
+  const { program, flags } = invocation(target);
+  return `${program} ${shellWords([...words, ...(target.url ? ['--url', target.url] : flags), ...(target.as ? ['--as', target.as] : [])])}`;
+}

@@ -1,0 +1,78 @@
+import { formatDiagnostic } from '../../compiler/diagnostic.ts';
+import { hasEnded, type RunDocument } from '../../format/documents.ts';
+import { formatDuration } from '../../format/duration.ts';
+import { USAGE } from '../failure.ts';
+import { describeRequest, indent, progressLine } from './describe.ts';
+import type { Failed, Output, Reached } from './output.ts';
+
+const COLOURS = { red: 31, green: 32, yellow: 33, dim: 2 };
+const EXIT_NOT_ENDED = 3;
+
+/** Run data must not move the cursor, retitle the window or reorder what is read. */
+export function inert(text: string): string {
+  return text.replace(/\r\n/g, '\n').replace(/(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu, '');
+}
+
+function write(stream: NodeJS.WriteStream, text: string, colour?: keyof typeof COLOURS): void {
+  const coloured = colour !== undefined && stream.isTTY && !process.env.NO_COLOR && process.env.TERM !== 'dumb';
+  stream.write(coloured ? `\x1b[${COLOURS[colour]}m${inert(text)}\x1b[0m\n` : `${inert(text)}\n`);
+}
+
+export function humanOutput(): Output {
+  const { stdout, stderr } = process;
+  return {
+    progress: (message) => write(stdout, message),
+    notice: (message) => write(stderr, message, 'yellow'),
+    event(event) {
+      const line = progressLine(event);
+      if (line !== undefined) write(stdout, indent(line), 'dim');
+    },
+    diagnostic: (diagnostic) => write(stderr, `${formatDiagnostic(diagnostic)}\n`),
+    finish(outcome) {
+      if (outcome.kind === 'error') return showFailure(outcome);
+      if (outcome.kind === 'run') return showRun(outcome);
+      if (outcome.text !== '') write(stdout, outcome.text);
+      if (outcome.nextSteps?.length) write(stdout, `\nNext:\n${indent(outcome.nextSteps.join('\n'))}`);
+      return 0;
+    },
+  };
+}
+
+function showFailure({ code, message, hints, errors, request, stack }: Failed): number {
+  const { stderr } = process;
+  const lines =
+    errors && errors.length > 1
+      ? ['Some values do not fit:', ...errors.map((error) => indent(`${error.field} ${error.message}`))]
+      : [message];
+  write(stderr, `error[${code}] ${lines.join('\n')}`, 'red');
+  if (stack) write(stderr, stack, 'dim');
+  for (const hint of hints) write(stderr, indent(`hint: ${hint}`));
+  if (request && !request.closed) write(stderr, `\n${describeRequest(request)}`);
+  return code === USAGE ? 2 : 1;
+}
+
+function closingLine({ id, status, createdAt, updatedAt }: RunDocument): string {
+  return `${id} ${status} ${status === 'completed' ? 'in' : 'after'} ${formatDuration(Date.parse(updatedAt) - Date.parse(createdAt))}.`;
+}
+
+function showRun({ run, nextSteps }: Reached): number {
+  const { stdout } = process;
+  if (!hasEnded(run.status)) {
+    for (const request of run.requests) write(stdout, `\n${describeRequest(request)}\n`);
+    write(
+      stdout,
+      `${run.id} ${run.status === 'needs_input' ? 'needs input.' : `is ${run.status}. It goes on whenever a server has its state open; see: ${nextSteps[0]}`}`,
+      'yellow',
+    );
+    return EXIT_NOT_ENDED;
+  }
+  if (run.error)
+    showFailure({
+      kind: 'error',
+      ...run.error,
+      message: `${run.error.node ? `${run.error.node}: ` : ''}${run.error.message}`,
+    });
+  else if (run.output !== null) write(stdout, JSON.stringify(run.output, null, 2));
+  write(stdout, closingLine(run), run.status === 'completed' ? 'green' : 'red');
+  return run.status === 'completed' ? 0 : 1;
+}

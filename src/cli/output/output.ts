@@ -1,0 +1,44 @@
+import type { Diagnostic } from '../../compiler/diagnostic.ts';
+import type { EventDocument, RequestDocument, RunDocument } from '../../format/documents.ts';
+import type { FieldError } from '../../format/problems.ts';
+
+export interface Done {
+  readonly kind: 'done';
+  /** For programs. */
+  readonly result: unknown;
+  /** For people. */
+  readonly text: string;
+  readonly run?: RunDocument;
+  readonly nextSteps?: readonly string[];
+}
+
+/** The command started or answered a run, and its exit says what became of that. */
+export interface Reached {
+  readonly kind: 'run';
+  readonly run: RunDocument;
+  readonly nextSteps: readonly string[];
+}
+
+export interface Failed {
+  readonly kind: 'error';
+  readonly code: string;
+  readonly message: string;
+  readonly hints: readonly string[];
+  readonly errors?: readonly FieldError[];
+  readonly request?: RequestDocument;
+  readonly stack?: string;
+}
+
+export type Outcome = Done | Reached | Failed;
+
+/** One for people, and one for programs. */
+export interface Output {
+  progress(message: string, details?: object): void;
+  /** Something that the user should know, though the command goes on. */
+  notice(message: string): void;
+  /** An event of the run that the command is following. */
+  event(event: EventDocument): void;
+  diagnostic(diagnostic: Diagnostic): void;
+  /** Prints the last word, and gives the exit code. */
+  finish(outcome: Outcome): number;
+}
