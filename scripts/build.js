@@ -1,12 +1,10 @@
 // Bundles the CLI and the Worker into dist/, so that users install only workerd beside this package.
-import { rmSync } from 'node:fs';
+import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
 
-rmSync('dist', { recursive: true, force: true });
+const shared = { bundle: true, format: 'esm', target: 'es2023', outdir: 'dist', logLevel: 'warning', write: false };
 
-const shared = { bundle: true, format: 'esm', target: 'es2023', outdir: 'dist', logLevel: 'warning' };
-
-await Promise.all([
+const results = await Promise.all([
   build({
     ...shared,
     entryPoints: { cli: 'src/cli/main.ts', keeper: 'src/cli/local/keeper.ts' },
@@ -23,3 +21,11 @@ await Promise.all([
     external: ['cloudflare:workers'],
   }),
 ]);
+
+mkdirSync('dist', { recursive: true });
+// Each file is replaced whole, since a running `dev` or a test may read it at any moment.
+for (const { path, contents } of results.flatMap(({ outputFiles }) => outputFiles)) {
+  const draft = `${path}.${process.pid}.new`;
+  writeFileSync(draft, contents);
+  renameSync(draft, path);
+}
