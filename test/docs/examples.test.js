@@ -1,0 +1,16 @@
+import { expect, test } from 'vitest';
+import { formatDiagnostic } from '../../src/compiler/diagnostic.ts';
+import { compile } from '../support/project.js';
+import { blocks, PAGES } from './pages.js';
+
+// A block is a whole file if it has the format version, and is the settings if its first line says so.
+const isSettings = (text) => text.startsWith('# holdpoint.yaml\n');
+const wholeFiles = (page) => blocks(page, 'yaml').filter((text) => /^holdpoint:/m.test(text));
+
+const SETTINGS = wholeFiles('spec/format.md').find(isSettings);
+const EXAMPLES = PAGES.flatMap((page) => wholeFiles(page).map((text, index) => ({ page, number: index + 1, text })));
+
+test.each(EXAMPLES)('YAML example $number of $page compiles without a warning', ({ text }) => {
+  const files = isSettings(text) ? { 'holdpoint.yaml': text } : { 'holdpoint.yaml': SETTINGS, 'example.yaml': text };
+  expect(compile(files).diagnostics.map(formatDiagnostic)).toEqual([]);
+});

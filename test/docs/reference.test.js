@@ -1,0 +1,66 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { eventDocument, RUN_STATUSES, requestDocument, runDocument } from '../../src/format/documents.ts';
+import { formatDuration } from '../../src/format/duration.ts';
+import { FORMATS, schemaKeywords } from '../../src/format/json-schema.ts';
+import { describeBytes, LIMITS } from '../../src/format/limits.ts';
+import { nodeFile } from '../../src/format/nodes/index.ts';
+import { pipelineFile } from '../../src/format/pipeline.ts';
+import { PROBLEM_STATUS } from '../../src/format/problems.ts';
+import { PERMISSIONS, settingsFile } from '../../src/format/settings.ts';
+import { triggerFile } from '../../src/format/triggers.ts';
+import { ROOT } from '../support/project.js';
+import { codeSpans, firstColumn, prose, read, rows, section } from './pages.js';
+
+const keysOf = (shape) => Object.keys(shape.entries);
+const absent = (names, listed) => names.filter((name) => !listed.includes(name));
+
+test('the protocol lists exactly the problem codes, each with its status', () => {
+  const listed = rows(section('spec/protocol.md', 'Problems')).slice(2);
+  expect(Object.fromEntries(listed.map(([code, status]) => [codeSpans(code)[0], Number(status)]))).toEqual(
+    PROBLEM_STATUS,
+  );
+});
+
+test.each([
+  ['spec/protocol.md', 'Run', keysOf(runDocument)],
+  ['spec/protocol.md', 'Request', keysOf(requestDocument)],
+  ['spec/runs.md', 'Statuses', RUN_STATUSES],
+  ['spec/format.md', 'Pipelines', absent(keysOf(pipelineFile), ['holdpoint'])],
+])('%s lists under "%s" exactly what the source has', (page, heading, names) => {
+  expect(firstColumn(page, heading).toSorted()).toEqual(names.toSorted());
+});
+
+test('the format lists exactly the JSON Schema keywords that compile', () => {
+  const listed = rows(section('spec/format.md', 'Fields')).flatMap(([, keywords]) => codeSpans(keywords));
+  expect(listed.toSorted()).toEqual(Object.keys(schemaKeywords).toSorted());
+});
+
+test('the format names every key of nodes, triggers and settings, every permission and every string format', () => {
+  const keys = [...nodeFile.options, ...triggerFile.options, settingsFile].flatMap(keysOf);
+  const words = codeSpans(prose('spec/format.md')).flatMap((code) => code.split(/[^\w-]+/));
+  expect(absent([...keys, ...PERMISSIONS, ...FORMATS], words)).toEqual([]);
+});
+
+test('the run semantics name every event type and error code of the engine and the actions', () => {
+  const source = ['src/engine', 'src/actions', 'src/expression']
+    .flatMap((folder) =>
+      readdirSync(join(ROOT, folder), { recursive: true })
+        .filter((name) => name.endsWith('.ts'))
+        .map((name) => read(`${folder}/${name}`)),
+    )
+    .join('\n');
+  const found = (pattern) => [...source.matchAll(pattern)].map(([, name]) => name);
+  const types = found(/'((?:run|node|action|request)\.[a-z]+)'/g);
+  const codes = found(/(?:code: |new Fault\(|permanent\()\s*'([A-Z_]+)'/g);
+  expect(absent(types, firstColumn('spec/runs.md', 'The journal'))).toEqual([]);
+  expect(absent(keysOf(eventDocument), codeSpans(section('spec/runs.md', 'The journal')))).toEqual([]);
+  expect(new Set(firstColumn('spec/runs.md', 'Error codes'))).toEqual(new Set(codes));
+});
+
+test.each(Object.entries(LIMITS))('the limits page gives the value of %s', (name, value) => {
+  const describe = name.endsWith('Bytes') ? describeBytes : name.endsWith('Ms') ? formatDuration : undefined;
+  const stated = rows(prose('spec/limits.md')).filter((cells) => cells.at(-1) === `\`${name}\``);
+  expect(new Set(stated.map(([, limit]) => limit))).toEqual(new Set([describe?.(value) ?? value.toLocaleString('en')]));
+});
