@@ -71,6 +71,7 @@ async function interpret(response: Response, name: string, full: boolean): Promi
   const { status, headers } = response;
   const type = headers.get('content-type') ?? '';
   const bytes = await readBytes(response, LARGEST_RESPONSE_BYTES);
+  if (bytes === undefined) await response.body?.cancel();
   const text = bytes && decode(bytes, type);
   if (!response.ok) {
     const retryable = status >= 500 || PASSING_STATUSES.includes(status);

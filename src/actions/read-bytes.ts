@@ -7,7 +7,7 @@ export async function readBytes(message: Request | Response, limit: number): Pro
 
   const chunks: Uint8Array[] = [];
   let size = 0;
-  for await (const chunk of message.body as ReadableStream<Uint8Array>) {
+  for await (const chunk of (message.body as ReadableStream<Uint8Array>).values({ preventCancel: true })) {
     size += chunk.length;
     if (size > limit) return undefined;
     chunks.push(chunk);

@@ -1,6 +1,7 @@
 import { Hono } from 'hono';
 import { type Problem, problem } from '../format/problems.ts';
 import { log } from '../runtime/durable-object.ts';
+import { discardBody } from './reading.ts';
 import { Refusal } from './refusal.ts';
 import { controlRoutes } from './routes/control.ts';
 import { hookRoutes } from './routes/hooks.ts';
@@ -45,7 +46,8 @@ export function createApp(): App {
   return app;
 }
 
-function respond(call: Call, refused: Problem, extra: Record<string, string> = {}): Response {
+async function respond(call: Call, refused: Problem, extra: Record<string, string> = {}): Promise<Response> {
+  await discardBody(call.req.raw);
   const document = presenterOf(call).problem(refused);
   const headers = new Headers({ 'content-type': 'application/problem+json', ...extra });
   if (refused.code === 'UNAUTHENTICATED') headers.set('www-authenticate', 'Bearer');

@@ -10,6 +10,7 @@ import type { Call } from './site.ts';
 
 const DEFAULT_WAIT_SECONDS = 10;
 const DEFAULT_PAGE_ITEMS = 50;
+const DISCARD_MS = 2_000;
 
 export async function bytesOf(call: Call, limit: number): Promise<Uint8Array> {
   const bytes = await readBytes(call.req.raw, limit).catch(() =>
@@ -56,9 +57,11 @@ export async function bodyOf<S extends v.StrictObjectSchema<v.ObjectEntries, und
   const hint = `Send a body such as ${example}.`;
   if (!isObject(body)) return refuse('INVALID_REQUEST', 'The body must be a JSON object.', hint);
   const issue = v.safeParse(schema, body).issues?.[0];
+  // To Valibot a list is a record too.
+  const list = Object.keys(body).find((name) => Array.isArray(body[name]));
   // The body itself goes on: a parse would drop keys such as `constructor` from the caller's data.
-  if (issue === undefined) return body as v.InferOutput<S>;
-  const key = clip(v.getDotPath(issue) ?? '', 100);
+  if (issue === undefined && list === undefined) return body as v.InferOutput<S>;
+  const key = clip((issue && v.getDotPath(issue)) ?? list ?? '', 100);
   const known = Object.keys(schema.entries);
   return refuse(
     'INVALID_REQUEST',
@@ -116,4 +119,10 @@ export function idempotencyKeyOf(call: Call): string | undefined {
 
 export function sendingOf(call: Call): Sending {
   return { idempotencyKey: idempotencyKeyOf(call), waitMs: waitMsOf(call, DEFAULT_WAIT_SECONDS) };
+}
+
+/** A client that is still sending when the connection closes sees a broken pipe, and not the refusal. */
+export async function discardBody({ body }: Request): Promise<void> {
+  if (body === null || body.locked) return;
+  await body.pipeTo(new WritableStream(), { signal: AbortSignal.timeout(DISCARD_MS) }).catch(() => undefined);
 }

@@ -1,0 +1,5 @@
+holdpoint: 1
+
+vars: { ECHO_URL: set by the benchmark }
+policy: { allow_private: true }
+roles: { client: [read, start, reply] }

@@ -1,0 +1,93 @@
+import { expect, test } from 'vitest';
+import { latestTick, nextTick } from '../../src/format/cron.ts';
+import { eventually } from '../support/http.js';
+import { deploy, service } from '../support/worker.js';
+
+const DONE = '{ done: { type: end } }';
+const cron = (keys, nodes = DONE) => ({
+  'job.yaml': `
+    triggers: { tick: { type: cron, input: { at: "\${{ event.scheduled_at }}" }, ${keys} } }
+    nodes: ${nodes}
+  `,
+});
+const ticks = async ({ api }) => (await api.get('/v1/runs')).body.runs.map(({ input }) => input.at).reverse();
+
+async function deployAt(now, files, options) {
+  const worker = await deploy(files, { now, ...options });
+  await worker.cronTrigger();
+  return worker;
+}
+
+async function wakeAt(worker, ...times) {
+  for (const time of times) {
+    await worker.setClock(time);
+    await worker.cronTrigger();
+  }
+}
+
+function everyHalfHour(from, count) {
+  return Array.from({ length: count }, (_, n) => new Date(Date.parse(from) + n * 1_800_000 + 1000).toISOString());
+}
+
+test('a schedule starts a run from its own alarm, in whichever partition holds it', async () => {
+  const outside = await service();
+  const nodes = `{ tell: { type: action, uses: http, with: { url: "${outside.url}", body: "\${{ input.at }}" } } }`;
+  const worker = await deployAt('2030-01-01T02:29:57Z', cron('schedule: "30 2 * * *"', nodes), { partitions: 16 });
+  expect(await eventually(() => outside.calls[0]?.text)).toBe('2030-01-01T02:30:00.000Z');
+  const [run] = (await worker.api.get('/v1/runs')).body.runs;
+  expect(run.startedBy).toBe('trigger:tick');
+  expect(run.createdAt >= '2030-01-01T02:30:00.000Z').toBe(true);
+});
+
+test('T1: a time that the clocks skip fires once, as they change', async () => {
+  const worker = await deployAt('2022-03-26T23:00:00Z', cron('schedule: "30 2 * * *", timezone: Europe/Paris'));
+  await wakeAt(worker, ...everyHalfHour('2022-03-26T23:30:00Z', 8));
+  expect(await ticks(worker)).toEqual(['2022-03-27T01:00:00.000Z']);
+});
+
+test('T2: a time that comes twice fires once, and a half-hourly schedule keeps its real spacing', async () => {
+  const worker = await deployAt('2024-11-03T05:10:00Z', cron('schedule: "30 1 * * *", timezone: America/Chicago'));
+  await wakeAt(worker, ...everyHalfHour('2024-11-03T05:30:00Z', 8));
+  expect(await ticks(worker)).toEqual(['2024-11-03T06:30:00.000Z']);
+
+  const halfHourly = { schedule: '*/30 * * * *', timezone: 'America/Chicago' };
+  for (let at = Date.parse('2024-11-03T05:00:00Z'); at < Date.parse('2024-11-03T09:00:00Z'); at += 1_800_000) {
+    expect(nextTick(halfHourly, at)).toBe(at + 1_800_000);
+  }
+});
+
+test('T4: a tick that is delivered twice, and again after a restart, starts one run', async () => {
+  const worker = await deployAt('2030-01-01T00:10:00Z', cron('schedule: "0 * * * *"'));
+  await worker.setClock('2030-01-01T01:00:00Z');
+  await Promise.all([worker.alarm(), worker.alarm(), worker.cronTrigger()]);
+  await worker.sql('UPDATE schedules SET next_at = ?', Date.parse('2030-01-01T01:00:00Z'));
+  await worker.redeploy();
+  await worker.alarm();
+  expect(await ticks(worker)).toEqual(['2030-01-01T01:00:00.000Z']);
+});
+
+test('after an outage only the latest tick runs', async () => {
+  const worker = await deployAt('2030-01-01T00:10:00Z', cron('schedule: "0 * * * *", catch_up: latest'));
+  await wakeAt(worker, '2030-03-01T05:59:00Z');
+  expect(await ticks(worker)).toEqual(['2030-03-01T05:00:00.000Z']);
+  const [from, to] = [Date.parse('2020-01-01T00:00:00Z'), Date.parse('2030-01-01T00:00:00.500Z')];
+  expect(latestTick({ schedule: '* * * * * *', timezone: 'UTC' }, from, to)).toBe(to - 500);
+});
+
+test('a tick is skipped while the last run has not ended, or if `when` does not hold', async () => {
+  const keys = 'schedule: "0 * * * *", overlap: skip, when: "event.scheduled_at.getHours() != 3"';
+  const worker = await deployAt('2030-01-01T00:10:00Z', cron(keys, '{ ask: { type: approval } }'));
+  await wakeAt(worker, '2030-01-01T01:00:01Z', '2030-01-01T02:00:01Z');
+  await worker.api.reply((await worker.api.get('/v1/runs')).body.runs[0], { choice: 'approve' });
+  await wakeAt(worker, '2030-01-01T03:00:01Z', '2030-01-01T04:00:01Z');
+  expect(await ticks(worker)).toEqual(['2030-01-01T01:00:00.000Z', '2030-01-01T04:00:00.000Z']);
+});
+
+test('T6: a trigger that is changed or removed never fires as it was', async () => {
+  const worker = await deployAt('2030-01-01T00:10:00Z', cron('schedule: "0 * * * *"'));
+  await worker.redeploy(cron('schedule: "30 * * * *"'));
+  await wakeAt(worker, '2030-01-01T00:20:00Z', '2030-01-01T01:05:00Z');
+  await worker.redeploy({ 'job.yaml': `nodes: ${DONE}` });
+  await wakeAt(worker, '2030-01-01T03:00:00Z');
+  expect(await ticks(worker)).toEqual(['2030-01-01T00:30:00.000Z']);
+});

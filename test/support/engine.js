@@ -1,0 +1,132 @@
+import { runState } from '../../src/engine/documents.ts';
+import { start, transition } from '../../src/engine/transition.ts';
+import { parseRequestId } from '../../src/format/ids.ts';
+import { devCaller, principalsOf } from '../../src/format/principals.ts';
+import { projectOf } from './project.js';
+
+export const SETTINGS = `
+  vars: { SHOP: "https://shop.example/" }
+  secrets: [TOKEN]
+  roles:
+    finance: [read, reply, approve]
+    legal: [read, reply, approve]
+    support: [read, start, reply]
+    admin: [read, start, reply, approve, operate]
+    robots: [read, reply, approve]
+  principals:
+    ana: { roles: [finance], email: Ana@example.com }
+    ben: { roles: [finance, legal, admin] }
+    cy: { roles: [legal] }
+    sam: { roles: [support] }
+    bot: { kind: agent, roles: [robots] }
+`;
+
+const START = Date.parse('2030-01-01T00:00:00Z');
+const stored = (value) => (value === undefined ? undefined : deepFreeze(JSON.parse(JSON.stringify(value))));
+
+function deepFreeze(value) {
+  if (typeof value === 'object' && value !== null)
+    for (const item of Object.values(Object.freeze(value))) deepFreeze(item);
+  return value;
+}
+
+/** A run on the pure engine, with a clock that moves when told. State goes through JSON and is frozen, as if stored. */
+export class EngineRun {
+  now = START;
+  journal = [];
+  /** Every call that was dispatched, and those still in flight by visit. */
+  calls = [];
+  flying = new Map();
+  timers = new Map();
+  inbox = new Map();
+  #cells = new Map();
+
+  constructor(pipeline, { input = {}, by = 'dev', files = {}, id = 'run_000000000000000000000' } = {}) {
+    const { settings, pipelines } = projectOf({ 'holdpoint.yaml': SETTINGS, 'subject.yaml': pipeline, ...files });
+    this.graph = Object.values(pipelines)[0];
+    this.vars = settings.vars;
+    this.callers = new Map([...principalsOf(settings), ['dev', devCaller(settings)]]);
+    const first = start(this.#world, { runId: id, input, by });
+    if (first.ok) this.#commit(first.value);
+    else this.refused = first.error;
+  }
+
+  get #world() {
+    return { graph: this.graph, vars: this.vars, now: this.now };
+  }
+
+  get #snapshot() {
+    return { head: this.head, cells: this.#cells };
+  }
+
+  #commit({ head, writes, entries, effects, problem }) {
+    this.head = stored(head);
+    for (const [cell, value] of writes) this.#cells.set(cell, stored(value));
+    this.journal.push(...stored(entries));
+    for (const effect of effects) {
+      const [table, open] = {
+        call: [this.flying, true],
+        release: [this.flying, false],
+        timer: [this.timers, effect.at !== undefined],
+        inbox: [this.inbox, effect.open],
+      }[effect.type];
+      if (open) table.set(effect.visit, effect);
+      else table.delete(effect.visit);
+      if (effect.type === 'call') this.calls.push(effect);
+    }
+    return problem;
+  }
+
+  send(event) {
+    return this.#commit(transition(this.#world, this.#snapshot, event));
+  }
+
+  seenBy(name) {
+    return runState(this.#snapshot, this.callers.get(name));
+  }
+
+  get state() {
+    return this.seenBy('dev');
+  }
+
+  get request() {
+    return this.state.requests[0];
+  }
+
+  /** `node:outcome` for each visit that has ended. */
+  get path() {
+    return this.journal.filter(({ type }) => type === 'node.finished').map(({ node, outcome }) => `${node}:${outcome}`);
+  }
+
+  /** Gives the problem, if the reply was refused. */
+  reply(values, { as = 'dev', to = this.request, ...rest } = {}) {
+    return this.send({
+      type: 'reply',
+      visit: parseRequestId(to.id).visit,
+      caller: this.callers.get(as),
+      values,
+      ...rest,
+    });
+  }
+
+  succeed(output, { visit, lease } = [...this.flying.values()][0]) {
+    this.send({ type: 'result', visit, lease, result: { ok: true, output } });
+  }
+
+  failWith(status, extra = {}, { visit, lease } = [...this.flying.values()][0]) {
+    const failure = { code: 'HTTP_ERROR', message: `answered ${status}`, hints: [], status };
+    this.send({ type: 'result', visit, lease, result: { ok: false, retryable: status >= 500, failure, ...extra } });
+  }
+
+  /** Moves the clock, firing each timer at its own time. */
+  advance(ms) {
+    const until = this.now + ms;
+    for (;;) {
+      const [next] = [...this.timers.values()].sort((a, b) => a.at - b.at);
+      if (next === undefined || next.at > until) break;
+      this.now = Math.max(this.now, next.at);
+      this.send({ type: 'wake', visit: next.visit });
+    }
+    this.now = until;
+  }
+}

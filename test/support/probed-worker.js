@@ -1,0 +1,57 @@
+// The entry of the Worker under test: the real one, with a clock that can be set and probes into its objects.
+import { createWorker } from './runtime.js';
+import setup from './setup.js';
+
+const worker = createWorker(setup.project);
+const realNow = Date.now;
+let { clockOffset } = setup;
+Date.now = () => realNow() + clockOffset;
+
+export class Partition extends worker.Partition {
+  #commits = 0;
+
+  constructor(ctx, env) {
+    super(ctx, env);
+    const { storage } = ctx;
+    const [setAlarm, transactionSync] = [storage.setAlarm.bind(storage), storage.transactionSync.bind(storage)];
+    storage.setAlarm = (at) => setAlarm(at - clockOffset);
+    storage.transactionSync = (work) => {
+      this.#commits++;
+      return transactionSync(work);
+    };
+  }
+
+  sql(statement, ...values) {
+    return this.ctx.storage.sql.exec(statement, ...values).toArray();
+  }
+
+  fireAlarm() {
+    return this.alarm();
+  }
+
+  async alarmTime() {
+    const at = await this.ctx.storage.getAlarm();
+    return at && at + clockOffset;
+  }
+
+  commits() {
+    return this.#commits;
+  }
+
+  evict() {
+    this.ctx.abort();
+  }
+}
+
+export default {
+  async fetch(request, env, ctx) {
+    if (new URL(request.url).pathname !== '/_probe') return worker.handler.fetch(request, env, ctx);
+    const { name, args } = await request.json();
+    const first = env.PARTITIONS.get(env.PARTITIONS.idFromName('partition-0'));
+    if (name === 'setClock') [clockOffset] = args;
+    else if (name === 'cronTrigger') await worker.handler.scheduled({}, env, ctx);
+    else if (name === 'evict') await first.evict().catch(() => undefined);
+    else return Response.json((await first[name](...args)) ?? null);
+    return Response.json(null);
+  },
+};
