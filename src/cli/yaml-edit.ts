@@ -4,9 +4,11 @@ import {
   isCollection,
   isMap,
   isNode,
+  type Node,
   type ParsedNode,
   parseDocument,
   stringify,
+  visit,
   type YAMLMap,
   type YAMLSeq,
 } from 'yaml';
@@ -30,12 +32,33 @@ export function addTo(text: string, path: readonly string[], value: Mapping | [s
   const spliced = splice(text, document, path, value);
   const reread = read(spliced);
   if (reread.errors.length === 0 && isDeepStrictEqual(reread.toJS(), expected)) return spliced;
-  // Aliases, merge keys and empty values have no place to splice at, so the value is written out in full.
-  const depth = path.findIndex((_, at) => !isMap(document.getIn(path.slice(0, at + 1), true)));
-  const at = path.slice(0, depth + 1);
-  document.setIn(at, document.createNode(at.reduce((map, key) => map[key] as Mapping, expected)));
+  rewrite(document, path, expected);
   const rewritten = document.toString({ lineWidth: 0 });
   return text.includes('\r\n') ? rewritten.replaceAll('\n', '\r\n') : rewritten;
+}
+
+/** Aliases, merge keys and empty values have no place to splice at, so the value is written out in full. */
+function rewrite(document: Document, path: readonly string[], expected: Mapping): void {
+  const nodes = path.map((_, at) => document.getIn(path.slice(0, at + 1), true));
+  const depth = nodes.findIndex((node) => !isMap(node));
+  const old = nodes[depth];
+  const changed = new Set(nodes);
+  if (isNode(old)) visit(old, (_, inner) => void changed.add(inner));
+  // Whoever shares a node that changes keeps what it held, or one principal's token would become another's.
+  visit(document, {
+    Alias(_, alias) {
+      const source = alias.resolve(document);
+      return source && changed.has(source) ? inPlaceOf(alias, document, source.toJS(document)) : undefined;
+    },
+  });
+  const at = path.slice(0, depth + 1);
+  const value = at.reduce((map, key) => map[key] as Mapping, expected);
+  document.setIn(at, inPlaceOf(old, document, value));
+}
+
+function inPlaceOf(old: unknown, document: Document, value: unknown): Node {
+  const node = document.createNode(value, { flow: true, aliasDuplicateObjects: false });
+  return isNode(old) ? Object.assign(node, { comment: old.comment, commentBefore: old.commentBefore }) : node;
 }
 
 function splice(text: string, document: Document, path: readonly string[], added: Mapping | [string]): string {
