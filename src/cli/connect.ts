@@ -1,6 +1,8 @@
-import { Client } from '../client/client.ts';
+import { Client, HoldpointError } from '../client/client.ts';
 import { CliFailure, errorCodeOf, USAGE } from './failure.ts';
+import { httpFetch } from './http-fetch.ts';
 import { LocalLink, type Needs } from './local/link.ts';
+import { offeredRequest } from './offers.ts';
 import type { Target } from './options.ts';
 import type { Output } from './output/output.ts';
 
@@ -11,18 +13,24 @@ export async function connected<T>(
   work: (client: Client) => Promise<T>,
   needs: Needs = 'runs',
 ): Promise<T> {
-  const url = target.url ?? process.env.HOLDPOINT_URL;
+  const { url } = target;
   const token = process.env.HOLDPOINT_TOKEN?.trim();
   // The runtime's own complaint about a header would quote the token.
   if (/[^!-~]/.test(token ?? ''))
     throw new CliFailure(USAGE, 'HOLDPOINT_TOKEN holds characters that no token has.', 'Set it to the token alone.');
   if (/[^!-~]/.test(target.as ?? ''))
     throw new CliFailure(USAGE, '--as takes the name of a principal.', 'Look under `principals` in holdpoint.yaml.');
-  if (url) return work(new Client({ url: checkedUrl(url), token, as: target.as, fetch: fetchRemote }));
 
   const link = new LocalLink(target, output, needs);
   try {
-    return await work(new Client({ url: '', as: target.as, fetch: (path, init) => link.fetch(path, init, token) }));
+    return await work(
+      url
+        ? new Client({ url: checkedUrl(url), token, as: target.as, fetch: fetchRemote })
+        : new Client({ url: '', as: target.as, fetch: (path, init) => link.fetch(path, init, token) }),
+    );
+  } catch (error) {
+    if (!(error instanceof HoldpointError) || error.problem.request === undefined) throw error;
+    throw new HoldpointError({ ...error.problem, request: offeredRequest(error.problem.request, target) });
   } finally {
     await link.close();
   }
@@ -39,10 +47,9 @@ function checkedUrl(url: string): string {
 
 async function fetchRemote(url: string, init: RequestInit): Promise<Response> {
   try {
-    return await fetch(url, init);
+    return await httpFetch(url, init);
   } catch (error) {
-    const cause = (error as Error).cause;
-    const reason = errorCodeOf(cause) ?? (cause instanceof Error ? cause : (error as Error)).message;
+    const reason = errorCodeOf(error) ?? (error as Error).message;
     throw new CliFailure(
       'UNREACHABLE',
       `${new URL(url).origin} did not answer (${reason}).`,

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { type Client, HoldpointError, type SendOptions } from '../client/client.ts';
 import { hasEnded, type RunDocument } from '../format/documents.ts';
 import { LIMITS } from '../format/limits.ts';
+import { offeredRun } from './offers.ts';
 import { commandLine, type Target } from './options.ts';
 import type { Output, Reached } from './output/output.ts';
 
@@ -62,5 +63,9 @@ export async function follow(
 }
 
 export function reached(run: RunDocument, target: Target): Reached {
-  return { kind: 'run', run, nextSteps: ['show', 'logs'].map((command) => commandLine([command, run.id], target)) };
+  return {
+    kind: 'run',
+    run: offeredRun(run, target),
+    nextSteps: ['show', 'logs'].map((command) => commandLine([command, run.id], target)),
+  };
 }

@@ -70,7 +70,9 @@ async function main(argv: readonly string[]): Promise<number> {
   try {
     await program.parseAsync(argv, { from: 'user' });
   } catch (error) {
-    const showsHelp = error instanceof CommanderError && helpText !== '';
+    // Commander also prints its help for `help` with an unknown command, which is wrong usage.
+    const showsHelp =
+      error instanceof CommanderError && helpText !== '' && (error.exitCode === 0 || program.args.length === 0);
     const name = program.commands.find((command) => argv.includes(command.name()))?.name();
     outcome = showsHelp
       ? { kind: 'done', result: helpText.trimEnd(), text: helpText.trimEnd() }
@@ -87,7 +89,8 @@ function failureOf(error: unknown, command: string | undefined): Failed {
     return { kind, code, message: detail, hints, errors, request };
   }
   if (error instanceof CommanderError) {
-    const message = sentence(error.message.replace(/^error: /, '').replace(/\n\((.*)\)/, '. $1'));
+    const said = error.code === 'commander.help' ? 'There is no such command' : error.message;
+    const message = sentence(said.replace(/^error: /, '').replace(/\n\((.*)\)/, '. $1'));
     return { kind, code: USAGE, message, hints: [`See \`holdpoint ${command ? `${command} ` : ''}--help\`.`] };
   }
   const { message, stack, syscall } = error as NodeJS.ErrnoException;

@@ -1,4 +1,4 @@
-import { type Command, InvalidArgumentError } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { LocalOptions } from '../format/local.ts';
 import { shellWords } from '../format/shell.ts';
 import type { Outcome, Output } from './output/output.ts';
@@ -34,7 +34,11 @@ export function withFolders(command: Command): Command {
 
 export function withTarget(command: Command): Command {
   return withFolders(command)
-    .option('--url <url>', 'a server to talk to, with HOLDPOINT_TOKEN (default: HOLDPOINT_URL, else the local state)')
+    .addOption(
+      new Option('--url <url>', 'a server to talk to with HOLDPOINT_TOKEN, in place of the local state').env(
+        'HOLDPOINT_URL',
+      ),
+    )
     .option('--as <principal>', 'locally, the principal to act as');
 }
 

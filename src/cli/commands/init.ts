@@ -1,9 +1,12 @@
 import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { basename, dirname, join } from 'node:path';
+import { isObject } from '../../format/json.ts';
 import { COMPATIBILITY_DATE } from '../../format/local.ts';
+import { parseJson } from '../../format/parse-json.ts';
 import { shellWords } from '../../format/shell.ts';
 import { packageFile } from '../bundle.ts';
+import { CliFailure } from '../failure.ts';
 import { type CliCommand, commandLine, DEFAULT_STATE, invocation, withDir } from '../options.ts';
 
 /** Later lines of Wrangler need this Node, and bring a workerd that is new enough. */
@@ -91,6 +94,13 @@ function ignoreLocalFiles(): string[] {
 function overrideWorkerd(): string[] {
   if (Number.parseInt(process.versions.node, 10) >= NODE_OF_CURRENT_WRANGLER || !existsSync('package.json')) return [];
   const text = readFileSync('package.json', 'utf8').replace(/^\uFEFF/, '');
+  const parsed = parseJson(text);
+  if (!parsed.ok || !isObject(parsed.value))
+    throw new CliFailure(
+      'INVALID_JSON',
+      'package.json does not hold a JSON object.',
+      'Mend it, and run `holdpoint init` again.',
+    );
   const manifest = JSON.parse(text) as Record<string, Record<string, string> | undefined>;
   if (manifest.overrides?.workerd !== undefined) return [];
   const direct = manifest.dependencies?.workerd ?? manifest.devDependencies?.workerd;

@@ -2,6 +2,7 @@ import { Option } from 'commander';
 import { RUN_STATUSES, type RunStatus } from '../../format/documents.ts';
 import { LIMITS } from '../../format/limits.ts';
 import { connected } from '../connect.ts';
+import { offeredRun } from '../offers.ts';
 import { type CliCommand, commandLine, type Target, wholeNumber, withTarget } from '../options.ts';
 import { table } from '../output/describe.ts';
 
@@ -22,7 +23,7 @@ export const runs: CliCommand<Target & { pipeline?: string; status?: RunStatus; 
     );
     return {
       kind: 'done',
-      result: page,
+      result: { ...page, runs: page.runs.map((run) => offeredRun(run, options)) },
       text: rows.length === 0 ? 'No runs.' : table([['RUN', 'PIPELINE', 'STATUS', 'STARTED', 'BY'], ...rows]),
       nextSteps: page.cursor === null ? [] : [commandLine(['runs', ...flags], options)],
     };

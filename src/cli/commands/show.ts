@@ -1,4 +1,5 @@
 import { connected } from '../connect.ts';
+import { offeredRun } from '../offers.ts';
 import { type CliCommand, type Target, withTarget } from '../options.ts';
 import { describeRun } from '../output/describe.ts';
 
@@ -10,7 +11,7 @@ export const show: CliCommand<Target> = {
     ),
 
   async run([runId = ''], options, output) {
-    const run = await connected(options, output, (client) => client.get(runId));
+    const run = offeredRun(await connected(options, output, (client) => client.get(runId)), options);
     return { kind: 'done', result: run, run, text: describeRun(run) };
   },
 };

@@ -1,8 +1,10 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Project } from '../../format/graph.ts';
+import { fingerprint } from '../../format/hash.ts';
 import { CliFailure } from '../failure.ts';
+import { httpFetch } from '../http-fetch.ts';
 import type { Folders } from '../options.ts';
 import type { Output } from '../output/output.ts';
 import { compileFolder, loadProject } from '../project-folder.ts';
@@ -15,6 +17,7 @@ export type Needs = 'project' | 'runs';
 
 const RECONNECTS = 20;
 const NOTICE_AFTER_MS = 3_000;
+const RELOAD_PATIENCE_MS = 10_000;
 
 interface Endpoint {
   readonly url: string;
@@ -45,8 +48,7 @@ export class LocalLink {
       const headers = new Headers(init.headers);
       if (mode === 'serve' && token) headers.set('authorization', `Bearer ${token}`);
       try {
-        const response = await fetch(url + path, { ...init, headers });
-        return new Response(await response.arrayBuffer(), response);
+        return await httpFetch(url + path, { ...init, headers });
       } catch (error) {
         if (init.signal?.aborted) throw error;
         if (reconnects >= RECONNECTS)
@@ -72,16 +74,31 @@ export class LocalLink {
     const { state } = this.#folders;
     // Fail before the state folder is made, where there is no project.
     if (!existsSync(join(state, 'lock'))) this.#ownBuild();
-    for (let waitedMs = 0; ; waitedMs += POLL_MS) {
+    const began = performance.now();
+    for (let told = false; ; ) {
+      const waitedMs = performance.now() - began;
       const held = await StateLock.acquire(state, 'command');
       if (held instanceof StateLock) return this.#startOwn(held);
-      const { url, mode, build, owner } = held;
-      if (url !== undefined && (mode !== 'command' || build === buildFingerprint(this.#ownBuild())))
-        return { url, mode };
-      if (waitedMs === NOTICE_AFTER_MS)
+      const { url, mode, owner } = held;
+      if (url !== undefined && this.#canUse(held, waitedMs)) return { url, mode };
+      if (!told && waitedMs >= NOTICE_AFTER_MS) {
         this.#output.notice(`Waiting for process ${owner.pid}, which has ${state} open.`);
+        told = true;
+      }
       await sleep(POLL_MS);
     }
+  }
+
+  #canUse({ mode, build, source }: Holder, waitedMs: number): boolean {
+    if (mode === 'command') return build === buildFingerprint(this.#ownBuild());
+    const { dir } = this.#folders;
+    if (mode === 'serve' || this.#needs === 'runs' || source?.dir !== resolve(dir)) return true;
+    // A run is pinned for good, so one started just after a save waits for `dev` to have that save.
+    const project = existsSync(dir) ? compileFolder(dir).project : undefined;
+    if (project !== undefined && fingerprint(project) === source.project) return true;
+    if (project !== undefined && waitedMs < RELOAD_PATIENCE_MS) return false;
+    this.#output.notice(`\`holdpoint dev\` could not load ${dir} as it is now, so its last good build is used.`);
+    return true;
   }
 
   async #startOwn(lock: StateLock): Promise<Endpoint> {

@@ -7,9 +7,11 @@ import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import type { ProblemDocument } from '../../format/documents.ts';
 import type { Project } from '../../format/graph.ts';
+import { fingerprint } from '../../format/hash.ts';
 import { CONTROL_HEADER, CONTROL_PATH, LOCAL_BINDING, type LocalOptions } from '../../format/local.ts';
 import { packageFile, writeBundle } from '../bundle.ts';
 import { CliFailure } from '../failure.ts';
+import { httpFetch } from '../http-fetch.ts';
 import { DEFAULT_PORT, type Folders, invocation } from '../options.ts';
 import { type Build, buildFingerprint } from './environment.ts';
 import type { Launch, Report } from './keeper.ts';
@@ -122,7 +124,8 @@ export class Runtime {
       throw code === 'STORE_MISMATCH' ? new CliFailure(code, detail, ...hints) : this.#startFailure();
     }
     writeFileSync(lastBuildFile(folders.state), JSON.stringify(build.project));
-    lock.update({ url: this.url, build: buildFingerprint(build) });
+    const source = { dir: resolve(folders.dir), project: fingerprint(build.project) };
+    lock.update({ url: this.url, build: buildFingerprint(build), source });
   }
 
   #prepare(): Launch {
@@ -151,7 +154,7 @@ export class Runtime {
   }
 
   #control(action: string, signal?: AbortSignal): Promise<Response> {
-    return fetch(`${this.url}${CONTROL_PATH}/${action}`, {
+    return httpFetch(`${this.url}${CONTROL_PATH}/${action}`, {
       method: 'POST',
       headers: { [CONTROL_HEADER]: this.#controlKey },
       signal,

@@ -28,7 +28,8 @@ export async function serveUntilStopped(options: ServerOptions): Promise<void> {
   const { mode, folders, host, output, nextBuild } = options;
   const lock = await lockFor(options);
   const stopped = new Promise<'stop'>((resolve) => {
-    for (const signal of STOP_SIGNALS) process.once(signal, () => resolve('stop'));
+    // Under npm one Ctrl-C arrives twice, so a repeat must not cut the stop short. The stop has its own time limit.
+    for (const signal of STOP_SIGNALS) process.on(signal, () => resolve('stop'));
   });
   const start = (build: Build, port: number): Promise<Runtime> =>
     Runtime.start({ mode, folders, lock, build, host, port, onLog: (line) => output.notice(line) });

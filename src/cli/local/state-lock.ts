@@ -24,6 +24,8 @@ export interface Holder {
   readonly url?: string;
   /** Tells whether the runtime has the project and environment that another command would give it. */
   readonly build?: string;
+  /** The folder that the runtime's project came from, and that project's fingerprint. */
+  readonly source?: { readonly dir: string; readonly project: string };
 }
 
 const RECORD = 'holder.json';

@@ -1,0 +1,21 @@
+import type { RequestDocument, RunDocument } from '../format/documents.ts';
+import { commandLine, type Target } from './options.ts';
+
+const SHELL_WORD = /(?:'[^']*'|\\'|[^\s'])+/g;
+
+/** A server cannot know how its caller starts the CLI, or by which flags it was reached. Only its answers are kept. */
+export function offeredRequest(request: RequestDocument, target: Target): RequestDocument {
+  const words: string[] = request.exampleCommand.match(SHELL_WORD) ?? [];
+  const rest = words.slice(words.indexOf(request.id) + 1);
+  const flagsAt = rest.findIndex((word) => word.startsWith('--'));
+  const answers = (flagsAt < 0 ? rest : rest.slice(0, flagsAt)).map(unquoted);
+  return { ...request, exampleCommand: commandLine(['reply', request.id, ...answers], target) };
+}
+
+export function offeredRun(run: RunDocument, target: Target): RunDocument {
+  return { ...run, requests: run.requests.map((request) => offeredRequest(request, target)) };
+}
+
+function unquoted(word: string): string {
+  return word.replace(/'([^']*)'|\\(')/g, '$1$2');
+}
