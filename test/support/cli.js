@@ -1,5 +1,5 @@
 import { spawn } from 'node:child_process';
-import { rmSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, readlinkSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { eventually } from './http.js';
@@ -12,8 +12,8 @@ export function plainEnv(extra = {}) {
   return { PATH: process.env.PATH, HOME: process.env.HOME, ...extra };
 }
 
-export function launch(command, args, { cwd, env, stdin = '' }) {
-  const child = spawn(command, args, { cwd, env: plainEnv(env) });
+export function launch(command, args, { cwd, env, stdin = '', detached = false }) {
+  const child = spawn(command, args, { cwd, env: plainEnv(env), detached });
   const result = { child, stdout: '', stderr: '', code: undefined };
   for (const name of ['stdout', 'stderr']) {
     child[name].setEncoding('utf8').on('data', (text) => {
@@ -27,30 +27,55 @@ export function launch(command, args, { cwd, env, stdin = '' }) {
   return result;
 }
 
+/** Asks the system and not the lock, so that a process which the lock has lost is found too. Linux only. */
+function runtimeProcesses(cwd) {
+  return readdirSync('/proc').flatMap((pid) => {
+    try {
+      if (!/^\d+$/.test(pid) || readlinkSync(`/proc/${pid}/cwd`) !== cwd) return [];
+      const [program, script = ''] = readFileSync(`/proc/${pid}/cmdline`, 'utf8').split('\0');
+      const kind = program.endsWith('workerd') ? 'workerd' : script.endsWith('keeper.js') ? 'keeper' : undefined;
+      return kind ? [{ pid: Number(pid), kind }] : [];
+    } catch {
+      return [];
+    }
+  });
+}
+
 /** A scratch working folder with `files` in it, in which the real CLI runs. It is cleared away after the test. */
 export function workspace(files = {}, sharedEnv = {}) {
-  const cwd = scratchFolder();
+  const scratch = scratchFolder();
+  const [cwd, bin] = [join(scratch, 'project'), join(scratch, 'bin')];
+  for (const folder of [cwd, bin]) mkdirSync(folder);
+  symlinkSync(BIN, join(bin, 'holdpoint'));
+  const ownEnv = { PATH: `${bin}:${process.env.PATH}`, TMPDIR: scratch, ...sharedEnv };
   const started = [];
   writeFiles(cwd, files);
   onTestFinished(async () => {
     for (const { child } of started) child.kill('SIGTERM');
     await Promise.all(started.map(({ done }) => done));
-    rmSync(cwd, { recursive: true, force: true, maxRetries: 5 });
+    rmSync(scratch, { recursive: true, force: true, maxRetries: 5 });
   });
 
-  const start = (args, { env, stdin } = {}) => {
-    const result = launch(process.execPath, [BIN, ...args], { cwd, env: { ...sharedEnv, ...env }, stdin });
+  const spawned = (command, args, { env, ...options } = {}) => {
+    const result = launch(command, args, { cwd, env: { ...ownEnv, ...env }, ...options });
     started.push(result);
     return result;
   };
+  const start = (args, options) => spawned(process.execPath, [BIN, ...args], options);
   return {
     cwd,
     start,
     write: (more) => writeFiles(cwd, more),
+    read: (path) => readFileSync(join(cwd, path), 'utf8'),
+    /** Pastes a line into a shell that has `holdpoint` on its PATH. */
+    sh: (line, options) => spawned('sh', ['-c', line], options).done,
+    /** The keepers and workerds that were started from this folder and still live. */
+    processes: () => runtimeProcesses(cwd),
     cli: (args, options) => start(args, options).done,
     /** Runs with --json, and adds the parsed `lines` and the `last` of them. */
     async json(args, options) {
       const result = await start([...args, '--json'], options).done;
+      if (result.stdout === '') throw new Error(`exit ${result.code} with no output: ${result.stderr}`);
       const lines = result.stdout
         .trimEnd()
         .split('\n')
