@@ -22,6 +22,8 @@ export interface PageRequest {
   /** Only items whose position is below this. */
   readonly cursor?: string;
   readonly limit: number;
+  /** This partition's share of the page's size. */
+  readonly maxChars: number;
 }
 
 /** Items in falling order of position. */

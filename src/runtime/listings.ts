@@ -2,7 +2,6 @@ import { requestState, runState } from '../engine/documents.ts';
 import { inboxKeysOf } from '../engine/entitlement.ts';
 import type { RequestState, RunState } from '../format/documents.ts';
 import { formatRequestId, parseRequestId } from '../format/ids.ts';
-import { LIMITS } from '../format/limits.ts';
 import type { Page, PageRequest, RunFilter } from './commands.ts';
 import type { Sql } from './host.ts';
 import { StoredRun } from './stored-run.ts';
@@ -16,10 +15,8 @@ export function inboxPosition(runId: string, visit: number, openedAt: number): s
   return openedAt.toString(32).padStart(TIME_CHARS, '0') + formatRequestId(runId, visit);
 }
 
-export function listRuns(
-  sql: Sql,
-  { pipeline, status, cursor = ABOVE_ALL, limit, caller }: PageRequest & RunFilter,
-): Page<RunState> {
+export function listRuns(sql: Sql, page: PageRequest & RunFilter): Page<RunState> {
+  const { pipeline, status, cursor = ABOVE_ALL, limit, caller } = page;
   const filters = Object.entries({ pipeline, status }).filter(
     (filter): filter is [string, string] => filter[1] !== undefined,
   );
@@ -32,12 +29,13 @@ export function listRuns(
   );
   return fillPage(
     rows.map(({ id }) => id),
-    limit,
+    page,
     (id) => runState(StoredRun.load(sql, id) as StoredRun, caller),
   );
 }
 
-export function listRequests(sql: Sql, { cursor = ABOVE_ALL, limit, caller }: PageRequest): Page<RequestState> {
+export function listRequests(sql: Sql, page: PageRequest): Page<RequestState> {
+  const { cursor = ABOVE_ALL, limit, caller } = page;
   const keys = inboxKeysOf(caller);
   function* filed(): Generator<string> {
     for (let below = cursor; ; ) {
@@ -54,19 +52,22 @@ export function listRequests(sql: Sql, { cursor = ABOVE_ALL, limit, caller }: Pa
       below = batch.at(-1) as string;
     }
   }
-  return fillPage(filed(), limit, (position) => {
+  return fillPage(filed(), page, (position) => {
     const { runId, visit } = parseRequestId(position.slice(TIME_CHARS)) as { runId: string; visit: number };
     const request = requestState(StoredRun.load(sql, runId) as StoredRun, visit, caller);
     return request?.canReply ? request : undefined;
   });
 }
 
-function fillPage<T>(positions: Iterable<string>, limit: number, load: (position: string) => T | undefined): Page<T> {
+function fillPage<T>(
+  positions: Iterable<string>,
+  { limit, maxChars }: PageRequest,
+  load: (position: string) => T | undefined,
+): Page<T> {
   const items: { position: string; item: T }[] = [];
   let [chars, scanned, stoppedAt] = [0, 0, ''];
   for (const position of positions) {
-    if (items.length >= limit || chars >= LIMITS.pageBytes || scanned++ >= SCANNED_REQUESTS)
-      return { items, stoppedAt };
+    if (items.length >= limit || chars >= maxChars || scanned++ >= SCANNED_REQUESTS) return { items, stoppedAt };
     stoppedAt = position;
     const item = load(position);
     if (item === undefined) continue;

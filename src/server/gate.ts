@@ -4,10 +4,11 @@ import type { Graph } from '../format/graph.ts';
 import { fingerprint } from '../format/hash.ts';
 import { BUCKETS, bucketOfKey, bucketOfRun, isRunId, parseRequestId } from '../format/ids.ts';
 import { type JsonObject, own } from '../format/json.ts';
+import { LIMITS } from '../format/limits.ts';
 import { notFound, type Problem, problem } from '../format/problems.ts';
 import type { Result } from '../format/result.ts';
 import type { Caller, Permission } from '../format/settings.ts';
-import type { RunFilter } from '../runtime/commands.ts';
+import type { PageRequest, RunFilter } from '../runtime/commands.ts';
 import { type Deployment, unknownPipeline } from '../runtime/deployment.ts';
 import { mergePages } from '../runtime/listings.ts';
 import type { Partitions } from '../runtime/partitions.ts';
@@ -131,16 +132,13 @@ export class Gate {
 
   async runs(query: RunFilter & Paging): Promise<{ items: RunState[]; cursor: string | null }> {
     this.require('read');
-    return mergePages(unwrap(await this.#partitions.sendToAll('runs', { ...query, caller: this.caller })), query.limit);
+    return mergePages(unwrap(await this.#partitions.sendToAll('runs', this.#page(query))), query.limit);
   }
 
   // Who may see or answer a request depends on the request, so its partition judges that.
 
   async requests(query: Paging): Promise<{ items: RequestState[]; cursor: string | null }> {
-    return mergePages(
-      unwrap(await this.#partitions.sendToAll('requests', { ...query, caller: this.caller })),
-      query.limit,
-    );
+    return mergePages(unwrap(await this.#partitions.sendToAll('requests', this.#page(query))), query.limit);
   }
 
   async request(requestId: string): Promise<RequestState> {
@@ -164,6 +162,10 @@ export class Gate {
         'Give the principal a role that has it, in holdpoint.yaml.',
       ),
     );
+  }
+
+  #page<Query extends Paging>(query: Query): Query & PageRequest {
+    return { ...query, caller: this.caller, maxChars: LIMITS.pageBytes / this.#deployment.partitions };
   }
 
   #bucket(runId: string, permission: Permission): number {
