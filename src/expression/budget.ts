@@ -6,6 +6,8 @@ const CHARS_PER_UNIT = 16;
 /** Counts work and stops it. A Worker's clock stands still while it computes, so time cannot do this. */
 export class Budget {
   spent = 0;
+  /** How many of the units went on entering a part of an expression. */
+  entered = 0;
 
   spend(units: number): void {
     this.spent += units;
@@ -15,6 +17,11 @@ export class Budget {
       `it needs more than the ${LIMITS.workUnits} units of work that one step may use`,
       'Use less data, fewer nested loops or a simpler pattern, or move the work into an action.',
     );
+  }
+
+  enter(): void {
+    this.entered++;
+    this.spend(1);
   }
 
   spendOnText(chars: number): void {

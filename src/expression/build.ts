@@ -8,8 +8,8 @@ import { MACROS, NAMESPACED } from './macros.ts';
 import { negate, OPERATORS } from './operators.ts';
 import { callKey } from './overloads.ts';
 import { compilePattern, matches } from './pattern.ts';
-import { type Builder, decide, type Program, truth } from './program.ts';
-import { entryOf, isMap, isNumeric, keyOf, Optional, TypeValue, typeOf, type Value } from './values.ts';
+import { type Builder, decide, type Field, type Program, truth } from './program.ts';
+import { entryOf, isMap, isNumeric, keyOf, mapFrom, Optional, TypeValue, typeOf, type Value } from './values.ts';
 
 /** Offsets are into the expression's source. */
 export interface Span {
@@ -25,7 +25,7 @@ export interface Mistake extends Span {
 /** A name read from the scope, with the field selected from it where that is written out. */
 export interface Reference extends Span {
   readonly root: string;
-  field?: Span & { readonly name: string };
+  field?: Field;
 }
 
 const TYPE_NAMES = new Map(
@@ -53,6 +53,8 @@ export class ProgramBuilder implements Builder {
   readonly references: Reference[] = [];
   readonly #locals: string[] = [];
   readonly #source: string;
+  /** For all the patterns that the expression writes out. */
+  readonly #patternBudget = new Budget();
 
   constructor(source: string) {
     this.#source = source;
@@ -61,7 +63,7 @@ export class ProgramBuilder implements Builder {
   build(node: ASTNode): Program {
     const program = this.#build(node);
     return (frame) => {
-      frame.budget.spend(1);
+      frame.budget.enter();
       return program(frame);
     };
   }
@@ -74,6 +76,13 @@ export class ProgramBuilder implements Builder {
         : this.refuse(variable, 'expected a name for the variable', 'write a plain name, such as x');
     this.#locals.pop();
     return { slot, program };
+  }
+
+  owner(node: ASTNode, field?: Field): Program {
+    const program = this.build(node);
+    const reference = this.references.at(-1);
+    if (node.op === 'id' && reference?.start === node.start) reference.field = field;
+    return program;
   }
 
   refuse({ start, end }: Span, message: string, hint: string): Program {
@@ -93,11 +102,12 @@ export class ProgramBuilder implements Builder {
         return this.#name(node, node.args);
       case '.':
       case '.?':
-        return this.#select(node, node.args[0], node.args[1]);
+        return this.#select(node, node.args[0], { name: node.args[1], start: node.pos, end: node.end });
       case '[]':
       case '[?]': {
         const [owner, index] = node.args;
-        return this.#select(node, owner, index.op === 'value' && typeof index.args === 'string' ? index.args : index);
+        if (index.op !== 'value' || typeof index.args !== 'string') return this.#select(node, owner, index);
+        return this.#select(node, owner, { name: index.args, start: index.start, end: index.end });
       }
       case 'call':
         return this.#call(node, node.args[0], undefined, node.args[1]);
@@ -105,13 +115,16 @@ export class ProgramBuilder implements Builder {
         return this.#call(node, ...node.args);
       case 'list': {
         const items = node.args.map((item) => this.build(item));
-        return (frame) => items.map((item) => item(frame));
+        return (frame) => {
+          frame.budget.spend(2);
+          return items.map((item) => item(frame));
+        };
       }
       case 'map': {
         const entries = node.args.map(([key, value]) => [this.build(key), this.build(value)] as const);
         return (frame) => {
-          frame.budget.spend(4 * entries.length);
-          return Object.fromEntries(entries.map(([key, value]) => [keyOf(key(frame)), value(frame)]));
+          const pairs = entries.map(([key, value]) => [keyOf(key(frame)), value(frame)] as const);
+          return mapFrom(pairs, frame.budget);
         };
       }
       case '?:': {
@@ -147,18 +160,15 @@ export class ProgramBuilder implements Builder {
     };
   }
 
-  #select(node: ASTNode, ownerNode: ASTNode, selector: string | ASTNode): Program {
-    const owner = this.build(ownerNode);
-    const reference = this.references.at(-1);
-    if (typeof selector === 'string' && ownerNode.op === 'id' && reference?.start === ownerNode.start) {
-      reference.field = { name: selector, start: node.pos, end: node.end };
-    }
-    const index = typeof selector === 'string' ? () => selector : this.build(selector);
+  #select(node: ASTNode, ownerNode: ASTNode, selector: Field | ASTNode): Program {
+    const owner = this.owner(ownerNode, 'op' in selector ? undefined : selector);
+    const index = 'op' in selector ? this.build(selector) : () => selector.name;
     const optional = node.op.includes('?');
     const ownerText = clip(this.#source.slice(ownerNode.start, ownerNode.end), 80);
     return (frame) => {
       const from = owner(frame);
       const key = index(frame);
+      if (typeof key === 'string' && 'op' in selector) frame.budget.spendOnText(key.length);
       if (from instanceof Optional) return new Optional(from.value === undefined ? undefined : pick(from.value, key));
       const found = pick(from, key);
       if (optional) return new Optional(found);
@@ -194,7 +204,7 @@ export class ProgramBuilder implements Builder {
   }
 
   #matchLiteral(subject: Program, at: Span, pattern: string): Program {
-    const compiled = attempt(() => compilePattern(pattern, new Budget()));
+    const compiled = attempt(() => compilePattern(pattern, this.#patternBudget));
     if (compiled instanceof Fault) return this.refuse(at, compiled.message, compiled.hints.join(' '));
     return (frame) => {
       const text = subject(frame);

@@ -6,7 +6,8 @@ import { type Mistake, ProgramBuilder, type Reference } from './build.ts';
 import { Fault } from './fault.ts';
 import { memo } from './memo.ts';
 import { type Program, type Scope, truth } from './program.ts';
-import { toJson, type Value } from './values.ts';
+import { toJson } from './to-json.ts';
+import type { Value } from './values.ts';
 
 export interface Expression {
   readonly source: string;
@@ -37,14 +38,23 @@ function parse(source: string): ASTNode | Mistake {
   } catch (error) {
     const known = error instanceof ParseError;
     const { start = 0, end = source.length } = (known && error.range) || {};
-    const reason = known
-      ? error.summary.replace('token: EOF', 'end').replace('got EOF', 'got the end')
-      : 'it is nested too deeply';
-    const hint = /[^=!<>]=[^=]/.test(source)
-      ? 'compare with ==, not ='
-      : "expressions are CEL, such as input.amount > 100 && input.currency == 'EUR'";
-    return { start, end, message: `the expression does not parse: ${reason}`, hint };
+    const found = source.slice(start, end).trim();
+    const summary = known ? error.summary : 'it is nested too deeply';
+    const reason = /EOF/.test(summary)
+      ? 'it ends too soon'
+      : /^Unexpected/.test(summary) && found !== ''
+        ? `\`${clip(found, 40)}\` is not expected here`
+        : summary;
+    return { start, end, message: `the expression does not parse: ${reason}`, hint: syntaxHint(source) };
   }
+}
+
+function syntaxHint(source: string): string {
+  const code = source.replace(/'[^']*'|"[^"]*"/g, "''");
+  if (/[^=!<>]=[^=]|===/.test(code)) return 'compare with == and !=';
+  if (/(?<![.\w])(and|or|not)\s/.test(code)) return 'write &&, || and ! for and, or and not';
+  if (/\?\.|\?\?/.test(code)) return 'read what may be absent as a.?b.orValue(…)';
+  return "expressions are CEL, such as input.amount > 100 && input.currency == 'EUR'";
 }
 
 function run<T>(source: string, { scope, budget }: Context, finish: (value: Value) => T): T {

@@ -4,8 +4,9 @@ import { clip } from '../format/wording.ts';
 import type { Budget } from './budget.ts';
 import { fail } from './fault.ts';
 import { dispatchTable, type Overloads } from './overloads.ts';
-import { matchesComputed } from './pattern.ts';
+import { matches } from './pattern.ts';
 import { TIME_FUNCTIONS } from './time-functions.ts';
+import { toJson } from './to-json.ts';
 import {
   base64,
   checkedInt,
@@ -13,21 +14,29 @@ import {
   type MapValue,
   type Optional,
   TypeValue,
-  toJson,
   toText,
   typeOf,
   type Value,
 } from './values.ts';
 
+const BYTES_UNITS = 40;
+
 function unconvertible(text: string, type: string): never {
   return fail(`${JSON.stringify(clip(text, 40))} cannot be read as ${type}`);
+}
+
+function decodeText(budget: Budget, bytes: Uint8Array): string {
+  return costing(budget, BYTES_UNITS + bytes.length / 4, () => new TextDecoder().decode(bytes));
 }
 
 const CONVERSIONS: Overloads = {
   'dyn(any)': (_, value: Value) => value,
   'type(any)': (_, value: Value) => new TypeValue(typeOf(value)),
-  'string(any)': (budget, value: Value) => toText(toJson(value, budget)),
-  'string(bytes)': (_, bytes: Uint8Array) => new TextDecoder().decode(bytes),
+  'string(any)': (budget, value: Value) => {
+    const text = toText(toJson(value, budget));
+    return costing(budget, text.length / 4, () => text);
+  },
+  'string(bytes)': decodeText,
   'bool(bool)': (_, value: boolean) => value,
   'bool(string)': (_, text: string) =>
     /^(1|t|true)$/i.test(text) || (!/^(0|f|false)$/i.test(text) && unconvertible(text, 'a bool')),
@@ -39,14 +48,17 @@ const CONVERSIONS: Overloads = {
   'double(int)': (_, value: bigint) => Number(value),
   'double(double)': (_, value: number) => value,
   'double(string)': (_, text: string) =>
-    text.trim() !== '' && Number.isFinite(Number(text)) ? Number(text) : unconvertible(text, 'a double'),
+    /^[+-]?[\d.][\d.e+-]*$/i.test(text) && Number.isFinite(Number(text))
+      ? Number(text)
+      : unconvertible(text, 'a double'),
   'bytes(bytes)': (_, bytes: Uint8Array) => bytes,
-  'bytes(string)': (budget, text: string) => costing(budget, text.length / 4, () => new TextEncoder().encode(text)),
-  'bytes.string()': (_, bytes: Uint8Array) => new TextDecoder().decode(bytes),
+  'bytes(string)': (budget, text: string) =>
+    costing(budget, BYTES_UNITS + text.length / 4, () => new TextEncoder().encode(text)),
+  'bytes.string()': decodeText,
   'bytes.hex()': (budget, bytes: Uint8Array) => costing(budget, bytes.length, () => bytesToHex(bytes)),
   'bytes.base64()': (budget, bytes: Uint8Array) => costing(budget, bytes.length, () => base64(bytes)),
   'bytes.json()': (budget, bytes: Uint8Array) => {
-    const parsed = costing(budget, bytes.length, () => parseJson(new TextDecoder().decode(bytes)));
+    const parsed = costing(budget, 100 + 2 * bytes.length, () => parseJson(decodeText(budget, bytes)));
     return parsed.ok ? parsed.value : fail(`the bytes are not JSON: ${parsed.error.message}`);
   },
   'optional.hasValue()': (_, optional: Optional) => optional.value !== undefined,
@@ -112,20 +124,22 @@ const STRINGS: Overloads = {
   'string.indexOf(string)': (budget, text: string, part: string) =>
     position(budget, text, part, () => text.indexOf(part)),
   'string.lastIndexOf(string)': (budget, text: string, part: string) =>
-    position(budget, text, part, () => text.lastIndexOf(part)),
-  'string.matches(string)': (budget, text: string, pattern: string) => matchesComputed(pattern, text, budget),
-  'matches(string, string)': (budget, text: string, pattern: string) => matchesComputed(pattern, text, budget),
+    costing(budget, (text.length * part.length) / 256, () =>
+      position(budget, text, part, () => text.lastIndexOf(part)),
+    ),
+  'string.matches(string)': (budget, text: string, pattern: string) => matches(pattern, text, budget),
+  'matches(string, string)': (budget, text: string, pattern: string) => matches(pattern, text, budget),
   'string.lowerAscii()': (budget, text: string) =>
-    costing(budget, text.length / 2, () => text.replace(/[A-Z]+/g, (run) => run.toLowerCase())),
+    costing(budget, text.length, () => text.replace(/[A-Z]+/g, (run) => run.toLowerCase())),
   'string.upperAscii()': (budget, text: string) =>
-    costing(budget, text.length / 2, () => text.replace(/[a-z]+/g, (run) => run.toUpperCase())),
+    costing(budget, text.length, () => text.replace(/[a-z]+/g, (run) => run.toUpperCase())),
   'string.trim()': (_, text: string) => text.trim(),
   'string.substring(whole)': substring,
   'string.substring(whole, whole)': substring,
   'string.split(string)': split,
   'string.split(string, whole)': split,
   'string.replace(string, string)': (budget, text: string, part: string, by: string) =>
-    join(budget, split(budget, text, part), by),
+    join(budget, part === '' ? ['', ...points(budget, text), ''] : split(budget, text, part), by),
   'list.join()': join,
   'list.join(string)': join,
 };

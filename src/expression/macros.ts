@@ -56,7 +56,8 @@ function fallback(present: (optional: Optional) => Value): Macro {
 const has: Macro = (builder, selection) => {
   if (selection.op !== '.')
     return builder.refuse(selection, '`has` takes a field selection', "write has(a.b), or 'b' in a");
-  const [owner, field] = [builder.build(selection.args[0]), selection.args[1]];
+  const field = selection.args[1];
+  const owner = builder.owner(selection.args[0], { name: field, start: selection.pos, end: selection.end });
   return (frame) => {
     const found = owner(frame);
     const map = found instanceof Optional ? (found.value ?? null) : found;

@@ -1,6 +1,7 @@
 import type { Budget } from './budget.ts';
 import { fail } from './fault.ts';
 import {
+  checkedDuration,
   checkedInt,
   checkedTime,
   Duration,
@@ -47,13 +48,16 @@ function add(left: Value, right: Value, budget: Budget): Value | undefined {
     return left.concat(right);
   }
   if (left instanceof Uint8Array && right instanceof Uint8Array) {
-    budget.spend(left.length + right.length);
-    return Uint8Array.from([...left, ...right]);
+    budget.spend(40 + (left.length + right.length) / 4);
+    const joined = new Uint8Array(left.length + right.length);
+    joined.set(left);
+    joined.set(right, left.length);
+    return joined;
   }
   if (left instanceof Duration && right instanceof Date) return add(right, left, budget);
   if (!(right instanceof Duration)) return undefined;
   if (left instanceof Date) return checkedTime(left.getTime() + right.ms);
-  return left instanceof Duration ? new Duration(left.ms + right.ms) : undefined;
+  return left instanceof Duration ? checkedDuration(left.ms + right.ms) : undefined;
 }
 
 function subtract(left: Value, right: Value, budget: Budget): Value | undefined {
@@ -93,6 +97,7 @@ export const OPERATORS = {
   '!=': (left, right, budget) => !equal(left, right, budget),
   in: (left, right, budget) => {
     if (Array.isArray(right)) return right.some((item) => equal(left, item, budget));
+    if (typeof left === 'string') budget.spendOnText(left.length);
     return isMap(right) ? entryOf(right, keyOf(left)) !== undefined : mismatch('in', left, right);
   },
 } satisfies Record<string, Operator>;

@@ -3,22 +3,25 @@ import { clip } from '../format/wording.ts';
 import type { Budget } from './budget.ts';
 import { fail } from './fault.ts';
 import type { Overloads } from './overloads.ts';
-import { checkedTime, Duration } from './values.ts';
+import { checkedDuration, checkedTime, type Duration } from './values.ts';
 
 const UNIT_MS = { ns: 1e-6, us: 1e-3, ms: 1, s: 1_000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+const PARSING_UNITS = 30;
 const ZONE_LOOKUP_UNITS = 2_000;
 
-function parseDuration(text: string): Duration {
+function parseDuration(budget: Budget, text: string): Duration {
+  budget.spend(PARSING_UNITS);
   if (!/^-?(\d{1,12}(\.\d{1,9})?(ns|us|ms|s|m|h|d)){1,7}$/.test(text)) {
     fail(`${JSON.stringify(clip(text, 40))} is not a duration`, 'Write one such as 90s, 1h30m or 3d.');
   }
   let ms = 0;
   for (const [, amount, unit] of text.matchAll(/([\d.]+)([a-z]+)/g))
     ms += Number(amount) * UNIT_MS[unit as keyof typeof UNIT_MS];
-  return new Duration(text.startsWith('-') ? -ms : ms);
+  return checkedDuration(text.startsWith('-') ? -ms : ms);
 }
 
-function parseTime(text: string): Date {
+function parseTime(budget: Budget, text: string): Date {
+  budget.spend(PARSING_UNITS);
   if (text.length <= 40 && format['date-time']?.(text)) return checkedTime(Date.parse(text));
   return fail(`${JSON.stringify(clip(text, 40))} is not a time`, 'Write one such as 2026-01-31T09:00:00Z.');
 }
@@ -55,11 +58,11 @@ const DURATION_PARTS = { getHours: UNIT_MS.h, getMinutes: UNIT_MS.m, getSeconds:
 
 export const TIME_FUNCTIONS: Overloads = {
   'timestamp(timestamp)': (_, time: Date) => time,
-  'timestamp(string)': (_, text: string) => parseTime(text),
+  'timestamp(string)': parseTime,
   'timestamp(whole)': (_, seconds: number) => checkedTime(seconds * 1000),
   'int(timestamp)': (_, time: Date) => BigInt(Math.floor(time.getTime() / 1000)),
   'duration(duration)': (_, span: Duration) => span,
-  'duration(string)': (_, text: string) => parseDuration(text),
+  'duration(string)': parseDuration,
   ...Object.fromEntries(
     Object.entries(TIME_PARTS).flatMap(([name, part]) => [
       [`timestamp.${name}()`, (_: Budget, time: Date) => BigInt(part(time))],

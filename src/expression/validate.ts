@@ -66,6 +66,7 @@ function isMultiple(value: number, divisor: number): boolean {
 class Validation {
   readonly #root: Schema;
   readonly #budget: Budget;
+  readonly #descriptions = new Map<object, string>();
   #depth = 0;
 
   constructor(root: Schema, budget: Budget) {
@@ -74,8 +75,8 @@ class Validation {
   }
 
   check(value: Json, schema: Schema, path: Path): Verdict {
-    // Only a `$ref` that leads back to itself gets this deep.
-    this.#budget.spend(this.#depth > DEEPEST_SCHEMA ? Number.POSITIVE_INFINITY : 4);
+    // Only a long chain of `$ref`s gets this deep, and the stack must not run out.
+    this.#budget.spend(this.#depth > DEEPEST_SCHEMA ? LIMITS.workUnits : 4);
     const verdict: Verdict = { violations: [], covered: [] };
     const report = (message: string): void => this.#add(verdict, [{ path, message }]);
     if (schema === false) report('is not allowed');
@@ -104,15 +105,30 @@ class Validation {
     return this.check(value, schema, []).violations.length === 0;
   }
 
+  #isAmong(value: Json, list: readonly Json[]): boolean {
+    if (typeof value === 'object' && value !== null) return list.some((item) => equal(item, value, this.#budget));
+    this.#budget.spend(list.length * (1 / 8 + (typeof value === 'string' ? value.length / 1024 : 0)));
+    return list.includes(value);
+  }
+
+  /** Written once for each keyword, as its values may be large and every item of a list may miss them. */
+  #describe(keyword: object, list: readonly Json[]): string {
+    const text =
+      this.#descriptions.get(keyword) ??
+      listNames(list.map((item) => clip(typeof item === 'string' ? item : JSON.stringify(item), 100)));
+    this.#descriptions.set(keyword, text);
+    this.#budget.spendOnText(text.length);
+    return text;
+  }
+
   #mismatch(value: Json, schema: SchemaObject): string | undefined {
-    const allowed = schema.const === undefined ? undefined : [schema.const];
-    for (const list of [allowed, schema.enum]) {
-      if (list === undefined || list.some((item) => equal(item, value, this.#budget))) continue;
-      const names = list.map((item) => clip(typeof item === 'string' ? item : JSON.stringify(item), 100));
-      this.#budget.spend(4 * list.length);
-      return `must be ${list.length > 1 ? 'one of ' : ''}${listNames(names)}, not ${quote(value)}`;
-    }
+    const { const: constant, enum: listed } = schema;
+    if (constant !== undefined && !equal(constant, value, this.#budget))
+      return `must be ${this.#describe(schema, [constant])}, not ${quote(value)}`;
+    if (listed !== undefined && !this.#isAmong(value, listed))
+      return `must be ${listed.length > 1 ? 'one of ' : ''}${this.#describe(listed, listed)}, not ${quote(value)}`;
     const types = typesOf(schema);
+    if (types.length > 1) this.#budget.spend(4 * types.length);
     if (types.length === 0 || types.some((type) => hasType(value, type))) return undefined;
     return `must be ${types.map((type) => TYPE_WORDS[type]).join(' or ')}, not ${quote(value)}`;
   }
@@ -127,6 +143,7 @@ class Validation {
     const passed = (result: Verdict): boolean => result.violations.length === 0;
     const report = (message: string): void => this.#add(verdict, [{ path, message }]);
 
+    this.#budget.spendOnText(schema.$ref?.length ?? 0);
     if (schema.$ref !== undefined) merge(apply(resolveRef(this.#root, schema.$ref) ?? false));
     for (const part of schema.allOf ?? []) merge(apply(part));
     for (const keyword of ['anyOf', 'oneOf'] as const) {
@@ -162,7 +179,7 @@ class Validation {
     if (schema.format === undefined) return;
     // The format tests are ordinary regular expressions, so they only see short text.
     const short = text.length <= LONGEST_FORMATTED_TEXT;
-    if (short) this.#budget.spend(text.length + text.length ** 2 / 256);
+    if (short) this.#budget.spend(text.length + text.length ** 2 / 2048);
     if (!short || !format[schema.format]?.(text)) report(`must be a valid ${schema.format}, not ${quote(text)}`);
   }
 
@@ -194,14 +211,14 @@ class Validation {
   }
 
   #object(object: JsonObject, schema: SchemaObject, path: Path, verdict: Verdict): void {
-    const entries = Object.entries(object);
+    const entries = Object.keys(object).map((name): [string, Json] => [name, object[name] as Json]);
     const patterns = Object.entries(schema.patternProperties ?? {});
     const dependent = Object.entries(schema.dependentRequired ?? {});
     const required = [
       ...(schema.required ?? []),
       ...dependent.flatMap(([name, needs]) => (Object.hasOwn(object, name) ? needs : [])),
     ];
-    this.#budget.spend(4 * (entries.length + patterns.length + dependent.length + required.length));
+    this.#budget.spend(8 * (entries.length + patterns.length + dependent.length + required.length));
     checkCount(entries.length, schema.minProperties, schema.maxProperties, 'key', (message) =>
       this.#add(verdict, [{ path, message }]),
     );

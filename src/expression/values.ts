@@ -1,6 +1,4 @@
 import { isObject, type Json, own } from '../format/json.ts';
-import { LIMITS } from '../format/limits.ts';
-import { isExactNumber } from '../format/parse-json.ts';
 import type { Budget } from './budget.ts';
 import { fail } from './fault.ts';
 
@@ -81,7 +79,7 @@ export function entryOf(map: MapValue | LazyMap, key: string): Value | undefined
 
 export function keysOf(map: MapValue | LazyMap, budget: Budget): readonly string[] {
   const keys = map instanceof LazyMap ? map.keys() : Object.keys(map);
-  budget.spend(keys.length * 4);
+  budget.spend(keys.length * 6);
   return keys;
 }
 
@@ -92,6 +90,25 @@ export function keyOf(value: Value): string {
   return fail(`a ${typeOf(value)} cannot be the key of a map`);
 }
 
+const SPARSE_INDEX = 2 ** 31;
+
+export function mapFrom<T extends Value>(
+  entries: readonly (readonly [string, T])[],
+  budget: Budget,
+): Record<string, T> {
+  let units = 4;
+  for (const [key] of entries) units += 6 + key.length / 16;
+  budget.spend(units);
+  if (!entries.some(([key]) => /^\d{1,10}$/.test(key))) return Object.fromEntries(entries);
+  // V8 sets aside 12 KB for a key such as `1000`, unless the object has once held a far higher one.
+  budget.spend(40);
+  const map: Record<string, T | null> = { [SPARSE_INDEX]: null };
+  delete map[SPARSE_INDEX];
+  for (const [key, value] of entries)
+    Object.defineProperty(map, key, { value, enumerable: true, writable: true, configurable: true });
+  return map as Record<string, T>;
+}
+
 export function checkedInt(value: bigint): bigint {
   return BigInt.asIntN(64, value) === value ? value : fail('the integer does not fit in 64 bits');
 }
@@ -100,6 +117,10 @@ export function checkedTime(ms: number): Date {
   return ms >= -62_135_596_800_000 && ms <= 253_402_300_799_999
     ? new Date(ms)
     : fail('the time is not within the years 1 to 9999');
+}
+
+export function checkedDuration(ms: number): Duration {
+  return Math.abs(ms) <= 315_576_000_000_000 ? new Duration(ms) : fail('the duration is longer than 10,000 years');
 }
 
 export function equal(left: Value, right: Value, budget: Budget): boolean {
@@ -132,32 +153,10 @@ export function base64(bytes: Uint8Array): string {
   return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(''));
 }
 
-/** Pays for every value it copies: `[a, a]` shares `a`, so a small expression can name a huge result. */
-export function toJson(value: Value, budget: Budget, depth = 0): Json {
-  budget.spend(1);
-  if (typeof value === 'string') budget.spend(value.length / 4);
-  if (typeof value === 'bigint') return isExactNumber(String(value)) ? Number(value) : String(value);
-  if (typeof value === 'number' && !Number.isFinite(value)) fail(`the result is ${value}, which JSON cannot hold`);
-  if (typeof value !== 'object' || value === null) return value;
-  if (value instanceof Date) return value.toISOString();
-  if (value instanceof Duration) return `${value.ms / 1000}s`;
-  if (value instanceof TypeValue) return value.name;
-  if (value instanceof Optional) return toJson(value.value ?? null, budget, depth);
-  if (value instanceof Uint8Array) {
-    budget.spend(value.length);
-    return base64(value);
-  }
-  if (depth >= LIMITS.depth) fail(`the result is nested more than ${LIMITS.depth} levels deep`);
-  if (Array.isArray(value)) return value.map((item) => toJson(item, budget, depth + 1));
-  const map = value as MapValue;
-  return Object.fromEntries(
-    keysOf(map, budget).map((key) => [toJson(key, budget), toJson(entryOf(map, key) as Value, budget, depth + 1)]),
-  );
-}
-
 /** A value as it reads inside a longer string. */
 export function toText(value: Json): string {
   if (typeof value === 'string') return value;
   if (typeof value !== 'number' || Math.abs(value) < 1e21) return JSON.stringify(value);
-  return value.toLocaleString('en-US', { useGrouping: false });
+  const [mantissa = '', exponent] = Math.abs(value).toExponential().split('e');
+  return (value < 0 ? '-' : '') + mantissa.replace('.', '').padEnd(Number(exponent) + 1, '0');
 }

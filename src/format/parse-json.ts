@@ -13,11 +13,14 @@ const LONGEST_SAFE_INTEGER = 15;
 
 /** Parses JSON from outside. A number that a double would change arrives as a string of its digits. */
 export function parseJson(text: string): Result<Json, JsonProblem> {
-  const prepared = quoteInexactNumbers(text.startsWith('\uFEFF') ? text.slice(1) : text);
+  const written = text.startsWith('\uFEFF') ? text.slice(1) : text;
+  const prepared = quoteInexactNumbers(written);
   if (prepared === undefined) {
     return err({ kind: 'depth', message: `it is nested more than ${LIMITS.depth} levels deep` });
   }
   try {
+    // Quoting must not mend bad JSON, such as a number for a key, nor move the position in a message.
+    if (prepared !== written) JSON.parse(written);
     return ok(JSON.parse(prepared) as Json);
   } catch (error) {
     return err({ kind: 'syntax', message: (error as Error).message });
