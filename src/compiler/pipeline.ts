@@ -2,7 +2,7 @@ import * as v from 'valibot';
 import { GRAPH_FORMAT, type Graph, graph as graphSchema } from '../format/graph.ts';
 import { hashJson } from '../format/hash.ts';
 import { mapValues } from '../format/json.ts';
-import { identifier, pipelineName } from '../format/keys.ts';
+import { pipelineName } from '../format/keys.ts';
 import { LIMITS } from '../format/limits.ts';
 import { pipelineFile } from '../format/pipeline.ts';
 import { Lowering, Sites } from './lowering.ts';
@@ -16,7 +16,7 @@ import { lowerTrigger } from './triggers.ts';
 /** Leaves its findings in `source`, and gives a graph only if none of them is an error. */
 export function compilePipeline(source: Source, fileName: string, declared: Declared | undefined): Graph | undefined {
   const written = source.tree(['nodes']);
-  const ids = written?.kind === 'map' ? [...written.entries.keys()].filter((id) => v.is(identifier, id)) : [];
+  const ids = written?.kind === 'map' ? [...written.entries.keys()].filter((id) => !id.startsWith('x-')) : [];
   if (ids.length > LIMITS.nodes) {
     source.report(source.key(['nodes']), {
       code: 'over-limit',
@@ -56,7 +56,7 @@ export function compilePipeline(source: Source, fileName: string, declared: Decl
   };
   const subject = { source, sites, graph, nodeIds: new Set(ids), declared };
   for (const rule of RULES) rule(subject);
-  if (source.diagnostics.some(({ severity }) => severity === 'error')) return undefined;
+  if (source.hasErrors) return undefined;
 
   // Through JSON, so that the graph in memory is exactly the one that is stored.
   const compiled = JSON.parse(JSON.stringify({ ...graph, version: hashJson(graph) })) as Graph;

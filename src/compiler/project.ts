@@ -3,6 +3,7 @@ import type { Diagnostic } from './diagnostic.ts';
 import { compilePipeline } from './pipeline.ts';
 import { compileSettings, NO_SETTINGS } from './settings.ts';
 import { Source, type SourceFile } from './source.ts';
+import { textsIn } from './tree.ts';
 
 export interface Compilation {
   readonly diagnostics: readonly Diagnostic[];
@@ -31,17 +32,21 @@ export function compileProject(files: readonly SourceFile[]): Compilation {
     });
   }
 
-  const pipelines = new Map<string, { graph: Graph; file: string }>();
+  const pipelines: [string, Graph][] = [];
+  const owners = new Map<string, string>();
   for (const { path, file, source } of sources) {
     if (isSettingsPath(path)) continue;
-    const graph = compilePipeline(source, path.replace(/^.*\/|\.ya?ml$/gi, ''), declared);
-    if (graph === undefined) continue;
-    const taken = pipelines.get(graph.name);
-    if (taken === undefined) pipelines.set(graph.name, { graph, file });
+    const fileName = path.replace(/^.*\/|\.ya?ml$/gi, '');
+    const graph = compilePipeline(source, fileName, declared);
+    if (graph !== undefined) pipelines.push([graph.name, graph]);
+    if (source.root === undefined) continue;
+    // From the file, not the graph, so that other errors do not hide this one.
+    const name = textsIn(source.tree(['name']))[0] ?? fileName;
+    if (!owners.has(name)) owners.set(name, file);
     else
       source.report(source.value(['name']), {
         code: 'duplicate-name',
-        message: `${taken.file} is also called \`${graph.name}\``,
+        message: `${owners.get(name)} is also called \`${name}\``,
         hint: 'give one of them another `name`',
       });
   }
@@ -52,6 +57,6 @@ export function compileProject(files: readonly SourceFile[]): Compilation {
   if (diagnostics.some(({ severity }) => severity === 'error')) return { diagnostics, project: undefined };
   return {
     diagnostics,
-    project: { settings, pipelines: Object.fromEntries([...pipelines].map(([name, { graph }]) => [name, graph])) },
+    project: { settings, pipelines: Object.fromEntries(pipelines) },
   };
 }

@@ -14,6 +14,8 @@ export interface Declared {
   /** Roles and principals. */
   readonly people: ReadonlySet<string>;
   readonly principals: ReadonlyMap<string, Caller>;
+  /** False where a mistake in the settings may have cost a principal a permission. */
+  readonly sound: boolean;
 }
 
 export interface CompiledSettings {
@@ -23,7 +25,7 @@ export interface CompiledSettings {
 
 export const NO_SETTINGS: CompiledSettings = {
   settings: { holdpoint: 1 },
-  declared: { vars: new Set(), secrets: new Set(), people: new Set(), principals: new Map() },
+  declared: { vars: new Set(), secrets: new Set(), people: new Set(), principals: new Map(), sound: true },
 };
 
 export function compileSettings(source: Source): CompiledSettings {
@@ -31,7 +33,7 @@ export function compileSettings(source: Source): CompiledSettings {
   if (settings === undefined) return { settings: NO_SETTINGS.settings, declared: undefined };
   const namesIn = (section: string): string[] => {
     const tree = source.tree([section]);
-    return tree?.kind === 'map' ? [...tree.entries.keys()] : textsIn(tree);
+    return tree?.kind === 'map' ? [...tree.entries.keys()].filter((name) => !name.startsWith('x-')) : textsIn(tree);
   };
   checkPrincipals(settings, namesIn('roles'), source);
   for (const [index, name] of settings.secrets?.entries() ?? []) {
@@ -50,6 +52,7 @@ export function compileSettings(source: Source): CompiledSettings {
       secrets: new Set(namesIn('secrets')),
       people,
       principals: principalsOf(settings),
+      sound: !source.hasErrors,
     },
   };
 }

@@ -1,5 +1,6 @@
 import * as v from 'valibot';
 import type { Json } from '../format/json.ts';
+import { typeName } from '../format/json-schema.ts';
 import { isExactNumber } from '../format/parse-json.ts';
 import { clip, listNames, suggest } from '../format/wording.ts';
 import type { DiagnosticCode } from './diagnostic.ts';
@@ -80,6 +81,10 @@ function emptyMap({ start, end }: Range): MapTree {
   return { start, end, kind: 'map', entries: new Map(), size: 1, depth: 1 };
 }
 
+function notesOf(shape: Shape | undefined): Notes | undefined {
+  return shape?.pipe?.find((step) => step.type === 'metadata')?.metadata;
+}
+
 function describeShape(shape: Shape): string {
   if (shape.type === 'union') return [...new Set(shape.options.map(describeShape))].join(' or ');
   if (shape.type === 'picklist') return `one of ${listNames(shape.options as unknown as string[])}`;
@@ -89,6 +94,14 @@ function describeShape(shape: Shape): string {
 function describeTree(tree: Tree): string {
   if (tree.kind !== 'scalar') return `a ${tree.kind}`;
   return tree.text === '' ? 'empty' : `\`${clip(tree.text, 60)}\``;
+}
+
+/** For the habits that people bring to JSON Schema from its shorthand and from older drafts. */
+function schemaHint({ diagnostic, name }: Place, expected: string, text: string): string | undefined {
+  if (diagnostic !== 'invalid-schema') return undefined;
+  if (name === '`required`' && /^(true|false)$/.test(text))
+    return "a field is required unless it has `optional: true`; `required` lists an object's keys";
+  return expected === WORDS.boolean && v.is(typeName, text) ? `write a schema: { type: ${text} }` : undefined;
 }
 
 class ShapeReader {
@@ -101,8 +114,8 @@ class ShapeReader {
   /** Undefined where the value is of no use; that has then been reported. */
   read(tree: Tree, shape: Shape, outer: Place): unknown {
     if (tree.kind === 'broken') return undefined;
-    const notes = shape.pipe?.find((step) => step.type === 'metadata')?.metadata;
-    const place = notes ? { ...outer, ...notes } : outer;
+    const sensitive = outer.sensitive || (tree.kind !== 'list' && notesOf(shape.item)?.sensitive);
+    const place = { ...outer, sensitive, ...notesOf(shape) };
     const isNull = tree.kind === 'scalar' && tree.value === null;
     if (shape.type === 'nullable' && isNull) return null;
     if (shape.wrapped) return this.read(tree, shape.wrapped, place);
@@ -140,14 +153,10 @@ class ShapeReader {
   }
 
   #mismatch(tree: Tree, expected: string, place: Place, hint?: string): undefined {
-    const listed = expected === 'a list' && tree.kind === 'scalar' && tree.text !== '' && !place.sensitive;
-    const message = `${place.name} must be ${expected}${place.sensitive ? '' : `, not ${describeTree(tree)}`}`;
-    return this.#refuse(
-      tree,
-      place,
-      message,
-      hint ?? (listed ? `write [${clip(tree.text, 60)}]` : `write ${expected} here`),
-    );
+    const text = tree.kind === 'scalar' && !place.sensitive ? clip(tree.text, 60) : '';
+    const message = place.sensitive ? `${place.name} is not valid` : `${place.name} cannot be ${describeTree(tree)}`;
+    const usual = expected === 'a list' && text !== '' ? `write a list: [${text}]` : `write ${expected}`;
+    return this.#refuse(tree, place, message, hint ?? schemaHint(place, expected, text) ?? usual);
   }
 
   #scalar(tree: Scalar, shape: Shape, place: Place): unknown {
@@ -156,6 +165,13 @@ class ShapeReader {
     const result = v.safeParse(shape as unknown as v.GenericSchema, asText ? tree.text : tree.value);
     if (result.success && (shape.type !== 'number' || Number.isFinite(tree.value))) return result.output;
     const issue = result.issues?.[0];
+    if (!asText && typeof tree.value === 'string' && /^(true|false|-?\d+(\.\d+)?)$/.test(tree.text)) {
+      const fitsUnquoted = v.is(
+        shape as unknown as v.GenericSchema,
+        tree.text === 'true' || (tree.text !== 'false' && Number(tree.text)),
+      );
+      if (fitsUnquoted) return this.#refuse(tree, place, `${place.name} cannot be text`, 'remove the quotes');
+    }
     if (shape.type !== 'picklist')
       return this.#mismatch(tree, issue?.kind === 'validation' ? issue.message : describeShape(shape), place);
     return this.#mismatch(tree, describeShape(shape), place, suggest(tree.text, shape.options as unknown as string[]));
@@ -184,6 +200,8 @@ class ShapeReader {
     const hints: string[] = [];
     for (const [name, { key, value }] of tree.entries) {
       if (Object.hasOwn(shape.entries, name)) {
+        // `readPart` reads it once `uses` has said where text is expected.
+        if (name === 'with') continue;
         const read = this.read(value, shape.entries[name] as Shape, { ...place, name: `\`${name}\``, key, declared });
         if (read !== undefined) result[name] = read;
       } else if (!name.startsWith('x-')) {

@@ -4,7 +4,7 @@ import { describeBytes, LIMITS } from '../format/limits.ts';
 import { decode } from './decode.ts';
 import type { Diagnostic, Finding } from './diagnostic.ts';
 import { childOf, type Range, type Reporter, type Tree, TreeBuilder } from './tree.ts';
-import { syntaxHint } from './yaml-hints.ts';
+import { syntaxFinding, TOO_DEEP, unclosedQuote } from './yaml-hints.ts';
 
 export interface SourceFile {
   /** As diagnostics show it. */
@@ -22,7 +22,7 @@ export class Source implements Reporter {
   /** Undefined where the file is not YAML. */
   readonly root: Tree | undefined;
   readonly #file: string;
-  readonly #text: string;
+  #text: string;
   readonly #reported = new Set<string>();
   #lineStarts: number[] | undefined;
 
@@ -43,7 +43,13 @@ export class Source implements Reporter {
         { code: 'invalid-encoding', message: 'the file is not UTF-8 or UTF-16', hint: 'save it as UTF-8' },
       );
     } else {
-      this.root = this.#parse();
+      try {
+        this.root = this.#parse();
+      } catch (error) {
+        // The parser recurses, and thousands of levels exhaust its stack before they can be counted.
+        if (!(error instanceof RangeError)) throw error;
+        this.report(TOP, TOO_DEEP);
+      }
     }
   }
 
@@ -56,15 +62,17 @@ export class Source implements Reporter {
     });
     if (document.errors.length === 0) return new TreeBuilder(this).build(document.contents, TOP);
     let lastLine = -1;
-    for (const error of document.errors) {
-      const [start, end] = error.pos;
+    // A tab also upsets the lines around it, and what the parser says of those hides the cause.
+    const tabs = document.errors.filter(({ code }) => code === 'TAB_AS_INDENT');
+    for (const error of tabs.length > 0 ? tabs : document.errors) {
+      const unclosed = unclosedQuote(document, error);
+      const [start, end] = unclosed === undefined ? error.pos : [unclosed, unclosed + 1];
       const line = this.lineOf(start);
       // One slip derails the parser for a line or two, and what it says then is noise.
       const follows = line.number - lastLine <= 1;
       lastLine = line.number;
       if (follows) continue;
-      const message = error.code === 'MULTIPLE_DOCS' ? 'the file holds more than one document' : error.message;
-      this.report({ start, end }, { code: 'invalid-yaml', message, hint: syntaxHint(error, line.text) });
+      this.report({ start, end }, syntaxFinding(error, line.text));
     }
     return undefined;
   }
@@ -90,7 +98,6 @@ export class Source implements Reporter {
     const line = this.lineOf(start);
     const column = start - line.start + 1;
     const length = Math.max(1, Math.min(end - start, line.text.length - column + 1));
-    const source = conceal ? line.text.slice(0, column - 1) + '*'.repeat(length) : line.text;
     this.diagnostics.push({
       code,
       severity: severity ?? 'error',
@@ -100,8 +107,22 @@ export class Source implements Reporter {
       length,
       message,
       hint,
-      source,
+      source: line.text,
     });
+    if (conceal) this.#conceal({ start, end });
+  }
+
+  /** Hides a value from every diagnostic that quotes its line, earlier or later. */
+  #conceal({ start, end }: Range): void {
+    this.#text = this.#text.slice(0, start) + this.#text.slice(start, end).replace(/./g, '*') + this.#text.slice(end);
+    for (const [at, diagnostic] of this.diagnostics.entries()) {
+      const source = this.lineOf(this.#lineStarts?.[diagnostic.line - 1] ?? 0).text;
+      this.diagnostics[at] = { ...diagnostic, source };
+    }
+  }
+
+  get hasErrors(): boolean {
+    return this.diagnostics.some(({ severity }) => severity === 'error');
   }
 
   tree(path: Path): Tree | undefined {

@@ -1,7 +1,7 @@
 import { isAlias, isMap, isScalar, isSeq, type ParsedNode, type YAMLMap } from 'yaml';
 import { LIMITS } from '../format/limits.ts';
 import type { Finding } from './diagnostic.ts';
-import { quotingHint } from './yaml-hints.ts';
+import { quotingHint, TOO_DEEP } from './yaml-hints.ts';
 
 export interface Range {
   readonly start: number;
@@ -28,7 +28,7 @@ export type Tree = Range & {
 
 export interface Reporter {
   report(at: Range, finding: Finding): void;
-  lineOf(offset: number): { readonly number: number; readonly text: string };
+  lineOf(offset: number): { readonly number: number; readonly start: number; readonly text: string };
 }
 
 const PLAIN_TAG = /^tag:yaml\.org,2002:(str|int|float|bool|null|map|seq)$/;
@@ -38,6 +38,7 @@ export class TreeBuilder {
   readonly #reporter: Reporter;
   /** Null while the anchored value is still being read. */
   readonly #anchors = new Map<string, Tree | null>();
+  #level = 0;
 
   constructor(reporter: Reporter) {
     this.#reporter = reporter;
@@ -48,7 +49,10 @@ export class TreeBuilder {
     const at = { start: node.range[0], end: node.range[1] };
     if (isAlias(node)) return this.#alias(node.source, at);
     if (node.anchor) this.#anchors.set(node.anchor, null);
-    const tree = this.#bounded(this.#convert(node, at));
+    // Checked on the way down, before the stack can run out.
+    const tooDeep = ++this.#level > LIMITS.depth && !isScalar(node);
+    const tree = tooDeep ? this.#broken(at, TOO_DEEP) : this.#bounded(this.#convert(node, at));
+    this.#level--;
     if (node.anchor) this.#anchors.set(node.anchor, tree);
     return tree;
   }
@@ -60,7 +64,7 @@ export class TreeBuilder {
 
   #alias(name: string, at: Range): Tree {
     const tree = this.#anchors.get(name);
-    if (tree) return tree;
+    if (tree) return this.#level + tree.depth > LIMITS.depth ? this.#broken(at, TOO_DEEP) : tree;
     return this.#broken(at, {
       code: 'invalid-yaml',
       message:
@@ -70,13 +74,6 @@ export class TreeBuilder {
   }
 
   #bounded(tree: Tree): Tree {
-    if (tree.depth > LIMITS.depth) {
-      return this.#broken(tree, {
-        code: 'over-limit',
-        message: `this is nested more than ${LIMITS.depth} levels deep`,
-        hint: 'flatten it',
-      });
-    }
     if (tree.size <= LIMITS.yamlValues) return tree;
     return this.#broken(tree, {
       code: 'over-limit',
@@ -87,8 +84,14 @@ export class TreeBuilder {
 
   #convert(node: ParsedNode, at: Range): Tree {
     if (node.tag !== undefined && !PLAIN_TAG.test(node.tag)) {
-      const hint = quotingHint(this.#reporter.lineOf(at.start).text);
-      return this.#broken(at, { code: 'invalid-yaml', message: 'YAML reads a leading `!` as a tag', hint });
+      const line = this.#reporter.lineOf(at.start);
+      // A node's range leaves its tag out.
+      const bang = line.text.lastIndexOf(node.tag.startsWith('!') ? node.tag : '!!', at.start - line.start);
+      return this.#broken(bang < 0 ? at : { start: line.start + bang, end: at.end }, {
+        code: 'invalid-yaml',
+        message: 'YAML reads a leading `!` as a tag',
+        hint: quotingHint(line.text),
+      });
     }
     if (isSeq(node)) {
       const items = node.items.map((item) => this.build(item as ParsedNode, at));

@@ -55,7 +55,8 @@ function checkSchedule(schedule: string, timezone: string, lowering: Lowering): 
         'check the day of the month against the month',
       );
   } catch (error) {
-    const reason = (error as Error).message.replace(/^CronPattern: /, '');
+    const said = (error as Error).message.replace(/^CronPattern: /, '');
+    const reason = /parts/.test(said) ? 'it needs five fields, or six with seconds first' : said;
     lowering.reportValue(['schedule'], 'invalid-schedule', `the schedule is not a cron pattern: ${reason}`, hint);
   }
 }

@@ -30,13 +30,14 @@ export const decision: Lower<'decision'> = (node, lowering) => {
 
 function lowerChoices(node: NodeFile<'decision'>, lowering: Lowering): GraphNode<'decision'>['choices'] {
   const shared = isObject(node.next) ? undefined : (node.next as Target | undefined);
+  const sharedRefused = node.next === undefined && lowering.wrote('next');
   if (shared !== undefined && Object.values(node.choices).every((choice) => choice.next !== undefined)) {
     lowering.refuseIdle(['next'], 'every choice has its own', 'remove it');
   }
   return lowering.source.ordered(lowering.at(['choices']), node.choices).map(([key, choice]) => {
     const path = ['choices', key];
     const target = choice.next ?? shared;
-    if (target === undefined && !lowering.wrote(...path, 'next')) {
+    if (target === undefined && !sharedRefused && !lowering.wrote(...path, 'next')) {
       lowering.report(
         path,
         'unrouted-choice',

@@ -55,7 +55,7 @@ function checkReference(
   if (!roots.includes(root)) {
     const hint = subject.nodeIds.has(root)
       ? `did you mean \`nodes.${root}\`?`
-      : `${suggest(root, roots)} (text goes in quotes: '${root}')`;
+      : suggest(root, roots) + (field === undefined ? ` (text goes in quotes: '${root}')` : '');
     report(reference, { code: 'unknown-field', message: `\`${root}\` is not in scope here`, hint });
     return;
   }

@@ -15,7 +15,7 @@ export const people: Rule = ({ source, sites, declared }) => {
         message: `there is no role or principal \`${name}\``,
         hint,
       });
-    } else if (principal !== undefined && !principal.permissions.includes(needs)) {
+    } else if (declared.sound && principal !== undefined && !principal.permissions.includes(needs)) {
       source.report(source.value(path), {
         code: 'no-effect',
         severity: 'warning',

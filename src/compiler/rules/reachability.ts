@@ -18,13 +18,23 @@ export const reachability: Rule = ({ source, graph, nodeIds, sites }) => {
       (offset) => source.lineOf(offset).number,
     ) as [number, number];
     if (!Object.hasOwn(graph.nodes, id) || refusedLines.some((line) => line >= first && line <= last))
-      successors.get(id)?.push(...textsIn(tree));
+      successors.set(id, [...(successors.get(id) ?? []), ...textsIn(tree)]);
   }
 
-  const reached = new Set([graph.start]);
-  for (const id of reached) for (const next of successors.get(id) ?? []) reached.add(next);
-  for (const id of nodeIds) {
-    if (reached.has(id)) continue;
+  const reached = new Set<string>();
+  const reach = (from: string): void => {
+    const found = new Set([from]);
+    for (const id of found) {
+      reached.add(id);
+      for (const next of successors.get(id) ?? []) if (!reached.has(next)) found.add(next);
+    }
+  };
+  reach(graph.start);
+  // One missing route cuts off a whole chain, and only its head is the mistake.
+  const led = new Set([...successors.values()].flat());
+  for (const id of [...[...nodeIds].filter((id) => !led.has(id)), ...nodeIds]) {
+    if (reached.has(id) || id === END) continue;
+    reach(id);
     source.report(source.key(['nodes', id]), {
       code: 'unreachable-node',
       message: `no path from \`${graph.start}\` leads to \`${id}\``,

@@ -16,6 +16,8 @@ const BOUNDS = [
   ['minProperties', 'maxProperties'],
 ] as const;
 
+const SAME_VALUE = new Set(['allOf', 'anyOf', 'oneOf', 'not', 'if', 'then', 'else', 'dependentSchemas']);
+
 /** What the shape of a schema cannot show: patterns, references, and a default that the schema itself refuses. */
 export const schemas: Rule = ({ source, sites }) => {
   for (const { path, schema } of sites.schemas) {
@@ -26,14 +28,29 @@ export const schemas: Rule = ({ source, sites }) => {
     const fallback = schema.default;
     if (source.diagnostics.length > before || fallback === undefined || isTemplate(JSON.stringify(fallback))) continue;
     const result = attempt(() => validate(fallback, schema, new Budget())[0]);
-    if (result)
+    if (result instanceof Fault) report(['default'], 'the default cannot be checked', result.hints.join(' '));
+    else if (result)
       report(
-        ['default'],
-        `the default ${result instanceof Fault ? 'cannot be checked' : result.message}`,
+        ['default', ...result.path],
+        `\`${['default', ...result.path].join('.')}\` ${result.message}`,
         'make it fit the rest of the schema',
       );
   }
 };
+
+/** Whether a schema comes to apply itself again to the same value, not to a part of it. */
+function leadsBack(start: SchemaObject, root: SchemaObject): boolean {
+  const applied = new Set<Schema | undefined>([resolveRef(root, start.$ref ?? '')]);
+  for (const schema of applied) {
+    if (typeof schema !== 'object') continue;
+    applied.add(resolveRef(root, schema.$ref ?? ''));
+    mapSubschemas(schema, (child, [keyword]) => {
+      if (SAME_VALUE.has(keyword as string)) applied.add(child);
+      return child;
+    });
+  }
+  return applied.has(start);
+}
 
 function checkPart(schema: Schema, root: SchemaObject, path: Path, report: Report): Schema {
   if (typeof schema === 'boolean') return schema;
@@ -51,6 +68,13 @@ function checkPart(schema: Schema, root: SchemaObject, path: Path, report: Repor
       [...path, '$ref'],
       `\`${schema.$ref}\` refers to nothing in this field`,
       "a `$ref` is `#` or `#/$defs/NAME`, with `$defs` at the field's top; share schemas with YAML anchors",
+    );
+  }
+  if (schema.$ref !== undefined && leadsBack(schema, root)) {
+    report(
+      [...path, '$ref'],
+      `\`${schema.$ref}\` leads back here, so checking a value would never end`,
+      'refer back only from inside `properties`, `items` or the like',
     );
   }
   for (const keyword of ['enum', 'const', 'pattern'] as const) {

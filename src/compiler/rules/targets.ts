@@ -9,7 +9,7 @@ export const targets: Rule = ({ source, sites, graph, nodeIds }) => {
     source.report(source.value(path), {
       code: 'unknown-target',
       message: `there is no node \`${to}\``,
-      hint: suggest(to, [...nodeIds, ...ends]),
+      hint: suggest(to, [...new Set([...nodeIds, ...ends])]),
     });
   }
   if (nodeIds.has(END)) {

@@ -1,0 +1,4 @@
+holdpoint: 1
+name: refund
+nodes:
+  done: { type: end }

@@ -1,0 +1,3 @@
+holdpoint: 1
+nodes:
+  done: { type: end }

@@ -1,0 +1,4 @@
+holdpoint: 1
+description: Café orders
+nodes:
+  done: { type: end }

@@ -1,0 +1,6 @@
+holdpoint: "1"
+nodes:
+  review:
+    type: approval
+    quorum: "2"
+    self_approval: "false"

@@ -1,0 +1,3 @@
+holdpoint: 2
+nodes:
+  done: { type: end }

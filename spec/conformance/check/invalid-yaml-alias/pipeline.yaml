@@ -1,0 +1,6 @@
+holdpoint: 1
+x-loop: &loop { again: *loop }
+nodes:
+  done:
+    type: end
+    output: *missing

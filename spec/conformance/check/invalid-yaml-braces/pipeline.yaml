@@ -1,0 +1,5 @@
+holdpoint: 1
+nodes:
+  done:
+    type: end
+    output: {{ input.name }}

@@ -1,0 +1,5 @@
+```yaml
+holdpoint: 1
+nodes:
+  done: { type: end }
+```

@@ -1,0 +1,11 @@
+holdpoint: 1
+nodes:
+  ready:
+    type: goal-check
+    goals:
+      open:
+        check: !input.closed
+      cheap:
+        check: ! input.dear
+      both:
+        check: !input.a && !input.b

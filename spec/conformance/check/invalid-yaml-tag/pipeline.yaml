@@ -1,0 +1,9 @@
+holdpoint: 1
+nodes:
+  ready:
+    type: goal-check
+    goals:
+      open:
+        check: !input.closed
+      cheap:
+        check: ! input.dear

@@ -1,0 +1,2 @@
+holdpoint: 1
+secrets: [TOKEN]

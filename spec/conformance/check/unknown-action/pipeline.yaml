@@ -1,0 +1,6 @@
+holdpoint: 1
+nodes:
+  fetch:
+    type: action
+    uses: htpp
+    with: { url: "https://shop.example" }

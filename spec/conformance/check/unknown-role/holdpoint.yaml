@@ -1,0 +1,5 @@
+holdpoint: 1
+roles:
+  finance: [read, approve]
+principals:
+  ana: { roles: [finanse] }

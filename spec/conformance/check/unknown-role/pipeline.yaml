@@ -1,0 +1,5 @@
+holdpoint: 1
+nodes:
+  review:
+    type: approval
+    approvers: [financ, legal]

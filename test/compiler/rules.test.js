@@ -1,0 +1,58 @@
+import { expect, test } from 'vitest';
+import { codesOf } from './compilation.js';
+
+const SETTINGS = 'vars: { URL: "https://shop.example" }\nsecrets: [TOKEN]';
+
+test.each([
+  ['{ type: action, uses: set, max_visits: 3, next: a }', []],
+  ['{ type: follow-up, fields: { n: number }, next: a }', []],
+  ['{ type: approval, next: { revised: a } }', []],
+  ['{ type: approval, timeout: 1h, max_visits: 3, next: { timeout: a } }', []],
+  ['{ type: goal-check, goals: { g: { ask: Done? } }, next: { unmet: a } }', []],
+  ['{ type: decision, prompt: Again?, choices: { y: { next: a } } }', []],
+  ['{ type: action, uses: set, next: { failed: a } }', ['unbounded-cycle']],
+  [
+    '{ type: goal-check, goals: { g: { ask: Done? }, h: { check: "false" } }, next: { unmet: a } }',
+    ['unbounded-cycle'],
+  ],
+  ['{ type: decision, prompt: Again?, choices: { y: { when: "true", next: a } } }', ['unbounded-cycle']],
+])('a loop through %s gives %j', (node, codes) => {
+  expect(codesOf(`nodes: { a: ${node} }`)).toEqual(codes);
+});
+
+test.each([
+  ['${{ vars.URL }}/${{ input.id }}', []],
+  ['https://shop.example?q=${{ input.id }}', []],
+  ['${{ secrets.TOKEN }}', []],
+  ['${{ input.url }}', ['secret-leak']],
+  ['${{ vars.URL }}${{ input.path }}', ['secret-leak']],
+  ['https://shop.example:${{ input.port }}/', ['secret-leak']],
+  ['https:///${{ input.host }}', ['secret-leak']],
+  ['${{ vars[input.which] }}/', ['secret-leak']],
+])('sending a secret to %s gives %j', (url, codes) => {
+  const call = `{ type: action, uses: http, with: { url: "${url}", headers: { key: "\${{ secrets.TOKEN }}" } } }`;
+  expect(codesOf(`nodes: { a: ${call} }`, SETTINGS)).toEqual(codes);
+});
+
+test('a schema may refer to itself for a part of the value, but not for the same value', () => {
+  const withField = (schema) => codesOf(`input: { tree: ${schema} }\nnodes: { a: { type: end } }`);
+  expect(withField('{ items: { $ref: "#" } }')).toEqual([]);
+  expect(withField('{ anyOf: [{ type: string }, { $ref: "#" }] }')).toEqual(['invalid-schema']);
+});
+
+test('a cycle that nothing leads to is reported once', () => {
+  const text = 'nodes: { a: { type: end }, b: { type: approval, next: c }, c: { type: approval, next: b } }';
+  expect(codesOf(text)).toEqual(['unreachable-node']);
+});
+
+test("a decision's refused `next` does not make its choices unrouted as well", () => {
+  expect(codesOf('nodes: { a: { type: decision, prompt: Which?, next: [], choices: { y: {}, n: {} } } }')).toEqual([
+    'invalid-value',
+  ]);
+});
+
+test('an `x-` key among the roles declares no role', () => {
+  expect(codesOf('nodes: { a: { type: approval, approvers: [x-base] } }', 'roles: { x-base: [approve] }')).toEqual([
+    'unknown-role',
+  ]);
+});
