@@ -36,8 +36,9 @@ const echo = await echoServer();
 const contenders = [];
 try {
   for (const start of [floor, holdpoint]) contenders.push(await start(folder, echo.url));
-  for (const contender of contenders)
+  for (const contender of contenders) {
     for (const operation of [cycle, chain]) await measure(() => operation(contender), 8, ROUND_MS);
+  }
 
   console.log(
     `${cpus().length} cores, ${cpus()[0].model}, Node ${process.versions.node}; medians of ${ROUNDS} rounds\n`,
@@ -46,8 +47,9 @@ try {
   for (const { name, operation, clients, figure } of MEASURES) {
     const figures = contenders.map(() => []);
     for (let round = 0; round < ROUNDS; round++) {
-      for (const [at, contender] of contenders.entries())
+      for (const [at, contender] of contenders.entries()) {
         figures[at].push(figure(await measure(() => operation(contender), clients, ROUND_MS)));
+      }
     }
     const [base, ours] = figures.map(median);
     console.log(`| ${name} | ${shown(base)} | ${shown(ours)} | ${(ours / base).toFixed(2)} |`);

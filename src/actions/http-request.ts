@@ -29,21 +29,24 @@ export function buildRequest(input: JsonObject, idempotencyKey: string): Result<
   if (url === undefined) return err('`url` is not an http or https URL');
   if (url.username !== '' || url.password !== '') return err('`url` holds credentials, which belong in `basic_auth`');
   const { query = null, headers: given = null, body = null } = input;
-  if ((query !== null && !isObject(query)) || (given !== null && !isObject(given)))
+  if ((query !== null && !isObject(query)) || (given !== null && !isObject(given))) {
     return err('`query` and `headers` must be maps');
+  }
   if (query !== null) url.search = [url.search.slice(1), formEncode(query)].filter(Boolean).join('&');
 
   const method = toText(input.method ?? (body === null ? 'GET' : 'POST')).toUpperCase();
   if (!HTTP_METHODS.includes(method)) return err(`\`method\` must be one of ${HTTP_METHODS.join(', ')}`);
-  if (body !== null && (method === 'GET' || method === 'HEAD'))
+  if (body !== null && (method === 'GET' || method === 'HEAD')) {
     return err(`a ${method} request cannot have a \`body\``);
+  }
 
   const headers = ownHeaders(idempotencyKey);
   for (const [name, value] of Object.entries(given ?? {})) {
     if (value === null || name.toLowerCase() === CALL_HEADER) continue;
     const text = toText(value).trim();
-    if (MANAGED_HEADERS.test(name) || !/^[\w!#$%&'*+.^`|~-]+$/.test(name))
+    if (MANAGED_HEADERS.test(name) || !/^[\w!#$%&'*+.^`|~-]+$/.test(name)) {
       return err(`the header \`${clip(name, 60)}\` cannot be set`);
+    }
     if (/[\0\r\n]/.test(text)) return err(`the header \`${name}\` holds a line break`);
     headers.set(name, text);
   }
@@ -56,8 +59,9 @@ export function buildRequest(input: JsonObject, idempotencyKey: string): Result<
 
 function encodeBody(body: Json, headers: Headers): string {
   const type = headers.get('content-type');
-  if (type === null)
+  if (type === null) {
     headers.set('content-type', typeof body === 'string' ? 'text/plain; charset=utf-8' : 'application/json');
+  }
   if (typeof body === 'string') return body;
   return isObject(body) && /x-www-form-urlencoded/i.test(type ?? '') ? formEncode(body) : JSON.stringify(body);
 }

@@ -15,17 +15,19 @@ const PASSING_STATUSES = [408, 425, 429];
 export const http: Action = async (call) => {
   const shownUrl = clip(String(call.masked.url).split(/[?#]/)[0] as string, 200);
   const built = buildRequest(call.input, call.idempotencyKey);
-  if (!built.ok)
+  if (!built.ok) {
     return permanent(
       'INVALID_CALL',
       `The call to ${shownUrl} was not made: ${built.error}.`,
       "Check the node's `with`.",
     );
+  }
   const name = `${built.value.method} ${shownUrl}`;
   try {
     const response = await send(built.value, call);
-    if (typeof response === 'string')
+    if (typeof response === 'string') {
       return permanent('BAD_REDIRECT', `${name} ${response}.`, 'Call the final URL directly.');
+    }
     return await interpret(response, name, call.input.response === 'full');
   } catch (error) {
     // The runtime's message may quote the host, which may be part of a secret.
@@ -102,12 +104,13 @@ async function interpret(response: Response, name: string, full: boolean): Promi
     const parsed = parseJson(text);
     if (parsed.ok) body = parsed.value;
     // A syntax error quotes a piece of the text, which could be a piece of a secret.
-    else if (declared)
+    else if (declared) {
       return permanent(
         'INVALID_RESPONSE',
         `The answer to ${name} says it is JSON, but ${parsed.error.kind === 'depth' ? parsed.error.message : 'it is not'}.`,
         'Check what the server sends.',
       );
+    }
   }
   if (!full) return { ok: true, output: body };
   return {

@@ -28,12 +28,13 @@ async function attemptCall(
   cancelled: AbortSignal,
 ): Promise<CallResult> {
   const action = own(ACTIONS, call.uses);
-  if (action === undefined)
+  if (action === undefined) {
     return permanent(
       'UNKNOWN_ACTION',
       `This deployment has no action \`${call.uses}\`.`,
       'Deploy a version that has it.',
     );
+  }
   const names = call.withheld.flatMap(({ parts }) =>
     parts.flatMap((part) => (typeof part === 'string' ? [] : [part.secret])),
   );

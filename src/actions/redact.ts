@@ -1,5 +1,5 @@
 import { base64 } from '../expression/values.ts';
-import { isList, isObject, type Json } from '../format/json.ts';
+import { isList, isObject, type Json, objectFrom } from '../format/json.ts';
 import { parseHttpUrl } from './http-request.ts';
 
 const REDACTED = '[redacted]';
@@ -73,7 +73,7 @@ export function redactor(secrets: Iterable<string>): <T extends Json>(value: T) 
     if (typeof value === 'number') return forms.has(String(value)) ? REDACTED : value;
     if (isList(value)) return value.map(redact);
     return isObject(value)
-      ? Object.fromEntries(Object.entries(value).map(([key, item]) => [inText(key), redact(item)]))
+      ? objectFrom(Object.entries(value).map(([key, item]) => [inText(key), redact(item)]))
       : value;
   };
   return redact as <T extends Json>(value: T) => T;

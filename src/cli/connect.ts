@@ -16,10 +16,12 @@ export async function connected<T>(
   const { url } = target;
   const token = process.env.HOLDPOINT_TOKEN?.trim();
   // The runtime's own complaint about a header would quote the token.
-  if (/[^!-~]/.test(token ?? ''))
+  if (/[^!-~]/.test(token ?? '')) {
     throw new CliFailure(USAGE, 'HOLDPOINT_TOKEN holds characters that no token has.', 'Set it to the token alone.');
-  if (/[^!-~]/.test(target.as ?? ''))
+  }
+  if (/[^!-~]/.test(target.as ?? '')) {
     throw new CliFailure(USAGE, '--as takes the name of a principal.', 'Look under `principals` in holdpoint.yaml.');
+  }
 
   const link = new LocalLink(target, output, needs);
   try {

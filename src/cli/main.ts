@@ -94,8 +94,9 @@ function failureOf(error: unknown, command: string | undefined): Failed {
     return { kind, code: USAGE, message, hints: [`See \`holdpoint ${command ? `${command} ` : ''}--help\`.`] };
   }
   const { message, stack, syscall } = error as NodeJS.ErrnoException;
-  if (syscall !== undefined)
+  if (syscall !== undefined) {
     return { kind, code: 'FILE_ERROR', message, hints: ['Check the path, its permissions and the free space.'] };
+  }
   return { kind, code: 'INTERNAL_ERROR', message, stack, hints: ['This is a fault in Holdpoint. Please report it.'] };
 }
 

@@ -12,15 +12,17 @@ export function splitPairs(words: readonly string[]): Map<string, string> {
   const pairs = new Map<string, string>();
   for (const word of words) {
     const at = word.indexOf('=');
-    if (at < 1)
+    if (at < 1) {
       throw new CliFailure(
         USAGE,
         `\`${clip(word, 60)}\` is not name=value.`,
         'Quote a value that has spaces: name="two words".',
       );
+    }
     const name = word.slice(0, at);
-    if (pairs.has(name))
+    if (pairs.has(name)) {
       throw new CliFailure(USAGE, `\`${name}\` is given twice.`, `Write a list as JSON: ${name}='["a","b"]'.`);
+    }
     pairs.set(name, word.slice(at + 1));
   }
   return pairs;

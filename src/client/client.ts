@@ -114,8 +114,9 @@ export class Client {
     });
     const type = response.headers.get('content-type') ?? '';
     if (response.ok && type.startsWith('application/json')) return (await response.json()) as T;
-    if (type.startsWith('application/problem+json'))
+    if (type.startsWith('application/problem+json')) {
       throw new HoldpointError((await response.json()) as ProblemDocument);
+    }
     await response.body?.cancel();
     const { status, statusText: title } = response;
     const hints = ['Check the URL, and any proxy in front of the server.'];

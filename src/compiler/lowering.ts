@@ -79,15 +79,17 @@ export class Lowering {
 
   /** Refuses those of `keys` that are written although nothing would read them. */
   refuseIdle(keys: readonly string[], reason: string, hint: string): void {
-    for (const key of keys)
+    for (const key of keys) {
       if (this.wrote(key)) this.report([key], 'no-effect', `\`${key}\` has no effect: ${reason}`, hint);
+    }
   }
 
   template<T extends Json | undefined>(path: Path, value: T, inCall = false): T {
     mapStrings(value ?? null, (text, inner) => {
       for (const part of isTemplate(text) ? scanTemplate(text) : []) {
-        if (typeof part !== 'string')
+        if (typeof part !== 'string') {
           this.sites.expressions.push({ ...part, path: this.at([...path, ...inner]), scope: this.#scope, inCall });
+        }
       }
       return text;
     });
@@ -127,20 +129,22 @@ export class Lowering {
     return target.map(({ when, to }, index) => {
       this.sites.edges.push({ path: this.at([...path, index, 'to']), from, to, outcome, answered });
       const [isLast, guarded] = [index === target.length - 1, this.wrote(...path, index, 'when')];
-      if (isLast && guarded)
+      if (isLast && guarded) {
         this.report(
           [...path, index, 'when'],
           'invalid-value',
           'the last entry of a route cannot have a `when`',
           'add a last entry with only `to`, for when nothing holds',
         );
-      if (!isLast && !guarded)
+      }
+      if (!isLast && !guarded) {
         this.report(
           [...path, index],
           'missing-key',
           'this entry has no `when`, so those after it are never tried',
           'add a `when`, or move the entry to the end',
         );
+      }
       return { when: this.condition([...path, index, 'when'], when), to };
     });
   }
@@ -149,15 +153,16 @@ export class Lowering {
   next(next: Next, good: string, answers: readonly string[] = []): Record<string, Route> {
     if (next === undefined) return {};
     if (!isObject(next)) return { [good]: this.route(['next'], next as Target, good, answers.includes(good)) };
-    this.#warnIfNever('exhausted', this.wrote('max_visits'), 'max_visits');
-    this.#warnIfNever('timeout', this.wrote('timeout'), 'timeout');
+    this.warnUnless('max_visits', 'exhausted');
+    this.warnUnless('timeout', 'timeout');
     return mapValues(next as Record<string, Target>, (target, outcome) =>
       this.route(['next', outcome], target, outcome, answers.includes(outcome)),
     );
   }
 
-  #warnIfNever(outcome: string, possible: boolean, key: string): void {
-    if (possible || !this.wrote('next', outcome)) return;
+  /** Warns of a route for an outcome that cannot happen without `key`. */
+  warnUnless(key: string, outcome: string): void {
+    if (this.wrote(key) || !this.wrote('next', outcome)) return;
     this.source.report(this.source.key(this.at(['next', outcome])), {
       code: 'no-effect',
       severity: 'warning',
@@ -169,8 +174,9 @@ export class Lowering {
   asking({ show, timeout, assignees, approvers }: AskingFile): Asking {
     const [key, needs] = approvers ? (['approvers', 'approve'] as const) : (['assignees', 'reply'] as const);
     const people = approvers ?? assignees;
-    for (const [index, name] of people?.entries() ?? [])
+    for (const [index, name] of people?.entries() ?? []) {
       this.sites.people.push({ path: this.at([key, index]), name, needs });
+    }
     return {
       show: this.template(['show'], show),
       timeoutMs: timeout === undefined ? undefined : durationMs(timeout),

@@ -43,12 +43,13 @@ export function compileProject(files: readonly SourceFile[]): Compilation {
     // From the file, not the graph, so that other errors do not hide this one.
     const name = textsIn(source.tree(['name']))[0] ?? fileName;
     if (!owners.has(name)) owners.set(name, file);
-    else
+    else {
       source.report(source.value(['name']), {
         code: 'duplicate-name',
         message: `${owners.get(name)} is also called \`${name}\``,
         hint: 'give one of them another `name`',
       });
+    }
   }
 
   const diagnostics = sources.flatMap(({ source }) =>

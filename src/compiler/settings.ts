@@ -37,12 +37,13 @@ export function compileSettings(source: Source): CompiledSettings {
   };
   checkPrincipals(settings, namesIn('roles'), source);
   for (const [index, name] of settings.secrets?.entries() ?? []) {
-    if (/^(HOLDPOINT_|PARTITIONS$)/.test(name))
+    if (/^(HOLDPOINT_|PARTITIONS$)/.test(name)) {
       source.report(source.value(['secrets', index]), {
         code: 'invalid-name',
         message: `\`${name}\` is kept for Holdpoint itself`,
         hint: 'give the secret another name',
       });
+    }
   }
   const people = new Set([...namesIn('roles'), ...namesIn('principals')]);
   return {
@@ -65,27 +66,31 @@ function checkPrincipals(settings: Settings, roles: readonly string[], source: S
     // One token or address for two principals would let one person count twice in a quorum.
     const claim = (path: Path, what: string, value: string): void => {
       const owner = owners.get(value) ?? name;
-      if (owner !== name)
+      if (owner !== name) {
         report(path, 'duplicate-name', `\`${owner}\` has the same ${what}`, 'give each principal its own');
+      }
       owners.set(value, owner);
     };
-    if (name === DEV)
+    if (name === DEV) {
       report([], 'invalid-name', '`dev` is the caller of the local server', 'give the principal another name');
-    if (roles.includes(name))
+    }
+    if (roles.includes(name)) {
       report(
         [],
         'duplicate-name',
         `\`${name}\` is both a role and a principal`,
         'rename one, so that `approvers` can tell them apart',
       );
+    }
     for (const [index, role] of principal.roles?.entries() ?? []) {
-      if (!roles.includes(role))
+      if (!roles.includes(role)) {
         report(
           ['roles', index],
           'unknown-role',
           `there is no role \`${role}\``,
           suggest(role, roles, 'add it under `roles`'),
         );
+      }
     }
     for (const [index, token] of principal.tokens?.entries() ?? []) claim(['tokens', index], 'token', token);
     if (principal.email !== undefined) claim(['email'], 'email address', principal.email.toLowerCase());

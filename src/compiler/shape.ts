@@ -99,8 +99,9 @@ function describeTree(tree: Tree): string {
 /** For the habits that people bring to JSON Schema from its shorthand and from older drafts. */
 function schemaHint({ diagnostic, name }: Place, expected: string, text: string): string | undefined {
   if (diagnostic !== 'invalid-schema') return undefined;
-  if (name === '`required`' && /^(true|false)$/.test(text))
+  if (name === '`required`' && /^(true|false)$/.test(text)) {
     return "a field is required unless it has `optional: true`; `required` lists an object's keys";
+  }
   return expected === WORDS.boolean && v.is(typeName, text) ? `write a schema: { type: ${text} }` : undefined;
 }
 
@@ -133,12 +134,13 @@ class ShapeReader {
     if (count === 0 && shape.pipe?.some((step) => step.type.startsWith('min_'))) {
       return this.#refuse(tree, place, `${place.name} is empty`, 'give it at least one entry');
     }
-    if (tree.kind === 'list')
+    if (tree.kind === 'list') {
       return whole(
         tree.items.map((item) =>
           this.read(item, shape.item, { ...place, name: `an entry of ${place.name}`, key: item }),
         ),
       );
+    }
     if (shape.type === 'variant') return this.#variant(tree, shape, place);
     return shape.type === 'record' ? this.#record(tree, shape, place) : this.#object(tree, shape, place);
   }
@@ -172,15 +174,16 @@ class ShapeReader {
       );
       if (fitsUnquoted) return this.#refuse(tree, place, `${place.name} cannot be text`, 'remove the quotes');
     }
-    if (shape.type !== 'picklist')
+    if (shape.type !== 'picklist') {
       return this.#mismatch(tree, issue?.kind === 'validation' ? issue.message : describeShape(shape), place);
+    }
     return this.#mismatch(tree, describeShape(shape), place, suggest(tree.text, shape.options as unknown as string[]));
   }
 
   #variant(tree: MapTree, shape: Shape, place: Place): unknown {
     const names = shape.options.map((option) => String(option.entries.type?.literal));
     const type = childOf(tree, 'type');
-    if (type === undefined)
+    if (type === undefined) {
       return this.#refuse(
         place.key,
         place,
@@ -188,6 +191,7 @@ class ShapeReader {
         `add one of: ${listNames(names)}`,
         'missing-key',
       );
+    }
     const name = this.read(type, v.picklist(names) as unknown as Shape, { ...place, name: '`type`' });
     const option = shape.options[names.indexOf(name as string)];
     return option && this.#object(tree, option, place);
@@ -232,9 +236,9 @@ class ShapeReader {
     const entries: [string, unknown][] = [];
     for (const [name, { key, value }] of tree.entries) {
       const issue = v.safeParse(shape.key as unknown as v.GenericSchema, name).issues?.[0];
-      if (issue === undefined)
+      if (issue === undefined) {
         entries.push([name, this.read(value, shape.value, { ...place, name: `\`${name}\``, key })]);
-      else if (!name.startsWith('x-'))
+      } else if (!name.startsWith('x-')) {
         this.#refuse(
           key,
           place,
@@ -242,6 +246,7 @@ class ShapeReader {
           `use ${issue.message}`,
           'invalid-name',
         );
+      }
     }
     return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
   }
@@ -249,8 +254,9 @@ class ShapeReader {
   #data(tree: Tree, place: Place): Json {
     if (tree.kind === 'broken') return null;
     if (tree.kind === 'list') return tree.items.map((item) => this.#data(item, place));
-    if (tree.kind === 'map')
+    if (tree.kind === 'map') {
       return Object.fromEntries([...tree.entries].map(([name, { value }]) => [name, this.#data(value, place)]));
+    }
     if (place.declared === 'string' && tree.value !== null) return tree.text;
     if (typeof tree.value !== 'number' || String(tree.value) === tree.text) return tree.value;
     const exact = Number.isFinite(tree.value) && isExactNumber(tree.text);

@@ -22,13 +22,14 @@ export function lowerTrigger(trigger: TriggerFile, lowering: Lowering): Trigger 
   const { verify, secret } = trigger;
   if (verify === 'token') lowering.refuseIdle(['secret'], "`verify: token` takes a principal's token", 'remove it');
   else if (secret !== undefined) lowering.sites.secrets.push({ path: lowering.at(['secret']), name: secret });
-  else if (!lowering.wrote('secret'))
+  else if (!lowering.wrote('secret')) {
     lowering.report(
       ['verify'],
       'missing-key',
       `\`verify: ${verify}\` needs a \`secret\``,
       'add `secret: NAME`, and list NAME under `secrets` in holdpoint.yaml',
     );
+  }
   return { type: 'webhook', verify, secret, ...mapping };
 }
 
@@ -47,13 +48,14 @@ function checkSchedule(schedule: string, timezone: string, lowering: Lowering): 
   try {
     // A date is a schedule to the cron library, but not to the format.
     if (schedule.includes(':')) throw new Error('it holds a colon');
-    if (nextTick({ schedule, timezone: 'UTC' }, 0) === undefined)
+    if (nextTick({ schedule, timezone: 'UTC' }, 0) === undefined) {
       lowering.reportValue(
         ['schedule'],
         'invalid-schedule',
         'the schedule never fires',
         'check the day of the month against the month',
       );
+    }
   } catch (error) {
     const said = (error as Error).message.replace(/^CronPattern: /, '');
     const reason = /parts/.test(said) ? 'it needs five fields, or six with seconds first' : said;

@@ -44,20 +44,24 @@ export function syntaxFinding(error: YAMLError, line: string): Finding {
   const { code } = error;
   const message = error.message.charAt(0).toLowerCase() + error.message.slice(1);
   if (code === 'RESOURCE_EXHAUSTION') return TOO_DEEP;
-  if (code === 'TAB_AS_INDENT' || /^ *\t/.test(line))
+  if (code === 'TAB_AS_INDENT' || /^ *\t/.test(line)) {
     return finding('tabs are not allowed as indentation', 'indent with spaces, not tabs');
+  }
   if (/(^ *|:)\u00A0/.test(line)) return finding('this line has a no-break space', 'replace it with an ordinary space');
   if (line.startsWith('```')) return finding('this is a Markdown fence', 'remove the lines that start with ```');
   if (code === 'MULTIPLE_DOCS') return finding('the file holds more than one document', 'keep one document in a file');
-  if (code === 'BAD_DQ_ESCAPE')
+  if (code === 'BAD_DQ_ESCAPE') {
     return finding(message, "in double quotes a backslash starts an escape; use 'single quotes'");
+  }
   if (isUnclosedQuote(error)) return finding('this quote is never closed', 'close the quote');
   const value = KEY_AND_VALUE.exec(clip(line, 300))?.[2] ?? '';
   const unquoted = line.replace(/(: +)(".*?"|'.*?')/g, '$1');
-  if (unquoted.includes('{{') || /: |^[!&*@`%]|^(["']).*\1\s*\S/.test(/^[{[]/.test(value) ? '' : value))
+  if (unquoted.includes('{{') || /: |^[!&*@`%]|^(["']).*\1\s*\S/.test(/^[{[]/.test(value) ? '' : value)) {
     return finding('YAML reads part of this value as its own punctuation', quotingHint(line));
-  if (code === 'BLOCK_AS_IMPLICIT_KEY')
+  }
+  if (code === 'BLOCK_AS_IMPLICIT_KEY') {
     return finding('this value runs on into the line below', 'line up the key below with the keys beside it');
+  }
   return finding(
     message,
     'check the indentation here and just above, that brackets are closed, and that each key has `: ` after it',

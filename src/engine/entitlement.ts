@@ -10,15 +10,17 @@ function namesOf({ name, email, roles }: Caller): string[] {
 export function refusal({ needs, people, owner, barred }: Audience, caller: Caller): string | undefined {
   if (caller.name === owner) return undefined;
   if (!caller.permissions.includes(needs)) return `${caller.name} does not have the permission \`${needs}\`.`;
-  if (barred?.includes(caller.name))
+  if (barred?.includes(caller.name)) {
     return `${caller.name} started this run or gave its inputs, and it does not allow self-approval.`;
+  }
   if (people !== undefined) {
     return namesOf(caller).some((name) => people.includes(name))
       ? undefined
       : `Only ${listNames(people)} may answer, and ${caller.name} is not among them.`;
   }
-  if (needs === 'approve' && caller.kind === 'agent')
+  if (needs === 'approve' && caller.kind === 'agent') {
     return `${caller.name} is an agent, and may approve only where \`approvers\` names it or one of its roles.`;
+  }
   return undefined;
 }
 

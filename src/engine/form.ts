@@ -30,9 +30,8 @@ export function sortValues(fields: readonly Field[], values: JsonObject): { vali
   }
   const names = fields.map((field) => field.name);
   const known = new Set(names);
-  for (const name of Object.keys(values)
-    .filter((key) => !known.has(key))
-    .slice(0, REPORTED_UNKNOWN_FIELDS)) {
+  const unknown = Object.keys(values).filter((key) => !known.has(key));
+  for (const name of unknown.slice(0, REPORTED_UNKNOWN_FIELDS)) {
     errors.push({ field: clip(name, 100), message: `is not a field (${suggest(name, names)})` });
   }
   return { valid: Object.fromEntries(valid), errors };

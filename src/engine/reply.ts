@@ -88,8 +88,9 @@ function take(request: Request, event: Reply, turn: Turn): Taken {
   }
   const changed = canonical(collected) !== canonical(request.collected);
   const kept = changed ? { request: { ...request, collected }, values: valid } : {};
-  if (errors.length > 0)
+  if (errors.length > 0) {
     return { ...kept, problem: invalidInput(errors, 'Valid fields were kept. Send the others again, corrected.') };
+  }
   if (missingFields(request.fields, collected).length > 0) return kept;
   return {
     request: { ...request, collected },

@@ -16,8 +16,9 @@ import { Turn } from './turn.ts';
 export function start(world: World, { runId, input, by, trigger }: Start): Result<Transition, Problem> {
   const { graph, now } = world;
   const errors = graph.input ? sortValues(graph.input, input).errors : [];
-  if (errors.length > 0)
+  if (errors.length > 0) {
     return err(invalidInput(errors, 'Correct these inputs, or leave them out to be asked for them.'));
+  }
 
   const head: Head = {
     id: runId,

@@ -192,8 +192,9 @@ export class ProgramBuilder implements Builder {
     if (!callable) return this.#unknownCall(node, name);
     const operands = parts.map((part) => this.build(part));
     const pattern = name === 'matches' ? parts[1] : undefined;
-    if (pattern?.op === 'value' && typeof pattern.args === 'string')
+    if (pattern?.op === 'value' && typeof pattern.args === 'string') {
       return this.#matchLiteral(operands[0] as Program, pattern, pattern.args);
+    }
     return (frame) => {
       frame.budget.spend(4);
       return callable(

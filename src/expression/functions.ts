@@ -95,8 +95,9 @@ function position(budget: Budget, text: string, needle: string, find: () => numb
 function substring(budget: Budget, text: string, start: number, end?: number): string {
   const all = points(budget, text);
   const stop = end ?? all.length;
-  if (start < 0 || start > stop || stop > all.length)
+  if (start < 0 || start > stop || stop > all.length) {
     fail(`substring(${start}, ${stop}) is outside a string of ${all.length} characters`);
+  }
   return all.slice(start, stop).join('');
 }
 
@@ -109,8 +110,9 @@ function split(budget: Budget, text: string, separator: string, most = -1): stri
 
 function join(budget: Budget, list: Value[], separator = ''): string {
   for (const item of list) {
-    if (typeof item !== 'string')
+    if (typeof item !== 'string') {
       fail(`\`join\` needs strings, and the list holds a ${typeOf(item)}`, 'Write list.map(x, string(x)).join(…).');
+    }
     budget.spend(1 + (item.length + separator.length) / 4);
   }
   return list.join(separator);

@@ -43,19 +43,21 @@ function fallback(present: (optional: Optional) => Value): Macro {
     const [first, otherwise] = [builder.build(receiver), builder.build(alternative)];
     return (frame) => {
       const optional = first(frame);
-      if (!(optional instanceof Optional))
+      if (!(optional instanceof Optional)) {
         return fail(
           `a ${typeOf(optional)} is not optional`,
           'Read the field with `.?`, as in input.?note.orValue("").',
         );
+      }
       return optional.value === undefined ? otherwise(frame) : present(optional);
     };
   };
 }
 
 const has: Macro = (builder, selection) => {
-  if (selection.op !== '.')
+  if (selection.op !== '.') {
     return builder.refuse(selection, '`has` takes a field selection', "write has(a.b), or 'b' in a");
+  }
   const field = selection.args[1];
   const owner = builder.owner(selection.args[0], { name: field, start: selection.pos, end: selection.end });
   return (frame) => {

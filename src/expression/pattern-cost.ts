@@ -58,7 +58,8 @@ function branchingCost(source: string): number {
 
 function foldingCost(characterClass: string): number {
   let points = 0;
-  for (const [, hex, char = ''] of characterClass.matchAll(RANGE_END))
+  for (const [, hex, char = ''] of characterClass.matchAll(RANGE_END)) {
     points += Math.min(LAST_CASED_CODE_POINT, hex ? Number.parseInt(hex, 16) : (char.codePointAt(0) ?? 0));
+  }
   return points * UNITS.foldedCodePoint;
 }

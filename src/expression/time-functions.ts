@@ -15,8 +15,9 @@ function parseDuration(budget: Budget, text: string): Duration {
     fail(`${JSON.stringify(clip(text, 40))} is not a duration`, 'Write one such as 90s, 1h30m or 3d.');
   }
   let ms = 0;
-  for (const [, amount, unit] of text.matchAll(/([\d.]+)([a-z]+)/g))
+  for (const [, amount, unit] of text.matchAll(/([\d.]+)([a-z]+)/g)) {
     ms += Number(amount) * UNIT_MS[unit as keyof typeof UNIT_MS];
+  }
   return checkedDuration(text.startsWith('-') ? -ms : ms);
 }
 

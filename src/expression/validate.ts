@@ -123,10 +123,12 @@ class Validation {
 
   #mismatch(value: Json, schema: SchemaObject): string | undefined {
     const { const: constant, enum: listed } = schema;
-    if (constant !== undefined && !equal(constant, value, this.#budget))
+    if (constant !== undefined && !equal(constant, value, this.#budget)) {
       return `must be ${this.#describe(schema, [constant])}, not ${quote(value)}`;
-    if (listed !== undefined && !this.#isAmong(value, listed))
+    }
+    if (listed !== undefined && !this.#isAmong(value, listed)) {
       return `must be ${listed.length > 1 ? 'one of ' : ''}${this.#describe(listed, listed)}, not ${quote(value)}`;
+    }
     const types = typesOf(schema);
     if (types.length > 1) this.#budget.spend(4 * types.length);
     if (types.length === 0 || types.some((type) => hasType(value, type))) return undefined;
@@ -151,11 +153,11 @@ class Validation {
       if (results === undefined) continue;
       const fitting = results.filter(passed);
       fitting.forEach(merge);
-      if (fitting.length === 0)
+      if (fitting.length === 0) {
         report(
           `fits none of the allowed forms (${clip(results.map((result) => result.violations[0]?.message).join('; or '), 300)})`,
         );
-      else if (keyword === 'oneOf' && fitting.length > 1) report('fits more than one of the allowed forms');
+      } else if (keyword === 'oneOf' && fitting.length > 1) report('fits more than one of the allowed forms');
     }
     if (schema.not !== undefined && passed(apply(schema.not))) report('has a form that is not allowed');
     if (schema.if !== undefined) {
@@ -164,8 +166,9 @@ class Validation {
       merge(apply((passed(condition) ? schema.then : schema.else) ?? true));
     }
     if (!isObject(value)) return;
-    for (const [name, part] of Object.entries(schema.dependentSchemas ?? {}))
+    for (const [name, part] of Object.entries(schema.dependentSchemas ?? {})) {
       merge(apply(Object.hasOwn(value, name) ? part : true));
+    }
   }
 
   #string(text: string, schema: SchemaObject, report: (message: string) => void): void {
@@ -200,8 +203,9 @@ class Validation {
       contained++;
       verdict.covered.push(at);
     });
-    if (schema.contains !== undefined)
+    if (schema.contains !== undefined) {
       checkCount(contained, schema.minContains ?? 1, schema.maxContains, 'matching item', report);
+    }
     if (schema.uniqueItems) {
       const texts = items.map(canonical);
       this.#budget.spend(texts.reduce((units, text) => units + 2 + text.length, 0));
@@ -229,8 +233,9 @@ class Validation {
       const matching = patterns.filter(([pattern]) => matches(pattern, name, this.#budget)).map(([, part]) => part);
       const declared =
         own(schema.properties, name) ?? (matching.length === 0 ? schema.additionalProperties : undefined);
-      for (const part of declared === undefined ? matching : [declared, ...matching])
+      for (const part of declared === undefined ? matching : [declared, ...matching]) {
         this.#member(value, part, path, name, verdict);
+      }
       if (schema.propertyNames !== undefined && !this.#passes(name, schema.propertyNames)) {
         this.#add(verdict, [{ path: [...path, name], message: 'is not an allowed name' }]);
       }

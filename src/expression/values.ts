@@ -1,4 +1,4 @@
-import { isObject, type Json, own } from '../format/json.ts';
+import { hasIndexKey, isObject, type Json, objectFrom, own } from '../format/json.ts';
 import type { Budget } from './budget.ts';
 import { fail } from './fault.ts';
 
@@ -90,23 +90,14 @@ export function keyOf(value: Value): string {
   return fail(`a ${typeOf(value)} cannot be the key of a map`);
 }
 
-const SPARSE_INDEX = 2 ** 31;
-
 export function mapFrom<T extends Value>(
   entries: readonly (readonly [string, T])[],
   budget: Budget,
 ): Record<string, T> {
   let units = 4;
   for (const [key] of entries) units += 6 + key.length / 16;
-  budget.spend(units);
-  if (!entries.some(([key]) => /^\d{1,10}$/.test(key))) return Object.fromEntries(entries);
-  // V8 sets aside 12 KB for a key such as `1000`, unless the object has once held a far higher one.
-  budget.spend(40);
-  const map: Record<string, T | null> = { [SPARSE_INDEX]: null };
-  delete map[SPARSE_INDEX];
-  for (const [key, value] of entries)
-    Object.defineProperty(map, key, { value, enumerable: true, writable: true, configurable: true });
-  return map as Record<string, T>;
+  budget.spend(units + (hasIndexKey(entries) ? 40 : 0));
+  return objectFrom(entries);
 }
 
 export function checkedInt(value: bigint): bigint {

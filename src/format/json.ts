@@ -21,11 +21,29 @@ export function own<T>(record: { readonly [key: string]: T } | undefined, key: s
   return record !== undefined && Object.hasOwn(record, key) ? record[key] : undefined;
 }
 
+const SPARSE_INDEX = 2 ** 31;
+
+export function hasIndexKey(entries: readonly (readonly [string, unknown])[]): boolean {
+  return entries.some(([key]) => /^\d{1,10}$/.test(key));
+}
+
+/** `Object.fromEntries` for keys from outside. */
+export function objectFrom<T>(entries: readonly (readonly [string, T])[]): Record<string, T> {
+  if (!hasIndexKey(entries)) return Object.fromEntries(entries);
+  // V8 sets aside 12 KB for a key such as `1000`, unless the object has once held a far higher one.
+  const object: Record<string, T | null> = { [SPARSE_INDEX]: null };
+  delete object[SPARSE_INDEX];
+  for (const [key, value] of entries) {
+    Object.defineProperty(object, key, { value, enumerable: true, writable: true, configurable: true });
+  }
+  return object as Record<string, T>;
+}
+
 export function mapValues<T, U>(
   record: { readonly [key: string]: T },
   change: (value: T, key: string) => U,
 ): Record<string, U> {
-  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value, key)]));
+  return objectFrom(Object.entries(record).map(([key, value]) => [key, change(value, key)]));
 }
 
 /** Rebuilds a value with each of its strings replaced. */

@@ -19,8 +19,9 @@ export class Graphs {
   pin(graph: Graph): void {
     if (this.#stored.has(graph.version)) return;
     if (this.#sql.run('SELECT 1 FROM graphs WHERE version = ? AND part = 0', graph.version).length === 0) {
-      for (const [part, text] of chunksOf(JSON.stringify(graph)).entries())
+      for (const [part, text] of chunksOf(JSON.stringify(graph)).entries()) {
         this.#sql.run('INSERT INTO graphs VALUES (?, ?, ?)', graph.version, part, text);
+      }
     }
     this.#stored.add(graph.version);
   }

@@ -36,8 +36,9 @@ export class Schedules {
     for (const graph of Object.values(deployment.pipelines)) {
       for (const [triggerName, trigger] of Object.entries(graph.triggers)) {
         const name = `${graph.name}/${triggerName}`;
-        if (trigger.type === 'cron' && bucketOfKey(name) % count === index)
+        if (trigger.type === 'cron' && bucketOfKey(name) % count === index) {
           this.#mine.set(name, { graph, triggerName, trigger });
+        }
       }
     }
   }
@@ -49,8 +50,9 @@ export class Schedules {
         .run<{ name: string; spec: string }>('SELECT name, spec FROM schedules')
         .map(({ name, spec }) => [name, spec]),
     );
-    for (const name of stored.keys())
+    for (const name of stored.keys()) {
       if (!this.#mine.has(name)) this.#sql.run('DELETE FROM schedules WHERE name = ?', name);
+    }
     for (const [name, { trigger }] of this.#mine) {
       const spec = `${trigger.schedule} ${trigger.timezone}`;
       if (stored.get(name) === spec) continue;

@@ -91,8 +91,9 @@ export class StoredRun implements Snapshot, Cells {
     }
     for (const [name, value] of moved) {
       if (spilledBefore) this.#sql.run('DELETE FROM cells WHERE run = ? AND name = ?', this.n, name);
-      for (const [part, chunk] of chunksOf(value ?? '').entries())
+      for (const [part, chunk] of chunksOf(value ?? '').entries()) {
         this.#sql.run('INSERT INTO cells VALUES (?, ?, ?, ?)', this.n, name, part, chunk);
+      }
     }
   }
 

@@ -82,8 +82,9 @@ export class Writer implements Batch {
         )
       : [];
     if (earlier !== undefined) {
-      if (earlier.fingerprint === (once?.fingerprint ?? null))
+      if (earlier.fingerprint === (once?.fingerprint ?? null)) {
         return ok({ run: StoredRun.load(this.sql, earlier.run) as StoredRun, created: false });
+      }
       return err(
         problem(
           'IDEMPOTENCY_KEY_REUSED',

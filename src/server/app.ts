@@ -24,11 +24,12 @@ export function createApp(): App {
     const allowed = ['GET', 'POST'].filter(
       (method) => method !== call.req.method && app.router.match(method, call.req.path)[0].length > 0,
     );
-    if (allowed.length === 0)
+    if (allowed.length === 0) {
       return respond(
         call,
         problem('NOT_FOUND', 'There is no such route.', `Start from ${Object.values(LINKS).join(', ')}.`),
       );
+    }
     return respond(
       call,
       problem('METHOD_NOT_ALLOWED', `This route does not take ${call.req.method}.`, `Use ${allowed.join(' or ')}.`),

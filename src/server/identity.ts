@@ -30,12 +30,13 @@ export class Identity {
     const { headers } = request;
     const name = headers.get(AS_HEADER);
     if (!this.trustsLoopback) {
-      if (name !== null)
+      if (name !== null) {
         refuse(
           'UNAUTHENTICATED',
           'Only `holdpoint dev` lets a caller choose who they are.',
           "Leave out --as and Holdpoint-As, and send that principal's token.",
         );
+      }
       return this.bearerOf(request);
     }
     refuseOutsiders(request);
@@ -67,7 +68,8 @@ function refuseOutsiders({ url, headers }: Request): void {
   const hint =
     'The local server takes calls from this machine only. Use `holdpoint serve` and tokens for anything else.';
   if (!LOOPBACK_HOSTS.includes(hostname)) refuse('FORBIDDEN', 'The Host of the request is not this machine.', hint);
-  if ((headers.get('origin') ?? origin) !== origin)
+  if ((headers.get('origin') ?? origin) !== origin) {
     refuse('FORBIDDEN', 'The request comes from a page of another origin.', hint);
+  }
   if (headers.has(CALL_HEADER)) refuse('FORBIDDEN', "A run's action may not call the local server.", hint);
 }

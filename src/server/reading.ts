@@ -37,8 +37,9 @@ export function textOf(bytes: Uint8Array): string {
 export function jsonOf(text: string): Json {
   const parsed = parseJson(text);
   if (parsed.ok) return parsed.value;
-  if (parsed.error.kind === 'depth')
+  if (parsed.error.kind === 'depth') {
     return refuse('TOO_DEEP', `The body is refused: ${parsed.error.message}.`, 'Flatten it.');
+  }
   return refuse(
     'INVALID_JSON',
     `The body is not JSON: ${clip(parsed.error.message, 200)}.`,
@@ -98,12 +99,13 @@ export function limitOf(call: Call, fallback = DEFAULT_PAGE_ITEMS): number {
 
 export function pagingOf(call: Call, cursorPattern: RegExp): Paging {
   const cursor = call.req.query('cursor') || undefined;
-  if (cursor !== undefined && !cursorPattern.test(cursor))
+  if (cursor !== undefined && !cursorPattern.test(cursor)) {
     refuse(
       'INVALID_REQUEST',
       'The cursor is not one that this list gave.',
       'Pass on the `cursor` of the last page as it is.',
     );
+  }
   return { cursor, limit: limitOf(call) };
 }
 

@@ -234,6 +234,7 @@ test('D5: a secret that fails in a URL or is echoed in any spelling is in no doc
     JSON.stringify([runs, await Promise.all(runs.map(worker.api.events)), worker.log]) +
     files.map((name) => readFileSync(join(worker.state, name), 'latin1')).join();
   expect(everything).toContain('[redacted]');
-  for (const trace of ['Zq9x7Lm', 'p@ss', 'hidden-path', base64(SECRET).slice(4, 20)])
+  for (const trace of ['Zq9x7Lm', 'p@ss', 'hidden-path', base64(SECRET).slice(4, 20)]) {
     expect(everything.includes(trace), trace).toBe(false);
+  }
 });

@@ -28,8 +28,9 @@ beforeAll(async () => {
   });
   execFileSync('sh', ['-c', 'tar -xzf holdpoint-*.tgz --strip-components=1 -C node_modules/holdpoint'], { cwd });
   const { bin, dependencies } = JSON.parse(readFileSync(join(installed, 'package.json'), 'utf8'));
-  for (const name of Object.keys(dependencies))
+  for (const name of Object.keys(dependencies)) {
     symlinkSync(join(ROOT, 'node_modules', name), join(cwd, 'node_modules', name));
+  }
   symlinkSync(join(installed, bin.holdpoint), join(cwd, 'node_modules/.bin/holdpoint'));
   writeFiles(cwd, { 'package.json': '{}' });
   const { code, stderr } = await sh('node_modules/.bin/holdpoint init');

@@ -95,8 +95,9 @@ test('P4: cancelling stops the call in flight, and closes requests and timers', 
   const calling = (await worker.api.start('job', {}, '?wait=0')).body;
   await eventually(() => outside.calls.length === 2);
   expect(await rowCounts(worker)).toEqual({ timers: 1, effects: 1, inbox: 1 });
-  for (const { id } of [asking, calling])
+  for (const { id } of [asking, calling]) {
     expect((await worker.api.post(`/v1/runs/${id}/cancel`)).body).toMatchObject({ status: 'cancelled', requests: [] });
+  }
   await eventually(() => outside.calls[1].closed);
   expect(await rowCounts(worker)).toEqual({ timers: 0, effects: 0, inbox: 0 });
   expect((await worker.api.reply(asking, { word: 'x' })).body.code).toBe('REQUEST_CLOSED');

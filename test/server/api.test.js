@@ -269,8 +269,9 @@ describe('bad input', () => {
   });
 
   test('a body just within the limits is taken, as is one with a byte-order mark or odd keys', async () => {
-    for (const body of [nested(64), sized(MIB), '\uFEFF{}', ''])
+    for (const body of [nested(64), sized(MIB), '\uFEFF{}', '']) {
       expect((await api.post(START, body)).body.status).toBe('completed');
+    }
     const odd = '{"__proto__":{"a":1},"constructor":"x","text":"\\ud800\\u0000"}';
     expect(JSON.stringify((await api.run((await api.post(START, `{"input":${odd}}`)).body)).output)).toBe(odd);
   });

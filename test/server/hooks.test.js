@@ -45,25 +45,21 @@ async function github(
     path = 'triage/opened',
   } = {},
 ) {
-  return worker
-    .as()
-    .post(`/hooks/${path}`, body, {
-      'content-type': type,
-      'x-github-event': event,
-      'x-github-delivery': id,
-      'x-hub-signature-256': await sign(secret, body),
-    });
+  return worker.as().post(`/hooks/${path}`, body, {
+    'content-type': type,
+    'x-github-event': event,
+    'x-github-delivery': id,
+    'x-hub-signature-256': await sign(secret, body),
+  });
 }
 
 function standard(body, { id = crypto.randomUUID(), at = new Date(), sent = body } = {}) {
   const signature = `v1,c29tZXRoaW5nIGVsc2U= ${new Webhook(STANDARD_SECRET).sign(id, at, body)}`;
-  return worker
-    .as()
-    .post('/hooks/relay/signed', sent, {
-      'webhook-id': id,
-      'webhook-timestamp': String(Math.floor(at / 1000)),
-      'webhook-signature': signature,
-    });
+  return worker.as().post('/hooks/relay/signed', sent, {
+    'webhook-id': id,
+    'webhook-timestamp': String(Math.floor(at / 1000)),
+    'webhook-signature': signature,
+  });
 }
 
 test('triage.yaml runs as written: a signed issue asks a maintainer, and an outage asks nobody', async () => {

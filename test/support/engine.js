@@ -25,8 +25,9 @@ const START = Date.parse('2030-01-01T00:00:00Z');
 const stored = (value) => (value === undefined ? undefined : deepFreeze(JSON.parse(JSON.stringify(value))));
 
 function deepFreeze(value) {
-  if (typeof value === 'object' && value !== null)
+  if (typeof value === 'object' && value !== null) {
     for (const item of Object.values(Object.freeze(value))) deepFreeze(item);
+  }
   return value;
 }
 

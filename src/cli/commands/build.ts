@@ -22,8 +22,9 @@ export const build: CliCommand<Folders> = {
     rmSync(join(folder, 'graphs'), { recursive: true, force: true });
     mkdirSync(join(folder, 'graphs'));
     const graphs = Object.values(project.pipelines);
-    for (const graph of graphs)
+    for (const graph of graphs) {
       writeFileSync(join(folder, 'graphs', `${graph.name}.json`), `${JSON.stringify(graph, null, 2)}\n`);
+    }
     const result = {
       main: join(folder, 'index.js'),
       pipelines: graphs.map(({ name, version }) => ({ name, version })),

@@ -10,12 +10,13 @@ export const check: CliCommand<{ dir: string }> = {
   async run(_args, { dir }, output) {
     const pipelines = Object.values(loadProject(dir, output).pipelines).map(({ name, version }) => ({ name, version }));
     // A check that passes on the wrong folder would keep CI green for ever.
-    if (pipelines.length === 0)
+    if (pipelines.length === 0) {
       throw new CliFailure(
         'NO_PIPELINES',
         `${dir} holds no pipelines.`,
         'Add a .yaml file, or name the project folder with --dir.',
       );
+    }
     return { kind: 'done', result: { pipelines }, text: `No errors in ${plural(pipelines.length, 'pipeline')}.` };
   },
 };

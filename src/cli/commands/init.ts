@@ -95,12 +95,13 @@ function overrideWorkerd(): string[] {
   if (Number.parseInt(process.versions.node, 10) >= NODE_OF_CURRENT_WRANGLER || !existsSync('package.json')) return [];
   const text = readFileSync('package.json', 'utf8').replace(/^\uFEFF/, '');
   const parsed = parseJson(text);
-  if (!parsed.ok || !isObject(parsed.value))
+  if (!parsed.ok || !isObject(parsed.value)) {
     throw new CliFailure(
       'INVALID_JSON',
       'package.json does not hold a JSON object.',
       'Mend it, and run `holdpoint init` again.',
     );
+  }
   const manifest = JSON.parse(text) as Record<string, Record<string, string> | undefined>;
   if (manifest.overrides?.workerd !== undefined) return [];
   const direct = manifest.dependencies?.workerd ?? manifest.devDependencies?.workerd;

@@ -14,8 +14,9 @@ export const logs: CliCommand<Target> = {
         let page = await client.events(runId);
         page.events.length > 0;
         page = await client.events(runId, { after: page.cursor })
-      )
+      ) {
         events.push(...page.events);
+      }
     });
     return { kind: 'done', result: { events }, text: events.map(logLine).join('\n') };
   },

@@ -17,8 +17,9 @@ export const reply: CliCommand<Target & { input?: string; cancel?: true; digest?
 
   async run([requestId = '', ...words], options, output) {
     const { cancel, digest, input } = options;
-    if (cancel && (words.length > 0 || input))
+    if (cancel && (words.length > 0 || input)) {
       throw new CliFailure(USAGE, '--cancel takes no answers.', 'Give one or the other.');
+    }
     const [fromFile, pairs] = [readValues(input), splitPairs(words)];
     const run = await connected(options, output, async (client) => {
       const { schema, runId } = await client.request(requestId);

@@ -27,12 +27,13 @@ export const token: CliCommand<{ dir: string; role?: string[]; kind?: 'human' | 
 
   async run([name = ''], { dir, role: roles = [], kind }, output) {
     requireFolder(dir);
-    if (!v.is(principalName, name))
+    if (!v.is(principalName, name)) {
       throw new CliFailure(
         USAGE,
         `\`${name}\` cannot be a principal's name.`,
         'Use a letter, then letters, digits, _, . and -.',
       );
+    }
     const path = sourcePaths(dir).find(isSettingsPath) ?? 'holdpoint.yaml';
     const file = join(dir, path);
     const bytes = existsSync(file) ? readFileSync(file) : Buffer.from('holdpoint: 1\n');
@@ -45,8 +46,9 @@ export const token: CliCommand<{ dir: string; role?: string[]; kind?: 'human' | 
     // UTF-8 keeps its line ends and byte-order mark; UTF-16 is written back as UTF-8.
     let text = bytes.includes(0) ? decode(bytes).text : bytes.toString('utf8');
     if (principal === undefined) text = addTo(text, at, { kind: kind ?? 'human' });
-    for (const role of new Set(roles))
+    for (const role of new Set(roles)) {
       if (!principal?.roles?.includes(role)) text = addTo(text, [...at, 'roles'], [role]);
+    }
     text = addTo(text, [...at, 'tokens'], [hashToken(secret)]);
     const updated = checked(file, path, Buffer.from(text), output);
     replaceFile(file, text);
@@ -64,12 +66,13 @@ export const token: CliCommand<{ dir: string; role?: string[]; kind?: 'human' | 
 function checkFlags(settings: Settings, name: string, roles: readonly string[], kind: string | undefined): void {
   const known = Object.keys(settings.roles ?? {});
   const unknown = roles.find((role) => !known.includes(role));
-  if (unknown !== undefined)
+  if (unknown !== undefined) {
     throw new CliFailure(
       USAGE,
       `There is no role \`${unknown}\`.`,
       sentence(suggest(unknown, known, 'add it under `roles` in holdpoint.yaml')),
     );
+  }
   const principal = own(settings.principals, name);
   if (principal !== undefined && kind !== undefined && kind !== (principal.kind ?? 'human')) {
     throw new CliFailure(

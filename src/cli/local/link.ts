@@ -51,14 +51,16 @@ export class LocalLink {
         return await httpFetch(url + path, { ...init, headers });
       } catch (error) {
         if (init.signal?.aborted) throw error;
-        if (reconnects >= RECONNECTS)
+        if (reconnects >= RECONNECTS) {
           throw new CliFailure(
             'UNREACHABLE',
             'The local runtime keeps going away.',
             'Run `holdpoint dev` to see its log.',
           );
-        if (this.#endpoint === attached)
+        }
+        if (this.#endpoint === attached) {
           this.#endpoint = (release?.() ?? sleep(POLL_MS * reconnects)).then(() => this.#attach());
+        }
       }
     }
   }
@@ -129,8 +131,9 @@ export class LocalLink {
     if (last === undefined) return loadProject(dir, this.#output, { warnings: false });
     if (!existsSync(dir)) return last;
     const { project } = compileFolder(dir);
-    if (project === undefined)
+    if (project === undefined) {
       this.#output.notice(`${dir} does not compile, so its last good build is used. \`holdpoint check\` says why.`);
+    }
     return project ?? last;
   }
 }

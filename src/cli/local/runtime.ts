@@ -172,12 +172,13 @@ export class Runtime {
   #startFailure(): CliFailure {
     const { host, port } = this.#options;
     const log = this.#log.join('\n');
-    if (/already in use/i.test(log))
+    if (/already in use/i.test(log)) {
       return new CliFailure(
         'PORT_IN_USE',
         `Port ${port} on ${host} is in use.`,
         'Name another with --port, or 0 for any that is free.',
       );
+    }
     return new CliFailure(
       'RUNTIME_FAILED',
       `workerd did not start on ${host}:${port}.\n${log}`,

@@ -90,8 +90,9 @@ async function onFreePort(
   try {
     return await start(port);
   } catch (error) {
-    if (others.length > 0 && error instanceof CliFailure && error.code === 'PORT_IN_USE')
+    if (others.length > 0 && error instanceof CliFailure && error.code === 'PORT_IN_USE') {
       return onFreePort(others, start);
+    }
     throw error;
   }
 }
@@ -99,8 +100,9 @@ async function onFreePort(
 export function announce(output: Output, build: Build, url: string, lines: readonly string[]): void {
   output.progress([`Holdpoint is serving on ${url}`, ...lines].join('\n'), { url });
   const unset = unsetSecrets(build);
-  if (unset.length > 0)
+  if (unset.length > 0) {
     output.notice(
       `Secrets with no value, which only the calls and webhooks that use them will miss: ${listNames(unset)}`,
     );
+  }
 }

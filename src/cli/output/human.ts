@@ -66,13 +66,13 @@ function showRun({ run, nextSteps }: Reached): number {
     );
     return EXIT_NOT_ENDED;
   }
-  if (run.error)
+  if (run.error) {
     showFailure({
       kind: 'error',
       ...run.error,
       message: `${run.error.node ? `${run.error.node}: ` : ''}${run.error.message}`,
     });
-  else if (run.output !== null) write(stdout, JSON.stringify(run.output, null, 2));
+  } else if (run.output !== null) write(stdout, JSON.stringify(run.output, null, 2));
   write(stdout, closingLine(run), run.status === 'completed' ? 'green' : 'red');
   return run.status === 'completed' ? 0 : 1;
 }

@@ -19,6 +19,14 @@ export const action: Lower<'action'> = (node, lowering) => {
       'start the work with one call, and ask for its result with another',
     );
   }
+  if ((node.retry?.backoff ?? node.retry?.max_backoff) && !lowering.wrote('retry', 'attempts')) {
+    lowering.report(
+      ['retry'],
+      'no-effect',
+      '`retry` has no effect: there is only one attempt',
+      'add `attempts`, counting the first',
+    );
+  }
   const backoffMs = durationMs(node.retry?.backoff ?? '1s');
   const maxBackoffMs = node.retry?.max_backoff
     ? durationMs(node.retry.max_backoff)
@@ -46,12 +54,12 @@ function lowerInput(uses: string, lowering: Lowering): JsonObject {
     return {};
   }
   const input = readPart(lowering.source, [...lowering.base, 'with'], builtIn.input) ?? {};
-  if (builtIn.calls)
+  if (builtIn.calls) {
     lowering.sites.calls.push({
       path: lowering.at(['with']),
       url: builtIn.urlKey && (input[builtIn.urlKey] as string),
     });
-  else lowering.refuseIdle(['timeout', 'retry'], `\`${uses}\` makes no call`, 'remove it');
+  } else lowering.refuseIdle(['timeout', 'retry'], `\`${uses}\` makes no call`, 'remove it');
   if (uses === 'http') checkHttp(input, lowering);
   return lowering.template(['with'], input, builtIn.calls);
 }

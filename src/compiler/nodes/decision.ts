@@ -58,6 +58,7 @@ function lowerChoices(node: NodeFile<'decision'>, lowering: Lowering): GraphNode
 }
 
 function checkRulesAlone(keys: readonly string[], lowering: Lowering): void {
+  lowering.warnUnless('prompt', 'cancelled');
   lowering.refuseIdle(
     [...ASKING_KEYS, 'default'],
     'a decision without a `prompt` never asks',

@@ -4,15 +4,17 @@ export const goalCheck: Lower<'goal-check'> = (node, lowering) => {
   const goals = lowering.source.ordered(lowering.at(['goals']), node.goals).map(([name, goal]) => {
     const path = ['goals', name];
     const ways = ['check', 'ask'].filter((way) => lowering.wrote(...path, way));
-    if (ways.length === 0)
+    if (ways.length === 0) {
       lowering.report(path, 'missing-key', `nothing decides the goal \`${name}\``, 'add `check` or `ask`');
-    if (ways.length > 1)
+    }
+    if (ways.length > 1) {
       lowering.report(
         path,
         'invalid-value',
         `the goal \`${name}\` has both \`check\` and \`ask\``,
         'make two goals of it',
       );
+    }
     return {
       name,
       check: lowering.condition([...path, 'check'], goal.check),

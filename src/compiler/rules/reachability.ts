@@ -7,8 +7,9 @@ export const reachability: Rule = ({ source, graph, nodeIds, sites }) => {
   if (!nodeIds.has(graph.start)) return;
   const successors = new Map([...nodeIds].map((id) => [id, [] as string[]]));
   // A misspelt target or a refused key has been reported already, so whatever it may have meant counts.
-  for (const { from, to } of sites.edges)
+  for (const { from, to } of sites.edges) {
     successors.get(from)?.push(nodeIds.has(to) || to === END ? to : (nearest(to, nodeIds) ?? to));
+  }
   const refusedLines = source.diagnostics
     .filter(({ code }) => /^(unknown-key|missing-key|invalid-(value|yaml))$/.test(code))
     .map(({ line }) => line);
@@ -17,8 +18,9 @@ export const reachability: Rule = ({ source, graph, nodeIds, sites }) => {
     const [first, last] = [source.key(['nodes', id]).start, (tree?.end ?? 1) - 1].map(
       (offset) => source.lineOf(offset).number,
     ) as [number, number];
-    if (!Object.hasOwn(graph.nodes, id) || refusedLines.some((line) => line >= first && line <= last))
+    if (!Object.hasOwn(graph.nodes, id) || refusedLines.some((line) => line >= first && line <= last)) {
       successors.set(id, [...(successors.get(id) ?? []), ...textsIn(tree)]);
+    }
   }
 
   const reached = new Set<string>();

@@ -29,12 +29,13 @@ export const schemas: Rule = ({ source, sites }) => {
     if (source.diagnostics.length > before || fallback === undefined || isTemplate(JSON.stringify(fallback))) continue;
     const result = attempt(() => validate(fallback, schema, new Budget())[0]);
     if (result instanceof Fault) report(['default'], 'the default cannot be checked', result.hints.join(' '));
-    else if (result)
+    else if (result) {
       report(
         ['default', ...result.path],
         `\`${['default', ...result.path].join('.')}\` ${result.message}`,
         'make it fit the rest of the schema',
       );
+    }
   }
 };
 
@@ -78,16 +79,18 @@ function checkPart(schema: Schema, root: SchemaObject, path: Path, report: Repor
     );
   }
   for (const keyword of ['enum', 'const', 'pattern'] as const) {
-    if (isTemplate(JSON.stringify(schema[keyword])))
+    if (isTemplate(JSON.stringify(schema[keyword]))) {
       report(
         [...path, keyword],
         `\`${keyword}\` cannot hold an expression`,
         "only a field's `default`, `title` and `description` are templates",
       );
+    }
   }
   for (const [low, high] of BOUNDS) {
-    if ((schema[low] ?? -Infinity) > (schema[high] ?? Infinity))
+    if ((schema[low] ?? -Infinity) > (schema[high] ?? Infinity)) {
       report([...path, low], `no value fits: \`${low}\` is above \`${high}\``, 'swap them');
+    }
   }
   return mapSubschemas(schema, (child, inner) => checkPart(child, root, [...path, ...inner], report));
 }

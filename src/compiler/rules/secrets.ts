@@ -65,8 +65,9 @@ function dataInOrigin(url: string): Hole | undefined {
     if (
       typeof part !== 'string' &&
       compileExpression(part.source).references.some(({ root }) => root !== 'vars' && root !== 'secrets')
-    )
+    ) {
       return part;
+    }
     literal += typeof part === 'string' ? part : 'x';
     // URL parsers skip any number of slashes after the scheme.
     if (/[/?#]/.test(literal.replace(/^[^/:]*:[/\\]*/, ''))) return undefined;

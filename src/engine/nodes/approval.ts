@@ -40,14 +40,16 @@ export function countSignature(request: Request, reply: Reply, now: number): Tak
   const { valid, errors } = sortValues(request.fields, values);
   const comment = (valid.comment as string | undefined)?.trim() || null;
   errors.push(...omissions(reply, comment));
-  if (errors.length > 0)
+  if (errors.length > 0) {
     return {
       problem: invalidInput(errors, 'Nothing was recorded. Send `choice` again, with `comment` if you have one.'),
     };
+  }
 
   const signature = { by: reply.caller.name, at: now, comment };
-  if (valid.choice !== 'approve')
+  if (valid.choice !== 'approve') {
     return { request, values, settle: () => decided(valid.choice as string, [signature], tally.digest) };
+  }
   if (hasSigned(request, reply.caller)) return {};
   const signatures = [...tally.signatures, signature];
   const settle = signatures.length >= tally.quorum ? () => decided('approve', signatures, tally.digest) : undefined;

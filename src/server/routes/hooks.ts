@@ -18,12 +18,13 @@ export function hookRoutes(app: App): void {
     const graph = own(deployment.pipelines, call.req.param('pipeline'));
     const trigger = own(graph?.triggers, name);
     // Anyone can call this route, so it suggests no names.
-    if (graph === undefined || trigger?.type !== 'webhook')
+    if (graph === undefined || trigger?.type !== 'webhook') {
       return refuse(
         'TRIGGER_NOT_FOUND',
         'There is no such webhook trigger.',
         'The path is /hooks/<pipeline>/<trigger>.',
       );
+    }
 
     const scheme = trigger.verify === 'token' ? undefined : SCHEMES[trigger.verify];
     const gate = new Gate(deployment, partitions, scheme ? triggerCaller(name) : identity.bearerOf(call.req.raw));
@@ -50,19 +51,21 @@ export function hookRoutes(app: App): void {
 
 async function verify(call: Call, scheme: Scheme, delivery: Delivery, secretName: string): Promise<void> {
   const secret = call.env.deployment.secrets.get(secretName);
-  if (secret === undefined)
+  if (secret === undefined) {
     refuse(
       'SECRET_MISSING',
       `No value is set for the secret ${secretName}, so no delivery can be verified.`,
       'Set it in .dev.vars or the environment; on Cloudflare, with `wrangler secret put`.',
     );
+  }
   const flaw = await scheme.flaw(delivery, secret, Date.now());
-  if (flaw !== undefined)
+  if (flaw !== undefined) {
     refuse(
       'BAD_SIGNATURE',
       flaw,
       `Check that the sender signs with the value of ${secretName}, and that nothing changes the body on its way.`,
     );
+  }
 }
 
 function bodyOf({ headers, bytes }: Delivery): Json {

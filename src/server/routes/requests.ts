@@ -20,8 +20,9 @@ export function requestRoutes(app: App): void {
     const gate = gateOf(call);
     const body = await bodyOf(call, replyBody, EXAMPLE);
     // A body that was forgotten must not accept the defaults.
-    if ((body.values === undefined) !== (body.cancel === true))
+    if ((body.values === undefined) !== (body.cancel === true)) {
       refuse('INVALID_REQUEST', 'A reply has either `values` or `cancel`.', `Send a body such as ${EXAMPLE}.`);
+    }
     return Response.json(presenterOf(call).run(await gate.reply(call.req.param('id'), body, sendingOf(call))));
   });
 }

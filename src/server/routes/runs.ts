@@ -14,8 +14,9 @@ export function runRoutes(app: App): void {
     const gate = gateOf(call);
     const wanted = call.req.query('status') || undefined;
     const status = RUN_STATUSES.find((each) => each === wanted);
-    if (wanted !== undefined && status === undefined)
+    if (wanted !== undefined && status === undefined) {
       refuse('INVALID_REQUEST', `\`${clip(wanted, 40)}\` is not a status.`, sentence(suggest(wanted, RUN_STATUSES)));
+    }
     const { items, cursor } = await gate.runs({
       pipeline: call.req.query('pipeline') || undefined,
       status,

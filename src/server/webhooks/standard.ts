@@ -16,10 +16,12 @@ function keyOf(secret: string): Uint8Array | undefined {
 export const standard: Scheme = {
   async flaw({ headers, bytes }, secret, nowMs) {
     const [id, timestamp, signatures] = ['id', 'timestamp', 'signature'].map((name) => headers.get(`webhook-${name}`));
-    if (!id || !timestamp || !signatures)
+    if (!id || !timestamp || !signatures) {
       return 'The request lacks one of the headers webhook-id, webhook-timestamp and webhook-signature.';
-    if (!(Math.abs(nowMs / 1000 - Number(timestamp)) <= TOLERANCE_SECONDS))
+    }
+    if (!(Math.abs(nowMs / 1000 - Number(timestamp)) <= TOLERANCE_SECONDS)) {
       return `The timestamp is more than ${TOLERANCE_SECONDS} seconds from now.`;
+    }
     const key = keyOf(secret);
     if (key === undefined) return 'The secret is not base64 after `whsec_`.';
     const expected = `v1,${base64(await hmac(key, `${id}.${timestamp}.`, bytes))}`;
