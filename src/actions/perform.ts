@@ -8,13 +8,21 @@ import { redactor } from './redact.ts';
 
 const ACTIONS: { readonly [name: string]: Action } = { http };
 const FAILURE_CHARS = 700;
+const DISTINCTIVE_CHARS = 8;
 
 /** Never rejects, and nothing that it gives holds a secret. */
 export type Perform = (call: Call, cancelled: AbortSignal) => Promise<CallResult>;
 
 export function performer(secrets: ReadonlyMap<string, string>): Perform {
-  const redact = redactor(secrets.values());
+  // A server may echo what an earlier call sent it. But a short secret is also an ordinary word,
+  // so it is looked for only in the results of the calls that carry it.
+  const distinctive = [...secrets.values()].filter((secret) => secret.length >= DISTINCTIVE_CHARS);
+  const redactDistinctive = redactor(distinctive);
   return async (call, cancelled) => {
+    const short = secretsOf(call)
+      .map((name) => secrets.get(name) ?? '')
+      .filter((secret) => secret.length < DISTINCTIVE_CHARS);
+    const redact = short.length > 0 ? redactor([...distinctive, ...short]) : redactDistinctive;
     const result = await attemptCall(call, secrets, cancelled);
     if (result.ok) return { ok: true, output: redact(result.output) };
     // Cut only afterwards: half a secret would not be found.
@@ -35,10 +43,7 @@ async function attemptCall(
       'Deploy a version that has it.',
     );
   }
-  const names = call.withheld.flatMap(({ parts }) =>
-    parts.flatMap((part) => (typeof part === 'string' ? [] : [part.secret])),
-  );
-  const unset = [...new Set(names)].filter((name) => !secrets.has(name));
+  const unset = secretsOf(call).filter((name) => !secrets.has(name));
   if (unset.length > 0) {
     return permanent(
       'SECRET_MISSING',
@@ -85,4 +90,12 @@ function fill({ with: input, withheld }: Call, reveal: (part: SecretPart) => str
   return mapStrings(input, (text, path) =>
     text === '' ? (texts.get(JSON.stringify(path)) ?? text) : text,
   ) as JsonObject;
+}
+
+function secretsOf({ withheld }: Call): string[] {
+  return [
+    ...new Set(
+      withheld.flatMap(({ parts }) => parts.flatMap((part) => (typeof part === 'string' ? [] : [part.secret]))),
+    ),
+  ];
 }

@@ -53,7 +53,9 @@ function formsOf(secret: string): string[] {
   // A server sees only the path of a secret URL, and may echo that.
   const url = parseHttpUrl(secret);
   const derived = [...base64Forms(secret), url?.pathname ?? '', url?.search.slice(1) ?? ''];
-  return [secret, ...derived.filter((form) => form.length >= SHORTEST_DERIVED)];
+  // A header leaves as UTF-8, and most servers read it as Latin-1.
+  const misread = Array.from(new TextEncoder().encode(secret), (byte) => String.fromCharCode(byte)).join('');
+  return [secret, misread, ...derived.filter((form) => form.length >= SHORTEST_DERIVED)];
 }
 
 /** Gives a function that removes the secrets from a value, in every spelling that servers echo. */

@@ -28,7 +28,7 @@ export async function connected<T>(
     return await work(
       url
         ? new Client({ url: checkedUrl(url), token, as: target.as, fetch: fetchRemote })
-        : new Client({ url: '', as: target.as, fetch: (path, init) => link.fetch(path, init, token) }),
+        : new Client({ url: '', token, as: target.as, fetch: (path, init) => link.fetch(path, init) }),
     );
   } catch (error) {
     if (!(error instanceof HoldpointError) || error.problem.request === undefined) throw error;

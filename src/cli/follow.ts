@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { type Client, HoldpointError, type SendOptions } from '../client/client.ts';
 import { hasEnded, type RunDocument } from '../format/documents.ts';
 import { LIMITS } from '../format/limits.ts';
+import { CliFailure } from './failure.ts';
 import { offeredRun } from './offers.ts';
 import { commandLine, type Target } from './options.ts';
 import type { Output, Reached } from './output/output.ts';
@@ -53,6 +54,14 @@ export async function follow(
         before = run.seq;
         run = await send({ idempotencyKey, wait: LIMITS.waitSeconds });
       }
+    } catch (error) {
+      if (!(error instanceof CliFailure)) throw error;
+      throw new CliFailure(
+        error.code,
+        error.message,
+        ...error.hints,
+        `${run.id} is stored, and goes on when the server is back. Do not start it again.`,
+      );
     } finally {
       settled.abort();
       await live;

@@ -2,7 +2,7 @@ import type { RequestState, RunState } from '../format/documents.ts';
 import { objectSchema } from '../format/fields.ts';
 import { formatRequestId } from '../format/ids.ts';
 import type { Caller } from '../format/settings.ts';
-import { canReply } from './entitlement.ts';
+import { canReply, canSee } from './entitlement.ts';
 import { missingFields } from './form.ts';
 import { CELLS, type Request, type Snapshot } from './state.ts';
 
@@ -23,7 +23,7 @@ export function runState(snapshot: Snapshot, caller: Caller): RunState {
     createdAt: iso(head.createdAt),
     updatedAt: iso(head.updatedAt),
     requests: head.active
-      .filter(({ phase }) => phase === 'request')
+      .filter(({ phase, id }) => phase === 'request' && canSee(cells.get(CELLS.request(id)) as Request, caller))
       .flatMap(({ id }) => requestState(snapshot, id, caller) ?? []),
   };
 }

@@ -24,6 +24,10 @@ export function refusal({ needs, people, owner, barred }: Audience, caller: Call
   return undefined;
 }
 
+export function canSee({ audience }: Request, caller: Caller): boolean {
+  return caller.permissions.includes('read') || refusal(audience, caller) === undefined;
+}
+
 export function hasSigned({ approval }: Request, caller: Caller): boolean {
   return approval?.signatures.some(({ by }) => by === caller.name) ?? false;
 }

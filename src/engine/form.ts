@@ -1,11 +1,12 @@
-import { Budget } from '../expression/budget.ts';
+import type { Budget } from '../expression/budget.ts';
 import type { Context } from '../expression/expression.ts';
 import { attempt, Fault } from '../expression/fault.ts';
 import { isTemplate, render, renderText } from '../expression/template.ts';
 import { validate } from '../expression/validate.ts';
 import { type Field, isRequired } from '../format/fields.ts';
-import { type Json, type JsonObject, own } from '../format/json.ts';
-import type { FieldError } from '../format/problems.ts';
+import { exceedsBytes, type Json, type JsonObject, own } from '../format/json.ts';
+import { describeBytes, LIMITS } from '../format/limits.ts';
+import { type FieldError, type Problem, problem } from '../format/problems.ts';
 import { clip, suggest } from '../format/wording.ts';
 
 const REPORTED_UNKNOWN_FIELDS = 20;
@@ -17,8 +18,11 @@ export function errorsOf({ name, schema }: Field, value: Json, budget: Budget): 
 }
 
 /** Sorts values into those that fit their fields and errors for the rest. */
-export function sortValues(fields: readonly Field[], values: JsonObject): { valid: JsonObject; errors: FieldError[] } {
-  const budget = new Budget();
+export function sortValues(
+  fields: readonly Field[],
+  values: JsonObject,
+  budget: Budget,
+): { valid: JsonObject; errors: FieldError[] } {
   const valid: [string, Json][] = [];
   const errors: FieldError[] = [];
   for (const field of fields) {
@@ -35,6 +39,16 @@ export function sortValues(fields: readonly Field[], values: JsonObject): { vali
     errors.push({ field: clip(name, 100), message: `is not a field (${suggest(name, names)})` });
   }
   return { valid: Object.fromEntries(valid), errors };
+}
+
+/** Measured as it would be stored: `1e20` is four bytes in a body and 21 here. */
+export function refuseIfTooLarge(values: JsonObject, what: string): Problem | undefined {
+  if (!exceedsBytes(JSON.stringify(values), LIMITS.outputBytes)) return undefined;
+  return problem(
+    'TOO_LARGE',
+    `${what} would be larger than the limit of ${describeBytes(LIMITS.outputBytes)}.`,
+    'Send a link to large data instead.',
+  );
 }
 
 export function missingFields(fields: readonly Field[], values: JsonObject): string[] {

@@ -1,11 +1,11 @@
 import { fingerprint } from '../format/hash.ts';
-import { canonical, exceedsBytes, type JsonObject } from '../format/json.ts';
-import { describeBytes, LIMITS } from '../format/limits.ts';
+import { canonical, type JsonObject } from '../format/json.ts';
+import { LIMITS } from '../format/limits.ts';
 import { invalidInput, notFound, type Problem, problem } from '../format/problems.ts';
 import { refusal } from './entitlement.ts';
 import type { Reply } from './events.ts';
 import { proceed } from './flow.ts';
-import { missingFields, sortValues, withDefaults } from './form.ts';
+import { missingFields, refuseIfTooLarge, sortValues, withDefaults } from './form.ts';
 import { supplyInputs } from './inputs.ts';
 import { countSignature } from './nodes/approval.ts';
 import type { Ending } from './nodes/behaviour.ts';
@@ -15,6 +15,8 @@ import { CELLS, type Request, type Visit } from './state.ts';
 import type { Step, Turn } from './turn.ts';
 
 const REMEMBERED_REPLIES = 2 * LIMITS.quorum;
+
+type Mark = Request['replies'][number];
 
 /** What a reply to an open request came to. Without `request`, nothing changed. */
 export interface Taken {
@@ -55,14 +57,19 @@ export function reply(turn: Turn, event: Reply): Problem | undefined {
       'Use a new key for a new reply.',
     );
   }
-  // While the request is open, going back to an earlier answer is a correction, unless its key says otherwise.
-  const repeats = request.closed ? earlier : [keyed, earlier.at(-1)];
-  if (repeats.some((each) => each?.hash === mark.hash)) return undefined;
-  if (request.closed) return closedProblem(request.closed);
+  const same = (each: Mark | undefined): boolean => each?.by === by && each.hash === mark.hash;
+  if (request.closed) {
+    return earlier.some((each) => same(each) && !each.refused) ? undefined : closedProblem(request.closed);
+  }
+  // Going back to an earlier answer is a correction. So is a new key, once somebody else has answered.
+  const repeat = [keyed, (mark.key === undefined ? earlier : request.replies).at(-1)].find(same);
+  if (repeat !== undefined && !repeat.refused) return undefined;
 
-  const taken = take(request, event, turn);
-  if (taken.request === undefined) return taken.problem;
-  const replies = taken.problem ? request.replies : [...request.replies, mark].slice(-REMEMBERED_REPLIES);
+  const taken = take(request, event, turn.step(turn.visit(event.visit) as Visit));
+  if (taken.request === undefined || repeat !== undefined) return taken.problem;
+  const replies = [...request.replies, { ...mark, refused: taken.problem && (true as const) }].slice(
+    -REMEMBERED_REPLIES,
+  );
   turn.set(CELLS.request(event.visit), { ...taken.request, replies });
   if (taken.values) turn.log({ ...about(turn, request, 'request.replied'), by, values: taken.values });
   if (request.inputType === 'input') turn.head.selves = [...new Set([...(turn.head.selves ?? []), by])];
@@ -70,22 +77,18 @@ export function reply(turn: Turn, event: Reply): Problem | undefined {
   return taken.problem;
 }
 
-function take(request: Request, event: Reply, turn: Turn): Taken {
+function take(request: Request, event: Reply, step: Step): Taken {
   const by = event.caller.name;
-  if (request.approval) return countSignature(request, event, turn.world.now);
+  if (request.approval) return countSignature(request, event, step);
   if (event.cancel) return { request, settle: () => ({ outcome: 'cancelled', by }) };
 
-  const { valid, errors } = sortValues(request.fields, event.values ?? {});
+  const { valid: fitting, errors } = sortValues(request.fields, event.values ?? {}, step.budget);
+  // A choice is made by whoever sends it, so it is not left for the next reply to complete.
+  const valid = request.inputType === 'decision' && errors.length > 0 ? {} : fitting;
   const collected = { ...request.collected, ...valid };
-  if (exceedsBytes(JSON.stringify(collected), LIMITS.outputBytes)) {
-    return {
-      problem: problem(
-        'TOO_LARGE',
-        `The answers together are larger than the limit of ${describeBytes(LIMITS.outputBytes)}.`,
-        'Send a link to large data instead.',
-      ),
-    };
-  }
+  const given = request.inputType === 'input' ? step.turn.get(CELLS.input) : {};
+  const tooLarge = refuseIfTooLarge({ ...given, ...withDefaults(request.fields, collected) }, 'The answers together');
+  if (tooLarge) return { problem: tooLarge };
   const changed = canonical(collected) !== canonical(request.collected);
   const kept = changed ? { request: { ...request, collected }, values: valid } : {};
   if (errors.length > 0) {

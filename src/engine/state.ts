@@ -77,8 +77,13 @@ export interface Request {
   readonly openedAt: number;
   readonly expiresAt?: number;
   readonly collected: JsonObject;
-  /** The latest replies that were taken, to tell a repeat from a new one. */
-  readonly replies: readonly { readonly by: string; readonly hash: string; readonly key?: string }[];
+  /** The latest replies that changed it, to tell a repeat from a new one. */
+  readonly replies: readonly {
+    readonly by: string;
+    readonly hash: string;
+    readonly key?: string;
+    readonly refused?: true;
+  }[];
   readonly closed?: { readonly how: string; readonly at: number; readonly by: string | null };
   readonly approval?: { readonly digest: string; readonly quorum: number; readonly signatures: readonly Signature[] };
 }

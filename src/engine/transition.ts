@@ -1,10 +1,11 @@
+import { Budget } from '../expression/budget.ts';
 import { hasEnded } from '../format/documents.ts';
 import { invalidInput, type Problem, problem } from '../format/problems.ts';
 import { err, ok, type Result } from '../format/result.ts';
 import { requestState } from './documents.ts';
 import type { RunEvent, Start, Transition, World } from './events.ts';
 import { endRun, enter, openVisit, proceed } from './flow.ts';
-import { sortValues } from './form.ts';
+import { refuseIfTooLarge, sortValues } from './form.ts';
 import { gatherInputs } from './inputs.ts';
 import { onLost, onResult, onRetry } from './nodes/action.ts';
 import { reply } from './reply.ts';
@@ -15,7 +16,10 @@ import { Turn } from './turn.ts';
 /** A run's first transition, or the reason why there is no run. */
 export function start(world: World, { runId, input, by, trigger }: Start): Result<Transition, Problem> {
   const { graph, now } = world;
-  const errors = graph.input ? sortValues(graph.input, input).errors : [];
+  const tooLarge = refuseIfTooLarge(input, 'The input');
+  if (tooLarge) return err(tooLarge);
+  const budget = new Budget();
+  const errors = graph.input ? sortValues(graph.input, input, budget).errors : [];
   if (errors.length > 0) {
     return err(invalidInput(errors, 'Correct these inputs, or leave them out to be asked for them.'));
   }
@@ -36,7 +40,8 @@ export function start(world: World, { runId, input, by, trigger }: Start): Resul
   turn.set(CELLS.input, input);
   turn.log({ type: 'run.started', by, input, trigger });
   proceed(turn, openVisit(turn, null, []), (step) => gatherInputs(step, input));
-  return ok(turn.finish());
+  const first = turn.finish();
+  return ok({ ...first, work: first.work + budget.spent });
 }
 
 /** Pure: the snapshot is left as it was, and the same arguments give the same result. */

@@ -25,6 +25,8 @@ export class Driver {
   readonly #calls: Calls;
   /** Undefined in a runtime that lives for one command. */
   readonly #schedules: Schedules | undefined;
+  /** Where only some runs may move, those that this process has written. */
+  readonly #own: Set<number> | undefined;
   #alarmAt = Infinity;
   #notBefore = 0;
   #lastTick = 0;
@@ -39,10 +41,11 @@ export class Driver {
     };
     const afterCommit = (aftermath: Aftermath): void => this.#afterCommit(aftermath);
     this.#host = host;
+    this.#own = deployment.local?.ownRunsOnly ? new Set() : undefined;
     this.watchers = new Watchers(host);
     this.#commits = new GroupCommit(
       host,
-      () => new Writer({ sql, deployment, graphs, now: host.now(), newRunId, afterCommit }),
+      () => new Writer({ sql, deployment, graphs, now: host.now(), holdCalls: this.#stopped, newRunId, afterCommit }),
     );
     this.#calls = new Calls(host, (run, event) => this.#deliver(run, event));
     this.#schedules = deployment.local?.mode === 'command' ? undefined : new Schedules(sql, deployment, seat);
@@ -60,15 +63,21 @@ export class Driver {
     const now = this.#host.now();
     try {
       const timers = sql.run<{ run: number; visit: number }>(
-        'SELECT run, visit FROM timers WHERE at <= ? ORDER BY at LIMIT ?',
+        `SELECT run, visit FROM timers WHERE at <= ? AND ${this.#movable} ORDER BY at LIMIT ?`,
         now,
         TIMERS_PER_ALARM,
       );
-      const effects = sql.run<{ run: number; visit: number; lease: number }>('SELECT run, visit, lease FROM effects');
+      const effects = sql.run<{ run: number; visit: number; lease: number; held: number }>(
+        `SELECT run, visit, lease, held FROM effects WHERE ${this.#movable}`,
+      );
       const lost = effects.filter(({ run, visit, lease }) => !this.#calls.holds(run, visit, lease));
       await Promise.all([
         ...timers.map(({ run, visit }) => this.#deliver(run, { type: 'wake', visit })),
-        ...lost.map(({ run, visit, lease }) => this.#deliver(run, { type: 'lost', visit, lease })),
+        ...lost.map(({ run, visit, lease, held }) =>
+          held
+            ? this.write((writer) => writer.sendHeld(run, visit))
+            : this.#deliver(run, { type: 'lost', visit, lease }),
+        ),
         ...(this.#schedules?.due(now) ?? []).map((name) => this.#fire(name)),
       ]);
       this.#arm();
@@ -83,7 +92,12 @@ export class Driver {
     await this.#calls.idle(waitMs);
   }
 
+  get #movable(): string {
+    return this.#own ? `run IN (${[...this.#own].join()})` : 'TRUE';
+  }
+
   #afterCommit({ calls, heads, earliestTimer }: Aftermath): void {
+    for (const run of heads.keys()) this.#own?.add(run);
     for (const [key, effect] of calls) this.#calls.update(key, effect);
     const soonest = Math.min(earliestTimer, this.#calls.busy ? this.#host.now() + HEARTBEAT_MS : Infinity);
     // An alarm that is too early costs one idle sweep, and moving it would cost a row on every commit.
@@ -95,7 +109,7 @@ export class Driver {
   #arm(): void {
     const now = this.#host.now();
     const [{ timer = null, calling = 0 } = {}] = this.#host.sql.run<{ timer: number | null; calling: number }>(
-      'SELECT (SELECT min(at) FROM timers) AS timer, EXISTS (SELECT 1 FROM effects) AS calling',
+      `SELECT (SELECT min(at) FROM timers WHERE ${this.#movable}) AS timer, EXISTS (SELECT 1 FROM effects WHERE ${this.#movable}) AS calling`,
     );
     const tick = Math.max(this.#schedules?.nextAt ?? Infinity, this.#notBefore);
     this.#setAlarm(Math.max(now, Math.min(timer ?? Infinity, calling ? now + HEARTBEAT_MS : Infinity, tick)));

@@ -11,7 +11,7 @@ const MIGRATIONS: readonly (readonly string[])[] = [
     'CREATE TABLE cells (run INTEGER NOT NULL, name TEXT NOT NULL, part INTEGER NOT NULL, text TEXT NOT NULL, UNIQUE (run, name, part))',
     // The id is the run's `n` above the last entry's `seq`, which spares the table an index.
     'CREATE TABLE journal (id INTEGER PRIMARY KEY, at INTEGER NOT NULL, entries TEXT NOT NULL)',
-    'CREATE TABLE effects (run INTEGER NOT NULL, visit INTEGER NOT NULL, lease INTEGER NOT NULL, PRIMARY KEY (run, visit)) WITHOUT ROWID',
+    'CREATE TABLE effects (run INTEGER NOT NULL, visit INTEGER NOT NULL, lease INTEGER NOT NULL, held INTEGER NOT NULL, PRIMARY KEY (run, visit)) WITHOUT ROWID',
     'CREATE TABLE timers (run INTEGER NOT NULL, visit INTEGER NOT NULL, at INTEGER NOT NULL, PRIMARY KEY (run, visit)) WITHOUT ROWID',
     'CREATE INDEX timers_by_time ON timers (at)',
     'CREATE TABLE inbox (key TEXT NOT NULL, position TEXT NOT NULL, PRIMARY KEY (key, position)) WITHOUT ROWID',

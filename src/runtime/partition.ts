@@ -1,5 +1,5 @@
 import { requestState, runState } from '../engine/documents.ts';
-import { refusal } from '../engine/entitlement.ts';
+import { canSee } from '../engine/entitlement.ts';
 import type { RunEvent } from '../engine/events.ts';
 import { CELLS, type Head } from '../engine/state.ts';
 import { isBusy } from '../engine/transition.ts';
@@ -54,7 +54,7 @@ export class Partition implements Commands {
     const run = StoredRun.load(this.#host.sql, runId);
     const [request, state] = [run?.get(CELLS.request(visit)), run && requestState(run, visit, caller)];
     if (request === undefined || state === undefined) return err(notFound('request'));
-    if (caller.permissions.includes('read') || refusal(request.audience, caller) === undefined) return ok(state);
+    if (canSee(request, caller)) return ok(state);
     return err(
       problem(
         'FORBIDDEN',

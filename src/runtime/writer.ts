@@ -1,6 +1,7 @@
 import type { Effect, RunEvent, Transition, World } from '../engine/events.ts';
-import type { Head } from '../engine/state.ts';
+import { CELLS, type Head } from '../engine/state.ts';
 import { start, transition } from '../engine/transition.ts';
+import type { Call } from '../format/actions.ts';
 import type { Graph } from '../format/graph.ts';
 import { own } from '../format/json.ts';
 import { LIMITS } from '../format/limits.ts';
@@ -23,7 +24,8 @@ export type CallEffect = Extract<Effect, { type: 'call' }> & { readonly run: num
 export interface Aftermath {
   /** By `callKey`; undefined where a call is no longer wanted. */
   readonly calls: Map<string, CallEffect | undefined>;
-  readonly heads: Map<string, Head>;
+  /** By the run's number. */
+  readonly heads: Map<number, Head>;
   earliestTimer: number;
 }
 
@@ -32,6 +34,8 @@ export interface WriterOptions {
   readonly deployment: Deployment;
   readonly graphs: Graphs;
   readonly now: number;
+  /** While the process is stopping, a new call is left for the next start, where it would be cut off. */
+  readonly holdCalls: boolean;
   readonly newRunId: (bucket: number) => string;
   readonly afterCommit: (aftermath: Aftermath) => void;
 }
@@ -97,6 +101,7 @@ export class Writer implements Batch {
     if (graph === undefined) return err(unknownPipeline(deployment, pipeline));
 
     const first = start(this.#world(graph), { runId: newRunId(bucket), input, by: caller.name, trigger });
+    this.#work += first.ok ? first.value.work : WORK_PER_BATCH;
     if (!first.ok) return first;
     graphs.pin(graph);
     const run = StoredRun.create(this.sql, first.value);
@@ -107,11 +112,25 @@ export class Writer implements Batch {
 
   apply(run: StoredRun, event: RunEvent): Problem | undefined {
     const result = transition(this.#world(this.#options.graphs.get(run.head.version)), run, event);
+    this.#work += result.work;
     if (result.entries.length + result.effects.length + result.writes.size > 0) {
       run.save(result);
       this.#record(run, result);
     }
     return result.problem;
+  }
+
+  /** Makes a call that was held. It was never sent, so the engine need not hear of it. */
+  sendHeld(n: number, visit: number): void {
+    const [row] = this.sql.run<{ lease: number }>(
+      'SELECT lease FROM effects WHERE run = ? AND visit = ? AND held',
+      n,
+      visit,
+    );
+    const run = row && StoredRun.load(this.sql, n);
+    if (row && run) {
+      this.#store(run, { type: 'call', visit, lease: row.lease, call: run.get(CELLS.call(visit)) as Call });
+    }
   }
 
   #world(graph: Graph): World {
@@ -121,16 +140,16 @@ export class Writer implements Batch {
   #record(run: StoredRun, result: Transition): void {
     appendEntries(this.sql, run.n, result);
     for (const effect of result.effects) this.#store(run, effect);
-    this.#aftermath.heads.set(run.head.id, run.head);
-    this.#work += result.work;
+    this.#aftermath.heads.set(run.n, run.head);
   }
 
   #store({ n, head }: StoredRun, effect: Effect): void {
     const { sql } = this;
     const aftermath = this.#aftermath;
     if (effect.type === 'call') {
-      sql.run('INSERT OR REPLACE INTO effects VALUES (?, ?, ?)', n, effect.visit, effect.lease);
-      aftermath.calls.set(callKey(n, effect.visit), { ...effect, run: n });
+      const held = this.#options.holdCalls;
+      sql.run('INSERT OR REPLACE INTO effects VALUES (?, ?, ?, ?)', n, effect.visit, effect.lease, Number(held));
+      aftermath.calls.set(callKey(n, effect.visit), held ? undefined : { ...effect, run: n });
     } else if (effect.type === 'release') {
       sql.run('DELETE FROM effects WHERE run = ? AND visit = ?', n, effect.visit);
       aftermath.calls.set(callKey(n, effect.visit), undefined);

@@ -1,6 +1,8 @@
 import { Hono } from 'hono';
+import type { ProblemDocument } from '../format/documents.ts';
 import { type Problem, problem } from '../format/problems.ts';
 import { log } from '../runtime/durable-object.ts';
+import { Presenter } from './presenter.ts';
 import { discardBody } from './reading.ts';
 import { Refusal } from './refusal.ts';
 import { controlRoutes } from './routes/control.ts';
@@ -47,11 +49,21 @@ export function createApp(): App {
   return app;
 }
 
+/** The runtime builds a request's URL from its Host header without checking it. */
+export function refuseBadHost(request: Request): Response | undefined {
+  if (URL.canParse(request.url)) return undefined;
+  const refused = problem('INVALID_REQUEST', 'The Host header is malformed.', "Send the server's host name and port.");
+  return problemResponse(new Presenter(undefined, request).problem(refused));
+}
+
 async function respond(call: Call, refused: Problem, extra: Record<string, string> = {}): Promise<Response> {
   await discardBody(call.req.raw);
-  const document = presenterOf(call).problem(refused);
+  return problemResponse(presenterOf(call).problem(refused), extra);
+}
+
+function problemResponse(document: ProblemDocument, extra: Record<string, string> = {}): Response {
   const headers = new Headers({ 'content-type': 'application/problem+json', ...extra });
-  if (refused.code === 'UNAUTHENTICATED') headers.set('www-authenticate', 'Bearer');
-  if (refused.code === 'UNAVAILABLE') headers.set('retry-after', '1');
+  if (document.code === 'UNAUTHENTICATED') headers.set('www-authenticate', 'Bearer');
+  if (document.code === 'UNAVAILABLE') headers.set('retry-after', '1');
   return new Response(JSON.stringify(document), { status: document.status, headers });
 }

@@ -1,7 +1,7 @@
 import type { Project } from '../format/graph.ts';
 import { partitionClass } from '../runtime/durable-object.ts';
 import type { Env } from '../runtime/partitions.ts';
-import { createApp } from './app.ts';
+import { createApp, refuseBadHost } from './app.ts';
 import { unwrap } from './gate.ts';
 import { type Site, siteOf } from './site.ts';
 
@@ -18,7 +18,7 @@ export function createWorker(project: Project): {
   };
   return {
     handler: {
-      fetch: (request, env, ctx) => app.fetch(request, siteFor(env), ctx),
+      fetch: (request, env, ctx) => refuseBadHost(request) ?? app.fetch(request, siteFor(env), ctx),
       // Schedules are the partitions' own timers. The Cron Trigger only lets them learn of a new deploy.
       scheduled: async (_controller, env) => void unwrap(await siteFor(env).partitions.sendToAll('wake', {})),
     },

@@ -18,7 +18,7 @@ beforeAll(async () => {
   const retry = 'retry: { attempts: 3, backoff: 1ms }';
   worker = await deploy(
     {
-      'holdpoint.yaml': 'vars: { URL: "https://unused.example" }\nsecrets: [TOKEN, HOOK, UNSET]',
+      'holdpoint.yaml': 'vars: { URL: "https://unused.example" }\nsecrets: [TOKEN, HOOK, UNSET, PIN]',
       'any.yaml': http(
         'url: "${{ vars.URL }}/${{ input.?path.orValue(\'\') }}", method: "${{ input.?method }}", query: "${{ input.?query }}", headers: "${{ input.?headers }}", body: "${{ input.?body }}"',
       ),
@@ -28,12 +28,18 @@ beforeAll(async () => {
       'secretive.yaml': http(
         'url: "${{ vars.URL }}/a/${{ secrets.TOKEN }}", headers: { x-key: "${{ secrets.TOKEN }}" }, body: { key: "${{ secrets.TOKEN }}" }',
       ),
+      'pin.yaml': http(`${url}, body: "\${{ secrets.PIN }}"`),
       'hook.yaml': http('url: "${{ secrets.HOOK }}"'),
       'unset.yaml': http(`${url}, headers: { a: "\${{ secrets.UNSET }}" }`, retry),
     },
     {
       keep: true,
-      env: { HOLDPOINT_VAR_URL: outside.url, TOKEN: SECRET, HOOK: `${outside.url}/services/T000/hidden-path` },
+      env: {
+        HOLDPOINT_VAR_URL: outside.url,
+        TOKEN: SECRET,
+        PIN: 'test',
+        HOOK: `${outside.url}/services/T000/hidden-path`,
+      },
     },
   );
 });
@@ -167,6 +173,11 @@ test('a secret that is not set is a clear failure, and no call is made', async (
   expect(outside.calls).toEqual([]);
 });
 
+test('a short secret is redacted from the calls that carry it, and spoils no others', async () => {
+  respond = () => ({ body: 'a test run' });
+  expect([(await run('pin')).output, (await run('any')).output]).toEqual(['a [redacted] run', 'a test run']);
+});
+
 test('headers follow a redirect within the origin only, and a secret body follows none beyond it', async () => {
   const other = await service();
   respond = ({ url }) => ({ status: 307, headers: { location: url === '/here' ? `${other.url}/there` : '/here' } });
@@ -206,6 +217,7 @@ test('D5: a secret that fails in a URL or is echoed in any spelling is in no doc
     encodeURI(SECRET),
     encodeURIComponent(encodeURIComponent(SECRET)),
     SECRET.replace('&', '&amp;').replace('"', '&quot;'),
+    Buffer.from(SECRET).toString('latin1'),
     base64(SECRET),
     base64(`a${SECRET}`),
     base64(`ab${SECRET}c`),

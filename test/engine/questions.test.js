@@ -113,6 +113,42 @@ describe('the reply table', () => {
     expect(run.request.collected).toEqual({ b: 1 });
   });
 
+  test('a reply that was partly kept counts: what follows it is no repeat, and its own retry changes nothing', () => {
+    const run = new EngineRun('nodes: { ask: { type: follow-up, fields: { a: string, b: integer } } }');
+    run.reply({ a: 'one' });
+    run.reply({ a: 'two', b: 'bad' }, { idempotencyKey: 'k' });
+    run.reply({ a: 'one' });
+    expect(run.reply({ a: 'two', b: 'bad' }, { idempotencyKey: 'k' }).code).toBe('INVALID_INPUT');
+    expect(run.request.collected).toEqual({ a: 'one' });
+  });
+
+  test("after somebody else's answer, the same reply is a repeat, unless it has a new key", () => {
+    const run = new EngineRun(asking());
+    run.reply({ b: 1 });
+    run.reply({ b: 2 }, { as: 'ana' });
+    run.reply({ b: 1 });
+    expect(run.request.collected).toEqual({ b: 2 });
+    run.reply({ b: 1 }, { idempotencyKey: 'new' });
+    expect(run.request.collected).toEqual({ b: 1 });
+  });
+
+  test("a refused choice is not left for somebody else's reply to complete", () => {
+    const run = new EngineRun(
+      'nodes: { pick: { type: decision, prompt: Which?, default: keep, choices: { keep: {}, drop: {} }, next: end } }',
+    );
+    run.reply({ choice: 'drop', comment: 5 });
+    run.reply({ comment: 'Looking.' }, { as: 'ana' });
+    expect(run.state.output).toEqual({ choice: 'keep', by: 'ana' });
+  });
+
+  test('an input that would be too large to store is refused, at the start or in a reply', () => {
+    expect(new EngineRun(asking(), { input: { a: Array(200_000).fill(1e20) } }).refused.code).toBe('TOO_LARGE');
+    const run = new EngineRun('input: { a: string, b: string }\nnodes: { done: { type: end } }', {
+      input: { a: 'x'.repeat(600_000) },
+    });
+    expect([run.reply({ b: 'x'.repeat(600_000) }).code, run.state.status]).toEqual(['TOO_LARGE', 'needs_input']);
+  });
+
   test('only `assignees` may answer, by role, name or address, and a refusal changes nothing', () => {
     const run = new EngineRun(asking('assignees: [support, cy, ANA@example.com]'));
     const before = run.state;

@@ -211,6 +211,10 @@ describe('access', () => {
     expect(await statuses('ana')).toEqual([200, 200, 403, 200, 200, 200, 403, 200, 200]);
   });
 
+  test('without `read`, a run shows only the requests that the caller may answer', async () => {
+    expect((await worker.as('kiosk').start('sign')).body).toMatchObject({ status: 'needs_input', requests: [] });
+  });
+
   test('whoever started a run may give its missing inputs', async () => {
     const kiosk = worker.as('kiosk');
     expect((await kiosk.reply((await kiosk.start('needy')).body, { a: 'x' })).body.status).toBe('completed');

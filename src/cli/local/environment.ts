@@ -1,10 +1,10 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { parse } from 'dotenv';
 import { decode } from '../../compiler/decode.ts';
 import type { Project } from '../../format/graph.ts';
 import { fingerprint } from '../../format/hash.ts';
-import { VAR_PREFIX } from '../../format/local.ts';
+import { type LocalOptions, VAR_PREFIX } from '../../format/local.ts';
 
 /** What a local runtime is started with. */
 export interface Build {
@@ -40,4 +40,20 @@ export function buildFingerprint({ project, bindings }: Build): string {
     project,
     Object.entries(bindings).map(([name, value]) => (name.startsWith(VAR_PREFIX) ? [name, value] : name)),
   ]);
+}
+
+/**
+ * Whether a runtime has all that the last one on this state had, and so may move its runs: a retry
+ * that fired without its secret would fail for good. If so, it becomes the one to compare with.
+ */
+export function takesOver(state: string, mode: LocalOptions['mode'], { project, bindings }: Build): boolean {
+  const file = join(state, 'runtime', 'environment.txt');
+  const has = Object.entries(bindings).map(([name, value]) =>
+    name.startsWith(VAR_PREFIX) ? `${name} ${fingerprint(value)}` : name,
+  );
+  if (mode === 'serve' && !project.settings.policy?.allow_private) has.push('public addresses only');
+  const had = existsSync(file) ? readFileSync(file, 'utf8').split('\n').filter(Boolean) : [];
+  if (mode === 'command' && !had.every((line) => has.includes(line))) return false;
+  writeFileSync(file, has.join('\n'));
+  return true;
 }

@@ -40,17 +40,17 @@ export class LocalLink {
   }
 
   /** The runtime may go away under a request, when `dev` reloads or another command ends. All that the CLI sends is safe to repeat. */
-  async fetch(path: string, init: RequestInit, token: string | undefined): Promise<Response> {
+  async fetch(path: string, init: RequestInit): Promise<Response> {
     for (let reconnects = 0; ; reconnects++) {
       this.#endpoint ??= this.#attach();
       const attached = this.#endpoint;
       const { url, mode, release } = await attached;
-      const headers = new Headers(init.headers);
-      if (mode === 'serve' && token) headers.set('authorization', `Bearer ${token}`);
       try {
-        return await httpFetch(url + path, { ...init, headers });
+        return await httpFetch(url + path, init);
       } catch (error) {
         if (init.signal?.aborted) throw error;
+        // A command must not take over the state of a server that is about to be started again.
+        if (mode === 'serve') throw new CliFailure('UNREACHABLE', '`holdpoint serve` went away.', 'Start it again.');
         if (reconnects >= RECONNECTS) {
           throw new CliFailure(
             'UNREACHABLE',

@@ -13,7 +13,7 @@ import { packageFile, writeBundle } from '../bundle.ts';
 import { CliFailure } from '../failure.ts';
 import { httpFetch } from '../http-fetch.ts';
 import { DEFAULT_PORT, type Folders, invocation } from '../options.ts';
-import { type Build, buildFingerprint } from './environment.ts';
+import { type Build, buildFingerprint, takesOver } from './environment.ts';
 import type { Launch, Report } from './keeper.ts';
 import { identify, kill, type ProcessIdentity } from './process-identity.ts';
 import type { StateLock } from './state-lock.ts';
@@ -132,11 +132,12 @@ export class Runtime {
     const { mode, folders, build, host, port } = this.#options;
     const [folder, store] = [resolve(folders.state, 'runtime'), resolve(folders.state, 'store')];
     const origin = mode === 'command' ? `http://${LOOPBACK}:${DEFAULT_PORT}` : undefined;
-    const local: LocalOptions = { mode, controlKey: this.#controlKey, cli: invocation(folders), origin };
+    writeBundle(folder, build.project);
+    const ownRunsOnly = !takesOver(folders.state, mode, build);
+    const local: LocalOptions = { mode, controlKey: this.#controlKey, cli: invocation(folders), ownRunsOnly, origin };
     const bindings = { ...build.bindings, [LOCAL_BINDING]: JSON.stringify(local) };
     const allowPrivate = mode !== 'serve' || build.project.settings.policy?.allow_private === true;
     mkdirSync(store, { recursive: true });
-    writeBundle(folder, build.project);
     writeFileSync(
       join(folder, 'config.capnp'),
       workerdConfig({ bindingNames: Object.keys(bindings), allowPrivate, behindProxy: mode === 'serve' }),

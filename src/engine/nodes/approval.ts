@@ -7,6 +7,7 @@ import { sortValues } from '../form.ts';
 import type { Taken } from '../reply.ts';
 import { ask, renderShow } from '../requests.ts';
 import type { Request, Signature } from '../state.ts';
+import type { Step } from '../turn.ts';
 import type { Behaviour, Ending } from './behaviour.ts';
 import { choiceFields } from './choice-fields.ts';
 
@@ -34,10 +35,10 @@ export const approval: Behaviour<'approval'> = {
 };
 
 /** Each approver's reply stands alone: nothing is collected from one for the next. */
-export function countSignature(request: Request, reply: Reply, now: number): Taken {
+export function countSignature(request: Request, reply: Reply, { turn, budget }: Step): Taken {
   const tally = request.approval as NonNullable<Request['approval']>;
   const values = reply.values ?? {};
-  const { valid, errors } = sortValues(request.fields, values);
+  const { valid, errors } = sortValues(request.fields, values, budget);
   const comment = (valid.comment as string | undefined)?.trim() || null;
   errors.push(...omissions(reply, comment));
   if (errors.length > 0) {
@@ -46,7 +47,7 @@ export function countSignature(request: Request, reply: Reply, now: number): Tak
     };
   }
 
-  const signature = { by: reply.caller.name, at: now, comment };
+  const signature = { by: reply.caller.name, at: turn.world.now, comment };
   if (valid.choice !== 'approve') {
     return { request, values, settle: () => decided(valid.choice as string, [signature], tally.digest) };
   }

@@ -11,7 +11,7 @@ export const followUp: Behaviour<'follow-up'> = {
   enter(node, step) {
     const rendered = node.fields.map((field) => renderField(field, step));
     const answers = step.turn.get(CELLS.output(step.visit.scope, step.visit.node as string)) as JsonObject | undefined;
-    const earlier = answers === undefined ? {} : sortValues(rendered, answers).valid;
+    const earlier = answers === undefined ? {} : sortValues(rendered, answers, step.budget).valid;
     // Leaving a field out on a return visit must not put its default back over an earlier answer.
     const fields = rendered.map((field) => {
       const answer = own(earlier, field.name);

@@ -1,0 +1,63 @@
+import { get } from 'node:http';
+import { expect, test } from 'vitest';
+import { hashToken } from '../../src/format/hash.ts';
+import { workspace } from '../support/cli.js';
+import { apiAt, eventually } from '../support/http.js';
+import { service } from '../support/worker.js';
+
+const SETTINGS = `
+  secrets: [KEY]
+  policy: { allow_private: true }
+  roles: { user: [read, start] }
+  principals: { sam: { roles: [user], tokens: ["${hashToken('sams-token')}"] } }
+`;
+const files = (url) => ({
+  'workflows/holdpoint.yaml': SETTINGS,
+  'workflows/job.yaml': `
+    nodes:
+      first: { type: action, uses: http, with: { url: "${url}/1" }, next: second }
+      second: { type: action, uses: http, with: { url: "${url}/2", body: "\${{ secrets.KEY }}" } }
+  `,
+});
+
+test('a stop lets a call finish and holds the next, which a command without its secret leaves alone', async () => {
+  const stopping = {};
+  const released = new Promise((resolve) => Object.assign(stopping, { resolve }));
+  const outside = await service(() => released);
+  const space = workspace(files(outside.url));
+  const env = { KEY: 'a long secret' };
+  const dev = await space.server(['dev'], { env });
+  const api = apiAt(dev.url);
+  const badHost = await new Promise((resolve) => get(`${dev.url}/v1/runs`, { headers: { host: 'a b' } }, resolve));
+  expect(badHost.resume().statusCode).toBe(400);
+  const { body: run } = await api.start('job', {}, '?wait=0');
+  await eventually(() => outside.calls.length === 1);
+  dev.child.kill('SIGTERM');
+  // Nothing outside shows the moment at which the runtime begins to drain.
+  setTimeout(() => stopping.resolve({ body: 'ok' }), 1500);
+  await dev.done;
+  expect((await space.json(['show', run.id])).last.run.status).toBe('running');
+  expect(outside.calls).toHaveLength(1);
+
+  await space.json(['show', run.id], { env });
+  const { events } = (await space.json(['logs', run.id])).last.result;
+  expect(events.map(({ type }) => type).filter((type) => /interrupted|completed/.test(type))).toEqual([
+    'run.completed',
+  ]);
+  expect(outside.calls.map(({ url }) => url)).toEqual(['/1', '/2']);
+});
+
+test('a command keeps its identity when `serve` goes away, and starts no second run', async () => {
+  const outside = await service((_, calls) => (calls.length === 1 ? new Promise(() => undefined) : {}));
+  const space = workspace(files(outside.url), { KEY: 'a long secret', HOLDPOINT_TOKEN: 'sams-token' });
+  const serve = await space.server(['serve']);
+  const running = space.json(['run', 'job']);
+  await eventually(() => outside.calls.length === 1);
+  await new Promise((resolve) => setTimeout(resolve, 500));
+  serve.child.kill('SIGKILL');
+  const { last } = await running;
+  const { runs } = (await space.json(['runs'])).last.result;
+  expect(runs.map(({ startedBy }) => startedBy)).toEqual(['sam']);
+  expect([last.errorCode, last.hints.at(-1)]).toEqual(['UNREACHABLE', expect.stringContaining(runs[0].id)]);
+  expect((await space.json(['cancel', runs[0].id])).last.errorCode).toBe('FORBIDDEN');
+});
