@@ -86,6 +86,10 @@ export class Client {
     return this.#exchange(['runs', runId, 'cancel'], { body: {} });
   }
 
+  requests(query: PageOptions = {}): Promise<{ requests: RequestDocument[]; cursor: string | null }> {
+    return this.#exchange(['requests'], { query });
+  }
+
   request(requestId: string): Promise<RequestDocument> {
     return this.#exchange(['requests', requestId]);
   }
