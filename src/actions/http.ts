@@ -52,7 +52,8 @@ async function send(
     const { url, method, headers, body } = request;
     const response = await fetch(url.href, { method, headers, body, signal, redirect: 'manual' });
     const location = REDIRECTS.includes(response.status) ? response.headers.get('location') : null;
-    if (location === null) return response;
+    // `redirects` is no key of the format: a notification sets it, as its body may hold a signed link.
+    if (location === null || input.redirects === false) return response;
     await response.body?.cancel();
 
     const next = parseHttpUrl(location, url);

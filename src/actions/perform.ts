@@ -1,6 +1,8 @@
 import type { Call, CallResult, SecretPart } from '../format/actions.ts';
 import { formatDuration } from '../format/duration.ts';
 import { type JsonObject, mapStrings, own } from '../format/json.ts';
+import { SIGNING_BINDING } from '../format/local.ts';
+import { sign } from '../format/signing.ts';
 import { clip, listNames } from '../format/wording.ts';
 import { type Action, passing, permanent } from './action.ts';
 import { http } from './http.ts';
@@ -13,17 +15,27 @@ const DISTINCTIVE_CHARS = 8;
 /** Never rejects, and nothing that it gives holds a secret. */
 export type Perform = (call: Call, cancelled: AbortSignal) => Promise<CallResult>;
 
-export function performer(secrets: ReadonlyMap<string, string>): Perform {
+export function performer(secrets: ReadonlyMap<string, string>, signingSecret: string | undefined): Perform {
   // A server may echo what an earlier call sent it. But a short secret is also an ordinary word,
   // so it is looked for only in the results of the calls that carry it.
   const distinctive = [...secrets.values()].filter((secret) => secret.length >= DISTINCTIVE_CHARS);
   const redactDistinctive = redactor(distinctive);
   return async (call, cancelled) => {
-    const short = secretsOf(call)
-      .map((name) => secrets.get(name) ?? '')
-      .filter((secret) => secret.length < DISTINCTIVE_CHARS);
-    const redact = short.length > 0 ? redactor([...distinctive, ...short]) : redactDistinctive;
-    const result = await attemptCall(call, secrets, cancelled);
+    const carried = call.withheld.flatMap(({ parts }) => parts.filter((part) => typeof part !== 'string'));
+    const values = new Map(carried.map((part) => [part, resolve(part, secrets, signingSecret)]));
+    const unset = carried
+      .filter((part) => values.get(part) === undefined)
+      .map((part) => ('secret' in part ? part.secret : SIGNING_BINDING));
+    if (unset.length > 0) {
+      return permanent(
+        'SECRET_MISSING',
+        `The call was not made, as no value is set for the secret ${listNames([...new Set(unset)])}.`,
+        'Set it in .dev.vars or the environment; on Cloudflare, with `wrangler secret put`.',
+      );
+    }
+    const others = [...values.values()].filter((value): value is string => !distinctive.includes(value as string));
+    const redact = others.length > 0 ? redactor([...distinctive, ...others]) : redactDistinctive;
+    const result = await attemptCall(call, (part) => values.get(part) as string, cancelled);
     if (result.ok) return { ok: true, output: redact(result.output) };
     // Cut only afterwards: half a secret would not be found.
     return { ...result, failure: { ...result.failure, message: clip(redact(result.failure.message), FAILURE_CHARS) } };
@@ -32,7 +44,7 @@ export function performer(secrets: ReadonlyMap<string, string>): Perform {
 
 async function attemptCall(
   call: Call,
-  secrets: ReadonlyMap<string, string>,
+  reveal: (part: SecretPart) => string,
   cancelled: AbortSignal,
 ): Promise<CallResult> {
   const action = own(ACTIONS, call.uses);
@@ -43,18 +55,8 @@ async function attemptCall(
       'Deploy a version that has it.',
     );
   }
-  const unset = secretsOf(call).filter((name) => !secrets.has(name));
-  if (unset.length > 0) {
-    return permanent(
-      'SECRET_MISSING',
-      `The call was not made, as no value is set for the secret ${listNames(unset)}.`,
-      'Set it in .dev.vars or the environment; on Cloudflare, with `wrangler secret put`.',
-    );
-  }
-  const input = fill(call, ({ secret, encode }) =>
-    encode ? encodeURIComponent(secrets.get(secret) as string) : (secrets.get(secret) as string),
-  );
-  const masked = fill(call, ({ secret }) => `[secret ${secret}]`);
+  const input = fill(call, (part) => (part.encode ? encodeURIComponent(reveal(part)) : reveal(part)));
+  const masked = fill(call, (part) => ('secret' in part ? `[secret ${part.secret}]` : '[callback]'));
 
   const controller = new AbortController();
   const abort = (): void => controller.abort();
@@ -92,10 +94,11 @@ function fill({ with: input, withheld }: Call, reveal: (part: SecretPart) => str
   ) as JsonObject;
 }
 
-function secretsOf({ withheld }: Call): string[] {
-  return [
-    ...new Set(
-      withheld.flatMap(({ parts }) => parts.flatMap((part) => (typeof part === 'string' ? [] : [part.secret]))),
-    ),
-  ];
+function resolve(
+  part: SecretPart,
+  secrets: ReadonlyMap<string, string>,
+  signingSecret: string | undefined,
+): string | undefined {
+  if ('secret' in part) return secrets.get(part.secret);
+  return signingSecret && `${part.origin}/callbacks/${sign(signingSecret, 'callback', part.callback)}`;
 }

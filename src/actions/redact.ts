@@ -52,7 +52,12 @@ function base64Forms(secret: string): string[] {
 function formsOf(secret: string): string[] {
   // A server sees only the path of a secret URL, and may echo that.
   const url = parseHttpUrl(secret);
-  const derived = [...base64Forms(secret), url?.pathname ?? '', url?.search.slice(1) ?? ''];
+  const derived = [
+    ...base64Forms(secret),
+    url?.pathname ?? '',
+    url?.search.slice(1) ?? '',
+    /[^/]{32,}$/.exec(url?.pathname ?? '')?.[0] ?? '',
+  ];
   // A header leaves as UTF-8, and most servers read it as Latin-1.
   const misread = Array.from(new TextEncoder().encode(secret), (byte) => String.fromCharCode(byte)).join('');
   return [secret, misread, ...derived.filter((form) => form.length >= SHORTEST_DERIVED)];

@@ -1,9 +1,6 @@
 import { type Hole, isTemplate, scanTemplate, soleHole } from '../expression/template.ts';
-import { durationMs } from '../format/duration.ts';
-import type { Field, FieldsFile } from '../format/fields.ts';
 import { isObject, type Json, mapStrings, mapValues, type Path } from '../format/json.ts';
 import type { SchemaObject } from '../format/json-schema.ts';
-import type { Asking } from '../format/nodes/asking.ts';
 import type { Route, Target } from '../format/nodes/routing.ts';
 import type { Permission } from '../format/settings.ts';
 import type { DiagnosticCode } from './diagnostic.ts';
@@ -12,7 +9,7 @@ import type { Source } from './source.ts';
 export interface ExpressionSite extends Hole {
   readonly path: Path;
   /** Which names it can read. */
-  readonly scope: 'node' | 'trigger' | 'input';
+  readonly scope: 'node' | 'field' | 'trigger' | 'input' | 'settings';
   /** Whether it is in the `with` of a call. */
   readonly inCall: boolean;
 }
@@ -31,20 +28,18 @@ export class Sites {
   readonly expressions: ExpressionSite[] = [];
   readonly edges: Edge[] = [];
   readonly schemas: { readonly path: Path; readonly schema: SchemaObject }[] = [];
-  readonly people: { readonly path: Path; readonly name: string; readonly needs: Permission }[] = [];
+  readonly people: {
+    readonly path: Path;
+    readonly name: string;
+    readonly needs: Permission;
+    readonly roleOnly?: boolean;
+  }[] = [];
   readonly secrets: { readonly path: Path; readonly name: string }[] = [];
   /** Calls, by the path of their `with`. */
   readonly calls: { readonly path: Path; readonly url: string | undefined }[] = [];
 }
 
 type Next = Target | { readonly [outcome: string]: Target | undefined } | undefined;
-
-interface AskingFile {
-  readonly show?: Json;
-  readonly timeout?: string;
-  readonly assignees?: string[];
-  readonly approvers?: string[];
-}
 
 /** Turns the parts of one node, trigger or input list into their graph form, and notes them for the rules. */
 export class Lowering {
@@ -97,27 +92,13 @@ export class Lowering {
   }
 
   /** An expression, bare or wrapped, in its bare form. */
-  condition(path: Path, text: string | undefined): string | undefined {
+  condition(path: Path, text: string | undefined, scope = this.#scope): string | undefined {
     if (text === undefined) return undefined;
     const lead = text.length - text.trimStart().length;
     const sole = soleHole(text.trim());
     const hole = sole ? { ...sole, start: sole.start + lead } : { source: text, start: 0, closed: true };
-    this.sites.expressions.push({ ...hole, path: this.at(path), scope: this.#scope, inCall: false });
+    this.sites.expressions.push({ ...hole, path: this.at(path), scope, inCall: false });
     return hole.source.trim();
-  }
-
-  fields(path: Path, written: FieldsFile): Field[] {
-    return this.source.ordered(this.at(path), written).map(([name, field]) => {
-      const { optional, ...schema } = typeof field === 'string' ? { type: field, optional: false } : field;
-      this.sites.schemas.push({ path: this.at([...path, name]), schema });
-      const { default: fallback, title, description } = schema as SchemaObject;
-      this.template([...path, name], {
-        default: fallback ?? null,
-        title: title ?? null,
-        description: description ?? null,
-      });
-      return { name, schema, optional: optional ?? false };
-    });
   }
 
   route(path: Path, target: Target, outcome: string, answered: boolean): Route {
@@ -169,18 +150,5 @@ export class Lowering {
       message: `the outcome \`${outcome}\` never happens, as the node has no \`${key}\``,
       hint: `add \`${key}\`, or remove this route`,
     });
-  }
-
-  asking({ show, timeout, assignees, approvers }: AskingFile): Asking {
-    const [key, needs] = approvers ? (['approvers', 'approve'] as const) : (['assignees', 'reply'] as const);
-    const people = approvers ?? assignees;
-    for (const [index, name] of people?.entries() ?? []) {
-      this.sites.people.push({ path: this.at([key, index]), name, needs });
-    }
-    return {
-      show: this.template(['show'], show),
-      timeoutMs: timeout === undefined ? undefined : durationMs(timeout),
-      people,
-    };
   }
 }

@@ -5,6 +5,7 @@ import { mapValues } from '../format/json.ts';
 import { pipelineName } from '../format/keys.ts';
 import { LIMITS } from '../format/limits.ts';
 import { pipelineFile } from '../format/pipeline.ts';
+import { lowerFields } from './fields.ts';
 import { Lowering, Sites } from './lowering.ts';
 import { lowerNode } from './nodes/index.ts';
 import { RULES } from './rules/index.ts';
@@ -47,7 +48,7 @@ export function compilePipeline(source: Source, fileName: string, declared: Decl
     format: GRAPH_FORMAT,
     name: pipeline.name ?? fileName,
     description: pipeline.description,
-    input: pipeline.input && new Lowering(source, sites, [], 'input').fields(['input'], pipeline.input),
+    input: pipeline.input && lowerFields('input', pipeline.input, new Lowering(source, sites, [], 'input')),
     triggers: mapValues(pipeline.triggers ?? {}, (trigger, name) =>
       lowerTrigger(trigger, new Lowering(source, sites, ['triggers', name], 'trigger')),
     ),

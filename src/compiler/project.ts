@@ -1,4 +1,5 @@
 import type { Graph, Project } from '../format/graph.ts';
+import { checkChannelPipelines } from './channels.ts';
 import type { Diagnostic } from './diagnostic.ts';
 import { compilePipeline } from './pipeline.ts';
 import { compileSettings, NO_SETTINGS } from './settings.ts';
@@ -51,6 +52,9 @@ export function compileProject(files: readonly SourceFile[]): Compilation {
       });
     }
   }
+
+  // `token` checks the settings alone.
+  if (first && owners.size > 0) checkChannelPipelines(settings, first.source, [...owners.keys()]);
 
   const diagnostics = sources.flatMap(({ source }) =>
     source.diagnostics.sort((a, b) => a.line - b.line || a.column - b.column),

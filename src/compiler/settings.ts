@@ -2,6 +2,7 @@ import type { Path } from '../format/json.ts';
 import { principalsOf } from '../format/principals.ts';
 import { type Caller, DEV, type Settings, settingsFile } from '../format/settings.ts';
 import { suggest } from '../format/wording.ts';
+import { checkChannels } from './channels.ts';
 import type { DiagnosticCode } from './diagnostic.ts';
 import { readShape } from './shape.ts';
 import type { Source } from './source.ts';
@@ -46,16 +47,15 @@ export function compileSettings(source: Source): CompiledSettings {
     }
   }
   const people = new Set([...namesIn('roles'), ...namesIn('principals')]);
-  return {
-    settings,
-    declared: {
-      vars: new Set(namesIn('vars')),
-      secrets: new Set(namesIn('secrets')),
-      people,
-      principals: principalsOf(settings),
-      sound: !source.hasErrors,
-    },
+  const declared = {
+    vars: new Set(namesIn('vars')),
+    secrets: new Set(namesIn('secrets')),
+    people,
+    principals: principalsOf(settings),
+    sound: !source.hasErrors,
   };
+  checkChannels(settings, source, declared);
+  return { settings, declared };
 }
 
 function checkPrincipals(settings: Settings, roles: readonly string[], source: Source): void {

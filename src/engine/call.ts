@@ -1,18 +1,19 @@
-import { type Context, evaluate, secretName } from '../expression/expression.ts';
-import { Fault } from '../expression/fault.ts';
+import { type Context, callbackTarget, evaluate, secretName } from '../expression/expression.ts';
+import { Fault, fail } from '../expression/fault.ts';
 import { isTemplate, renderString, scanTemplate, withinLimit } from '../expression/template.ts';
 import { toText } from '../expression/values.ts';
 import { BUILT_INS, type Call, type SecretPart, type Withheld } from '../format/actions.ts';
 import { type JsonObject, mapStrings, own } from '../format/json.ts';
 import { clip } from '../format/wording.ts';
 
+type CallContext = Context & { readonly callback?: (node: string) => SecretPart };
 type Parts = (string | SecretPart)[];
 
 /** Renders an action's `with`. Strings that hold secrets are set aside, to be finished when the call is made. */
 export function renderCall(
   uses: string,
   input: JsonObject,
-  context: Context,
+  context: CallContext,
 ): Pick<Call, 'uses' | 'with' | 'withheld'> {
   const urlKey = own(BUILT_INS, uses)?.urlKey;
   const withheld: Withheld[] = [];
@@ -32,13 +33,17 @@ export function renderCall(
 function hasSecret(text: string): boolean {
   return (
     isTemplate(text) &&
-    scanTemplate(text).some((part) => typeof part !== 'string' && secretName(part.source) !== undefined)
+    scanTemplate(text).some(
+      (part) => typeof part !== 'string' && (secretName(part.source) ?? callbackTarget(part.source)) !== undefined,
+    )
   );
 }
 
-function textParts(text: string, context: Context): Parts {
+function textParts(text: string, context: CallContext): Parts {
   return scanTemplate(text).map((part) => {
     if (typeof part === 'string') return part;
+    const target = callbackTarget(part.source);
+    if (target !== undefined) return context.callback?.(target) ?? fail('a callback cannot be made here');
     const secret = secretName(part.source);
     return secret === undefined ? toText(evaluate(part.source, context)) : { secret, encode: false };
   });
@@ -48,7 +53,7 @@ const DOT_SEGMENT = /^(\.|%2e){1,2}$/i;
 /** Cannot be in a percent-encoded value, and marks where one was put. */
 const MARK = '\0';
 
-function urlParts(template: string, context: Context): Parts {
+function urlParts(template: string, context: CallContext): Parts {
   const written = scanTemplate(template);
   const parts = textParts(template, context).map((part, at) => {
     if (at === 0 || typeof written[at] === 'string') return part;

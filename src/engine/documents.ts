@@ -1,9 +1,12 @@
 import type { RequestState, RunState } from '../format/documents.ts';
 import { objectSchema } from '../format/fields.ts';
 import { formatRequestId } from '../format/ids.ts';
+import { optionsOf } from '../format/options.ts';
 import type { Caller } from '../format/settings.ts';
-import { canReply, canSee } from './entitlement.ts';
+import { activeFields } from './conditions.ts';
+import { answerableBy, canReply, canSee } from './entitlement.ts';
 import { missingFields } from './form.ts';
+import { shortfall } from './quorum.ts';
 import { CELLS, type Request, type Snapshot } from './state.ts';
 
 const iso = (ms: number): string => new Date(ms).toISOString();
@@ -32,19 +35,27 @@ export function requestState({ head, cells }: Snapshot, visit: number, caller: C
   const request = cells.get(CELLS.request(visit));
   if (request === undefined) return undefined;
   const { approval, closed } = request;
+  const active = activeFields(request);
+  const conditions = request.fields.flatMap((field) =>
+    field.when === undefined ? [] : [[field.name, { when: field.when, applies: active.includes(field) }]],
+  );
   return {
     id: formatRequestId(head.id, visit),
     runId: head.id,
     pipeline: head.pipeline,
     node: request.node,
     canReply: canReply(request, caller),
+    answerableBy: answerableBy(request.audience),
     inputType: request.inputType,
-    strategy: strategyOf(request),
+    strategy: request.strategy ?? strategyOf(request),
     message: request.message,
     feedback: request.feedback ?? null,
     show: request.show ?? null,
-    schema: objectSchema(request.fields),
-    missingFields: closed ? [] : missingFields(request.fields, request.collected),
+    schema: objectSchema(
+      request.fields.map((field) => (active.includes(field) ? field : { ...field, optional: true })),
+    ),
+    missingFields: closed ? [] : missingFields(active, request.collected),
+    ...(conditions.length > 0 && { conditions: Object.fromEntries(conditions) }),
     collected: request.collected,
     recommended: request.recommended ?? {},
     openedAt: iso(request.openedAt),
@@ -53,7 +64,8 @@ export function requestState({ head, cells }: Snapshot, visit: number, caller: C
     ...(approval && {
       digest: approval.digest,
       quorum: approval.quorum,
-      approvals: approval.signatures.map((signature) => ({ ...signature, at: iso(signature.at) })),
+      approvalsNeeded: shortfall(approval.quorum, approval.signatures),
+      approvals: approval.signatures.map(({ by, at, comment }) => ({ by, at: iso(at), comment })),
     }),
   };
 }
@@ -63,5 +75,5 @@ function strategyOf({ inputType, fields }: Request): RequestState['strategy'] {
   const [only, another] = fields;
   if (only === undefined || another !== undefined) return 'multiple';
   if (only.schema.type === 'boolean') return 'confirmation';
-  return only.schema.enum ? 'choice' : 'single';
+  return optionsOf(only.schema).length > 0 ? 'choice' : 'single';
 }

@@ -1,25 +1,45 @@
 import type { Caller } from '../format/settings.ts';
 import { listNames } from '../format/wording.ts';
-import type { Audience, Request } from './state.ts';
+import type { Audience, Circle, Request } from './state.ts';
 
-function namesOf({ name, email, roles }: Caller): string[] {
-  return email === undefined ? [name, ...roles] : [name, email, ...roles];
+function ownNames({ name, email }: Caller): string[] {
+  return email === undefined ? [name] : [name, email];
+}
+
+function membersOf({ people, individuals }: Circle): string[] {
+  return [...(people ?? []), ...(individuals ?? [])];
+}
+
+export function isNamedIn({ people, individuals }: Circle, caller: Caller): boolean {
+  return (
+    ownNames(caller).some((name) => people?.includes(name) || individuals?.includes(name)) ||
+    caller.roles.some((role) => people?.includes(role))
+  );
+}
+
+function isEveryone({ people, individuals }: Circle): boolean {
+  return people === undefined && individuals === undefined;
+}
+
+export function answerableBy(audience: Audience): string[] | null {
+  return isEveryone(audience) ? null : [...new Set([...membersOf(audience), ...membersOf(audience.added ?? {})])];
 }
 
 /** Why this caller may not answer, or undefined if they may. Every way of replying comes through here. */
-export function refusal({ needs, people, owner, barred }: Audience, caller: Caller): string | undefined {
-  if (caller.name === owner) return undefined;
-  if (!caller.permissions.includes(needs)) return `${caller.name} does not have the permission \`${needs}\`.`;
-  if (barred?.includes(caller.name)) {
-    return `${caller.name} started this run or gave its inputs, and it does not allow self-approval.`;
+export function refusal(audience: Audience, caller: Caller): string | undefined {
+  const { needs, owner, barred, excluded, added = {} } = audience;
+  const { name } = caller;
+  if (name === owner) return undefined;
+  if (!caller.permissions.includes(needs)) return `${name} does not have the permission \`${needs}\`.`;
+  if (barred?.includes(name)) {
+    return `${name} started this run or gave its inputs, and it does not allow self-approval.`;
   }
-  if (people !== undefined) {
-    return namesOf(caller).some((name) => people.includes(name))
-      ? undefined
-      : `Only ${listNames(people)} may answer, and ${caller.name} is not among them.`;
-  }
+  if (isNamedIn({ individuals: excluded }, caller)) return `${name} is excluded from this approval.`;
+  if (isNamedIn(audience, caller) || isNamedIn(added, caller)) return undefined;
+  const named = answerableBy(audience);
+  if (named !== null) return `${name} is not among those who may answer: ${listNames(named) || 'nobody'}.`;
   if (needs === 'approve' && caller.kind === 'agent') {
-    return `${caller.name} is an agent, and may approve only where \`approvers\` names it or one of its roles.`;
+    return `${name} is an agent, and may approve only where \`approvers\` names it or one of its roles.`;
   }
   return undefined;
 }
@@ -38,10 +58,12 @@ export function canReply(request: Request, caller: Caller): boolean {
 }
 
 /** An open request is filed under these keys. They narrow a search; `canReply` still decides. */
-export function inboxKeys({ needs, people, owner }: Audience): string[] {
-  return [...new Set([...(people ?? [`*${needs}`]), ...(owner === undefined ? [] : [owner])])];
+export function inboxKeys(audience: Audience): string[] {
+  const { needs, owner, added = {} } = audience;
+  const first = isEveryone(audience) ? [`*${needs}`] : membersOf(audience);
+  return [...new Set([...first, ...membersOf(added), ...(owner === undefined ? [] : [owner])])];
 }
 
 export function inboxKeysOf(caller: Caller): string[] {
-  return [...namesOf(caller), ...caller.permissions.map((permission) => `*${permission}`)];
+  return [...ownNames(caller), ...caller.roles, ...caller.permissions.map((permission) => `*${permission}`)];
 }

@@ -11,6 +11,10 @@ export interface World {
   readonly graph: Graph;
   readonly vars: JsonObject;
   readonly now: number;
+  /** Everyone who could call. */
+  readonly principals: ReadonlyMap<string, Caller>;
+  /** Where the deployment is reached, if that is known. */
+  readonly origin?: string;
 }
 
 export interface Start {
@@ -30,6 +34,7 @@ export interface Reply extends ReplyBody {
 
 export type RunEvent =
   | Reply
+  | { readonly type: 'callback'; readonly slot: string; readonly body: ReplyBody; readonly loose?: boolean }
   | { readonly type: 'result'; readonly visit: number; readonly lease: number; readonly result: CallResult }
   /** Whoever held the lease is gone, and the call may or may not have been made. */
   | { readonly type: 'lost'; readonly visit: number; readonly lease: number }

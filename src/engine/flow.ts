@@ -6,6 +6,7 @@ import { type Json, own } from '../format/json.ts';
 import { LIMITS } from '../format/limits.ts';
 import { END } from '../format/nodes/routing.ts';
 import { clip } from '../format/wording.ts';
+import { takeEarlyAnswer } from './early-answer.ts';
 import { type Ending, failureOf } from './nodes/behaviour.ts';
 import { behaviourAt } from './nodes/index.ts';
 import { closeRequest, requestOf } from './requests.ts';
@@ -78,7 +79,7 @@ export function enter(step: Step): Ending | undefined {
     return { outcome: 'exhausted', failure, unentered: true };
   }
   turn.set(cell, { ...record, visits: record.visits + 1 });
-  return behaviour.enter(node, step);
+  return behaviour.enter(node, step) ?? takeEarlyAnswer(step);
 }
 
 function leave(step: Step, ending: Ending): Visit | undefined {

@@ -72,7 +72,8 @@ export function renderField(field: Field, context: Context): Field {
   if (title === undefined && description === undefined && written === undefined) return field;
   const computed = isTemplate(JSON.stringify(written));
   const fallback = computed ? render(written ?? null, context) : written;
-  const fits = !computed || errorsOf(field, fallback ?? null, context.budget).length === 0;
+  // Choices may be computed, so even a default that is written out may not be among them.
+  const fits = fallback === undefined || errorsOf(field, fallback, context.budget).length === 0;
   const schema = {
     ...rest,
     ...(title !== undefined && { title: renderText(title, context) }),

@@ -1,17 +1,19 @@
 import { render, withinLimit } from '../expression/template.ts';
-import { formatDuration } from '../format/duration.ts';
 import { formatRequestId } from '../format/ids.ts';
 import type { Json } from '../format/json.ts';
 import type { Asking } from '../format/nodes/asking.ts';
 import { clip } from '../format/wording.ts';
+import { renderCircle } from './circles.ts';
 import { inboxKeys } from './entitlement.ts';
-import type { Ending } from './nodes/behaviour.ts';
 import { type Audience, CELLS, type Request } from './state.ts';
 import type { Step, Turn } from './turn.ts';
 
 const JOURNALED_MESSAGE_CHARS = 1_000;
 
-export type Question = Pick<Request, 'inputType' | 'message' | 'fields' | 'recommended' | 'approval' | 'show'> & {
+export type Question = Pick<
+  Request,
+  'inputType' | 'message' | 'fields' | 'recommended' | 'approval' | 'show' | 'strategy' | 'patience' | 'inactive'
+> & {
   readonly audience?: Partial<Audience>;
 };
 
@@ -19,29 +21,35 @@ export function renderShow(asking: Asking, step: Step): Json | undefined {
   return asking.show === undefined ? undefined : withinLimit(render(asking.show, step), '`show`');
 }
 
-/** Opens the visit's request. The visit then waits for a reply or its deadline. */
-export function ask(question: Question, asking: Asking, step: Step): undefined {
+/** The request that a visit would open. */
+export function draftRequest(question: Question, asking: Asking, step: Step): Request {
   const { turn, visit } = step;
   const { now } = turn.world;
-  const people = asking.people?.map((name) => (name.includes('@') ? name.toLowerCase() : name));
-  withinLimit([question.message, question.fields], 'The question');
-  const request: Request = {
+  const { timeoutMs, remindMs, escalate } = asking;
+  withinLimit([question.message, question.fields as Json], 'The question');
+  return {
     ...question,
     visit: visit.id,
     node: visit.node,
     feedback: visit.feedback,
     show: question.show ?? renderShow(asking, step),
-    audience: { needs: 'reply', people, ...question.audience },
+    audience: { needs: 'reply', ...renderCircle(asking.people, step), ...question.audience },
     openedAt: now,
-    expiresAt: asking.timeoutMs === undefined ? undefined : now + asking.timeoutMs,
+    expiresAt: timeoutMs === undefined ? undefined : now + timeoutMs,
+    reminder: remindMs === undefined ? undefined : { everyMs: remindMs, at: now + remindMs, sent: 0 },
+    escalation: escalate && { at: now + escalate.afterMs, to: renderCircle(escalate.to, step) },
     collected: {},
     replies: [],
   };
+}
+
+/** The visit then waits for a reply or its timer. */
+export function openRequest(request: Request, step: Step): undefined {
+  const { turn, visit } = step;
   visit.phase = 'request';
   visit.feedback = undefined;
-  turn.set(CELLS.request(visit.id), request);
-  turn.wakeAt(visit, request.expiresAt);
-  file(turn, request, true);
+  keepOpen(request, step);
+  fileRequest(turn, request, true);
   turn.log({
     ...about(turn, request, 'request.opened'),
     inputType: request.inputType,
@@ -51,24 +59,25 @@ export function ask(question: Question, asking: Asking, step: Step): undefined {
   return undefined;
 }
 
+export function ask(question: Question, asking: Asking, step: Step): undefined {
+  return openRequest(draftRequest(question, asking, step), step);
+}
+
+/** Stores the request, and sets its visit's timer for whatever comes first. */
+export function keepOpen(request: Request, { turn, visit }: Step): void {
+  const times = [request.expiresAt, request.reminder?.at, request.escalation?.at].filter((at) => at !== undefined);
+  turn.set(CELLS.request(visit.id), request);
+  turn.wakeAt(visit, times.length === 0 ? undefined : Math.min(...times));
+}
+
 export function requestOf({ turn, visit }: Pick<Step, 'turn' | 'visit'>): Request {
   return turn.get(CELLS.request(visit.id)) as Request;
 }
 
 export function closeRequest(turn: Turn, request: Request, how: string, by: string | undefined): void {
   turn.set(CELLS.request(request.visit), { ...request, closed: { how, at: turn.world.now, by: by ?? null } });
-  file(turn, request, false);
+  fileRequest(turn, request, false);
   turn.log({ ...about(turn, request, 'request.closed'), how, by });
-}
-
-export function timeOut(step: Step): Ending {
-  const { message, openedAt, expiresAt = openedAt } = requestOf(step);
-  const failure = {
-    code: 'TIMEOUT',
-    message: `The question ${JSON.stringify(clip(message, 200))} was not settled within ${formatDuration(expiresAt - openedAt)}.`,
-    hints: ['Raise the `timeout` of the node, or route its `timeout` outcome.'],
-  };
-  return { outcome: 'timeout', failure };
 }
 
 /** The keys that every journal entry about a request has. */
@@ -76,6 +85,6 @@ export function about(turn: Turn, request: Request, type: string): { type: strin
   return { type, node: request.node ?? undefined, requestId: formatRequestId(turn.head.id, request.visit) };
 }
 
-function file(turn: Turn, { visit, openedAt, audience }: Request, open: boolean): void {
+export function fileRequest(turn: Turn, { visit, openedAt, audience }: Request, open: boolean): void {
   turn.emit({ type: 'inbox', visit, open, openedAt, keys: inboxKeys(audience) });
 }

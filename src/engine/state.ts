@@ -1,5 +1,5 @@
 import type { Call, Failure } from '../format/actions.ts';
-import type { RequestState, RunError, RunStatus } from '../format/documents.ts';
+import type { Quorum, ReplyBody, RequestState, RunError, RunStatus } from '../format/documents.ts';
 import type { Field } from '../format/fields.ts';
 import type { Json, JsonObject } from '../format/json.ts';
 import type { Permission } from '../format/settings.ts';
@@ -48,20 +48,43 @@ export interface NodeRecord {
   readonly error?: Omit<Failure, 'hints'>;
 }
 
-/** Who may answer a request. It holds names; whether a caller has one is judged at each reply. */
-export interface Audience {
-  readonly needs: Permission;
-  /** Roles, principals and email addresses. Absent: everyone with the permission. */
+/** With neither list, everyone. */
+export interface Circle {
+  /** Roles, principals and email addresses that the pipeline names. */
   readonly people?: readonly string[];
+  /** Principals and email addresses that came from data, which can never name a role. */
+  readonly individuals?: readonly string[];
+}
+
+/** Who may answer a request. It holds names; whether a caller has one is judged at each reply. */
+export interface Audience extends Circle {
+  readonly needs: Permission;
+  /** Brought in by an escalation. */
+  readonly added?: Circle;
   /** May answer without the permission. */
   readonly owner?: string;
+  /** By `self_approval`. */
   readonly barred?: readonly string[];
+  /** By `exclude`. */
+  readonly excluded?: readonly string[];
 }
 
 export interface Signature {
   readonly by: string;
   readonly at: number;
   readonly comment: string | null;
+  /** In a quorum by role, the roles that it can count for. */
+  readonly seats?: readonly string[];
+}
+
+/** A signed URL for one visit of a follow-up. */
+export interface Callback {
+  readonly scope: ScopePath;
+  readonly node: string;
+  /** Once the visit has begun. */
+  readonly visit?: number;
+  /** What came before that. */
+  readonly early?: ReplyBody;
 }
 
 export interface Request {
@@ -76,6 +99,14 @@ export interface Request {
   readonly audience: Audience;
   readonly openedAt: number;
   readonly expiresAt?: number;
+  readonly strategy?: RequestState['strategy'];
+  readonly reminder?: { readonly everyMs: number; readonly at: number; readonly sent: number };
+  /** Until it has happened. */
+  readonly escalation?: { readonly at: number; readonly to: Circle };
+  /** When the request may end with fields missing. */
+  readonly patience?: { readonly allowPartial: boolean; readonly roundsLeft: number };
+  /** Fields whose `when` does not hold for the answers so far. */
+  readonly inactive?: readonly string[];
   readonly collected: JsonObject;
   /** The latest replies that changed it, to tell a repeat from a new one. */
   readonly replies: readonly {
@@ -85,7 +116,7 @@ export interface Request {
     readonly refused?: true;
   }[];
   readonly closed?: { readonly how: string; readonly at: number; readonly by: string | null };
-  readonly approval?: { readonly digest: string; readonly quorum: number; readonly signatures: readonly Signature[] };
+  readonly approval?: { readonly digest: string; readonly quorum: Quorum; readonly signatures: readonly Signature[] };
 }
 
 /** The name of a cell that holds a `T`. */
@@ -101,13 +132,14 @@ export interface Snapshot {
   readonly cells: Cells;
 }
 
-const within = (scope: ScopePath, node: string): string => [...scope, node].join('/');
+export const within = (scope: ScopePath, node: string): string => [...scope, node].join('/');
 
 export const CELLS = {
   input: 'input' as Cell<JsonObject>,
   result: 'result' as Cell<Json>,
   node: (scope: ScopePath, node: string): Cell<NodeRecord> => `n:${within(scope, node)}`,
   output: (scope: ScopePath, node: string): Cell<Json> => `o:${within(scope, node)}`,
+  callback: (slot: string): Cell<Callback> => `b:${slot}`,
   call: (visit: number): Cell<Call> => `c:${visit}`,
   request: (visit: number): Cell<Request> => `r:${visit}`,
 };

@@ -1,16 +1,19 @@
 import { Budget } from '../expression/budget.ts';
 import { hasEnded } from '../format/documents.ts';
-import { invalidInput, type Problem, problem } from '../format/problems.ts';
+import { CALLBACK_CALLER } from '../format/principals.ts';
+import { invalidInput, notFound, type Problem, problem } from '../format/problems.ts';
 import { err, ok, type Result } from '../format/result.ts';
+import { declaredPart } from './callbacks.ts';
 import { requestState } from './documents.ts';
-import type { RunEvent, Start, Transition, World } from './events.ts';
+import { keepEarlyAnswer } from './early-answer.ts';
+import type { Reply, RunEvent, Start, Transition, World } from './events.ts';
 import { endRun, enter, openVisit, proceed } from './flow.ts';
 import { refuseIfTooLarge, sortValues } from './form.ts';
 import { gatherInputs } from './inputs.ts';
 import { onLost, onResult, onRetry } from './nodes/action.ts';
-import { reply } from './reply.ts';
-import { timeOut } from './requests.ts';
-import { CELLS, type Head, type Snapshot } from './state.ts';
+import { receive } from './reply.ts';
+import { onRequestTimer } from './request-timers.ts';
+import { CELLS, type Head, type Snapshot, type Visit } from './state.ts';
 import { Turn } from './turn.ts';
 
 /** A run's first transition, or the reason why there is no run. */
@@ -53,14 +56,14 @@ export function transition(world: World, snapshot: Snapshot, event: RunEvent): T
 function handle(turn: Turn, event: RunEvent): Problem | undefined {
   const { status } = turn.head;
   switch (event.type) {
-    case 'reply': {
-      // A deadline holds from the moment it passes, however late its alarm is.
-      if (turn.visit(event.visit)?.phase === 'request') wake(turn, event.visit);
-      const refused = reply(turn, event);
-      const shown = refused?.code === 'INVALID_INPUT' || refused?.code === 'REQUEST_CLOSED';
-      return shown
-        ? { ...refused, request: requestState({ head: turn.head, cells: turn }, event.visit, event.caller) }
-        : refused;
+    case 'reply':
+      return reply(turn, event);
+    case 'callback': {
+      const callback = turn.get(CELLS.callback(event.slot));
+      if (callback === undefined) return notFound('request');
+      const body = event.loose ? declaredPart(turn, callback, event.body) : event.body;
+      if (callback.visit === undefined) return keepEarlyAnswer(turn, event.slot, callback, body);
+      return reply(turn, { ...body, type: 'reply', visit: callback.visit, caller: CALLBACK_CALLER });
     }
     case 'result':
     case 'lost': {
@@ -91,7 +94,16 @@ function handle(turn: Turn, event: RunEvent): Problem | undefined {
   }
 }
 
-const ON_WAKE = { ready: enter, backoff: onRetry, request: timeOut, call: () => undefined };
+function reply(turn: Turn, event: Reply): Problem | undefined {
+  // A deadline or an escalation holds from the moment it passes, however late its alarm is.
+  if (turn.visit(event.visit)?.phase === 'request') wake(turn, event.visit);
+  const { problem: refused, settle } = receive(turn, event);
+  if (settle) proceed(turn, turn.visit(event.visit) as Visit, settle);
+  if (refused?.code !== 'INVALID_INPUT' && refused?.code !== 'REQUEST_CLOSED') return refused;
+  return { ...refused, request: requestState({ head: turn.head, cells: turn }, event.visit, event.caller) };
+}
+
+const ON_WAKE = { ready: enter, backoff: onRetry, request: onRequestTimer, call: () => undefined };
 
 /** An alarm may be early, late or repeated, so only the stored deadline counts. */
 function wake(turn: Turn, id: number): undefined {

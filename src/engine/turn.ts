@@ -58,10 +58,14 @@ export class Turn implements Cells {
     return this.head.active.find((visit) => visit.id === id);
   }
 
-  step(visit: Visit): Step {
+  budget(): Budget {
     const budget = new Budget();
     this.#budgets.push(budget);
-    return { turn: this, visit, budget, scope: scopeOf(this, visit.scope) };
+    return budget;
+  }
+
+  step(visit: Visit): Step {
+    return { turn: this, visit, budget: this.budget(), scope: scopeOf(this, visit.scope) };
   }
 
   get workDone(): number {

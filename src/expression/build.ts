@@ -216,6 +216,13 @@ export class ProgramBuilder implements Builder {
   }
 
   #unknownCall(node: ASTNode, name: string): Program {
+    if (name === 'callback') {
+      return this.refuse(
+        node,
+        'an expression cannot compute with a callback',
+        "it stands alone, as ${{ callback('node_id') }}",
+      );
+    }
     const forms = CALL_KEYS.filter((key) => nameOfKey(key) === name).map(
       (key) => `${key.startsWith('.') ? 'x.' : ''}${name}(${['a', 'b', 'c'].slice(0, Number(key.at(-1))).join(', ')})`,
     );

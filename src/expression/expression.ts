@@ -79,3 +79,8 @@ export function holds(source: string, context: Context): boolean {
 export function secretName(source: string): string | undefined {
   return /^\s*secrets\.(\w+)\s*$/.exec(source)?.[1];
 }
+
+/** The node in a bare `callback('id')`, which is used as a secret is. */
+export function callbackTarget(source: string): string | undefined {
+  return /^\s*callback\(\s*(['"])(\w+)\1\s*\)\s*$/.exec(source)?.[2];
+}

@@ -1,6 +1,7 @@
 import * as v from 'valibot';
 import { type Json, type JsonObject, json, jsonObject, type Path } from './json.ts';
 import { key, requiredKey, template } from './keys.ts';
+import type { CallbackClaim } from './signing.ts';
 
 export const HTTP_METHODS = ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE', 'OPTIONS'];
 
@@ -33,7 +34,11 @@ export const BUILT_INS: { readonly [name: string]: BuiltIn } = {
   http: { input: httpInput as v.GenericSchema<JsonObject>, calls: true, urlKey: 'url' },
 };
 
-export type SecretPart = { readonly secret: string; readonly encode: boolean };
+/** Stands for a secret, or for the signed URL of a callback. */
+export type SecretPart = { readonly encode: boolean } & (
+  | { readonly secret: string }
+  | { readonly callback: CallbackClaim; readonly origin: string }
+);
 
 /** A string of `with` that holds secrets. It is kept apart from the data, which therefore cannot imitate it. */
 export type Withheld = { readonly path: Path; readonly parts: readonly (string | SecretPart)[] };

@@ -15,6 +15,10 @@ const time = v.pipe(v.string(), v.isoTimestamp());
 const names = v.pipe(v.array(v.string()), v.readonly());
 const schema = jsonObject as v.GenericSchema<SchemaObject>;
 
+export const strategy = v.picklist(['single', 'multiple', 'choice', 'confirmation']);
+export const quorum = v.union([v.number(), v.record(v.string(), v.number())]);
+export type Quorum = v.InferOutput<typeof quorum>;
+
 const requestState = v.object({
   id: v.string(),
   runId: v.string(),
@@ -22,20 +26,25 @@ const requestState = v.object({
   /** Null for a run's missing inputs. */
   node: v.nullable(v.string()),
   canReply: v.boolean(),
+  /** Roles and principals; null where anyone with the permission may answer. */
+  answerableBy: v.nullable(names),
   inputType: v.picklist(['input', 'decision', 'follow-up', 'goal-check', 'approval']),
-  strategy: v.picklist(['single', 'multiple', 'choice', 'confirmation']),
+  strategy,
   message: v.string(),
   feedback: v.nullable(v.string()),
   show: json,
   schema,
   missingFields: names,
+  /** The `when` of each field that has one, and whether it holds for the answers so far. */
+  conditions: v.optional(v.record(v.string(), v.object({ when: v.string(), applies: v.boolean() }))),
   collected: jsonObject,
   recommended: jsonObject,
   openedAt: time,
   expiresAt: v.nullable(time),
   closed: v.optional(v.object({ how: v.string(), at: time, by: v.nullable(v.string()) })),
   digest: v.optional(v.string()),
-  quorum: v.optional(v.number()),
+  quorum: v.optional(quorum),
+  approvalsNeeded: v.optional(v.number()),
   approvals: v.optional(v.array(v.object({ by: v.string(), at: time, comment: v.nullable(v.string()) }))),
 });
 /** A request as the engine knows it; the server adds the ways to answer it. */
@@ -111,3 +120,10 @@ export const replyBody = v.strictObject({
   digest: v.optional(v.string()),
 });
 export type ReplyBody = v.InferOutput<typeof replyBody>;
+
+export const callbackAnswer = v.object({
+  /** `held` until the question is asked, and `open` while fields are missing. */
+  status: v.picklist(['answered', 'open', 'held']),
+  missingFields: names,
+});
+export type CallbackAnswer = v.InferOutput<typeof callbackAnswer>;

@@ -1,4 +1,5 @@
 import * as v from 'valibot';
+import { json } from './json.ts';
 import {
   mapSubschemas,
   type Schema,
@@ -7,7 +8,7 @@ import {
   schemaObject,
   typeName,
 } from './json-schema.ts';
-import { key } from './keys.ts';
+import { expression, key, listOf, mapOf, template } from './keys.ts';
 
 // A name is the left side of `name=value` on a command line, so it has no `=` and is no flag.
 export const fieldName = v.pipe(
@@ -26,9 +27,32 @@ export function schemaShape<S extends v.GenericSchema>(shape: S) {
 }
 
 export const fields = v.record(fieldName, schemaShape(v.union([typeName, v.strictObject(fieldKeys)])));
-export type FieldsFile = v.InferOutput<typeof fields>;
 
-export const graphField = v.strictObject({ name: v.string(), schema: schemaObject, optional: v.boolean() });
+const labelKeys = {
+  label: key(template, 'What a person sees in place of the value.'),
+  description: key(template, 'More about this choice.'),
+};
+const choices = v.union([template, listOf(json), mapOf(v.string(), v.union([template, v.strictObject(labelKeys)]))]);
+
+const askedFieldKeys = {
+  ...fieldKeys,
+  when: key(expression, 'Ask for the field only if the expression holds. It sees `fields`, the answers so far.'),
+  choices: key(choices, 'The values to pick from: a list, a map from value to label, or an expression that gives one.'),
+  allow_custom: key(v.boolean(), 'Take other values too, and offer the choices as suggestions.'),
+};
+
+/** A follow-up's fields. */
+export const askedFields = v.record(fieldName, schemaShape(v.union([typeName, v.strictObject(askedFieldKeys)])));
+export type AskedFieldsFile = v.InferOutput<typeof askedFields>;
+
+export const graphField = v.strictObject({
+  name: v.string(),
+  schema: schemaObject,
+  optional: v.boolean(),
+  when: v.optional(v.string()),
+  choices: v.optional(json),
+  allowCustom: v.optional(v.boolean()),
+});
 export type Field = v.InferOutput<typeof graphField>;
 
 export function isRequired({ optional, schema }: Field): boolean {

@@ -15,6 +15,8 @@ export const LIMITS = {
   actionTimeoutMs: 14 * 60_000,
   attempts: 1_000,
   quorum: 100,
+  choices: 1_000,
+  reminders: 100,
   commentChars: 10_000,
   /** One unit is about one operator applied, or one value checked against one schema. */
   workUnits: 5_000_000,

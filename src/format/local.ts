@@ -16,6 +16,8 @@ export const LOCAL_BINDING = 'HOLDPOINT_LOCAL';
 export const CONTROL_PATH = '/_local';
 export const CONTROL_HEADER = 'holdpoint-control';
 export const AS_HEADER = 'holdpoint-as';
+export const SIGNING_BINDING = 'HOLDPOINT_SECRET';
+export const PUBLIC_URL_BINDING = 'HOLDPOINT_PUBLIC_URL';
 export const VAR_PREFIX = 'HOLDPOINT_VAR_';
 
 /** From this date on, timers and calls between objects keep a Durable Object alive. */

@@ -19,3 +19,6 @@ export function devCaller(settings: Settings): Caller {
 export function triggerCaller(trigger: string): Caller {
   return { name: `trigger:${trigger}`, kind: 'agent', roles: [], permissions: ['start'] };
 }
+
+/** Whoever holds a callback's URL. It has no permissions, and may answer only as a request's owner. */
+export const CALLBACK_CALLER: Caller = { name: 'link:callback', kind: 'agent', roles: [], permissions: [] };

@@ -6,6 +6,8 @@ export const PROBLEM_STATUS = {
   INVALID_REQUEST: 400,
   UNAUTHENTICATED: 401,
   BAD_SIGNATURE: 401,
+  LINK_INVALID: 401,
+  LINK_EXPIRED: 401,
   FORBIDDEN: 403,
   NOT_FOUND: 404,
   PIPELINE_NOT_FOUND: 404,
@@ -38,6 +40,8 @@ export interface Problem {
   readonly hints: readonly string[];
   readonly errors?: readonly FieldError[];
   readonly request?: RequestState;
+  /** The choice of a refused reply, which the example for the next should keep. */
+  readonly tried?: { readonly choice: string };
 }
 
 export function problem(code: ProblemCode, detail: string, ...hints: string[]): Problem {

@@ -1,7 +1,8 @@
 import * as v from 'valibot';
+import { duration } from './duration.ts';
 import { BUCKETS } from './ids.ts';
 import { json } from './json.ts';
-import { formatVersion, identifier, key, slug, wholeNumber } from './keys.ts';
+import { formatVersion, identifier, key, listOf, requiredKey, slug, template, wholeNumber } from './keys.ts';
 
 export const PERMISSIONS = [
   'read',
@@ -47,12 +48,40 @@ const policy = v.strictObject({
   allow_private: key(v.boolean(), 'Let actions call private and loopback addresses under `serve`. Default: false.'),
 });
 
+export const NOTIFY_EVENTS = ['request.opened', 'request.reminded', 'request.escalated', 'run.ended'] as const;
+export type NotifyEvent = (typeof NOTIFY_EVENTS)[number];
+
+const channelKeys = {
+  url: requiredKey(template, 'Where to send. It may hold `vars` and secrets.'),
+  to: key(v.string(), 'The one principal who reads this channel. They get links that answer as them.'),
+  link_expires: key(duration, 'How long such a link works. Default: 3d.'),
+  events: key(listOf(v.picklist(NOTIFY_EVENTS)), 'What to send. Default: everything.'),
+  pipelines: key(listOf(v.string()), 'Send only about these pipelines. Default: all.'),
+};
+
+const channel = v.variant('type', [
+  v.strictObject({
+    type: requiredKey(v.literal('webhook'), 'An endpoint that takes Standard Webhooks.'),
+    secret: requiredKey(v.string(), 'The name of the secret to sign with: `whsec_` and base64.'),
+    ...channelKeys,
+  }),
+  v.strictObject({ type: requiredKey(v.literal('slack'), 'A Slack incoming webhook.'), ...channelKeys }),
+]);
+export type Channel = v.InferOutput<typeof channel>;
+
+export const PUBLIC_URL = /^https?:\/\/[\w.:[\]-]+\/?$/;
+
 export const settingsFile = v.strictObject({
   holdpoint: formatVersion,
   vars: key(v.record(identifier, json), 'Values that expressions read as `vars.NAME`.'),
   secrets: key(v.array(identifier), 'The names of secrets. Values come from the environment.'),
   roles: key(v.record(slug, v.array(v.picklist(PERMISSIONS))), 'Roles and their permissions.'),
   principals: key(v.record(principalName, principal), 'The people and agents who may call the API.'),
+  public_url: key(
+    v.pipe(v.string(), v.regex(PUBLIC_URL, 'a URL with no path, such as https://holdpoint.example.com')),
+    'Where people and services reach the deployment, for links and callbacks.',
+  ),
+  notify: key(v.record(slug, channel), 'Channels that are told of requests and of runs that end.'),
   policy: key(policy, 'Limits on the whole project.'),
   partitions: key(
     wholeNumber(1, BUCKETS),

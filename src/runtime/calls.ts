@@ -49,15 +49,7 @@ export class Calls {
     }
   }
 
-  /** Resolves when no call is in flight, or the time is up. */
-  idle(waitMs: number): Promise<void> {
-    if (!this.busy) return Promise.resolve();
-    return new Promise((resolve) => {
-      const cancelTimer = this.#host.after(waitMs, resolve);
-      this.#onIdle.push(() => {
-        cancelTimer();
-        resolve();
-      });
-    });
+  idle(): Promise<void> {
+    return this.busy ? new Promise((resolve) => this.#onIdle.push(resolve)) : Promise.resolve();
   }
 }

@@ -1,8 +1,16 @@
-import type { EventDocument, ReplyBody, RequestState, RunState, RunStatus } from '../format/documents.ts';
+import type {
+  CallbackAnswer,
+  EventDocument,
+  ReplyBody,
+  RequestState,
+  RunState,
+  RunStatus,
+} from '../format/documents.ts';
 import type { JsonObject } from '../format/json.ts';
 import type { Problem } from '../format/problems.ts';
 import type { Result } from '../format/result.ts';
 import type { Caller } from '../format/settings.ts';
+import type { CallbackClaim } from '../format/signing.ts';
 
 // During a deploy, a new Worker talks to old objects and an old one to new objects.
 // So add commands and optional keys here, and never rename or remove any.
@@ -54,6 +62,7 @@ interface Signatures {
     },
     RunState,
   ];
+  callback: [CallbackClaim & { readonly body: ReplyBody; readonly loose: boolean }, CallbackAnswer];
   cancel: [OfRun, RunState];
   run: [OfRun & { readonly after?: number; readonly waitMs: number }, RunState];
   request: [OfRun & { readonly visit: number }, RequestState];

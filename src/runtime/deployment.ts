@@ -1,8 +1,11 @@
 import type { Project } from '../format/graph.ts';
 import { type Json, type JsonObject, mapValues } from '../format/json.ts';
-import { LOCAL_BINDING, type LocalOptions, VAR_PREFIX } from '../format/local.ts';
+import { LOCAL_BINDING, type LocalOptions, PUBLIC_URL_BINDING, SIGNING_BINDING, VAR_PREFIX } from '../format/local.ts';
 import { parseJson } from '../format/parse-json.ts';
+import { devCaller, principalsOf } from '../format/principals.ts';
 import { type Problem, problem } from '../format/problems.ts';
+import { type Caller, DEV, PUBLIC_URL } from '../format/settings.ts';
+import { SHORTEST_SIGNING_SECRET } from '../format/signing.ts';
 import { clip, sentence, suggest } from '../format/wording.ts';
 
 const PARTITIONS_ON_CLOUDFLARE = 16;
@@ -12,6 +15,11 @@ export interface Deployment extends Project {
   readonly vars: JsonObject;
   /** Those that are declared and set. */
   readonly secrets: ReadonlyMap<string, string>;
+  /** Signs links, logins and callbacks. */
+  readonly signingSecret: string | undefined;
+  readonly publicUrl: string | undefined;
+  /** Everyone who could call, `dev` included where there is one. */
+  readonly principals: ReadonlyMap<string, Caller>;
   readonly partitions: number;
   readonly local: LocalOptions | undefined;
 }
@@ -19,8 +27,14 @@ export interface Deployment extends Project {
 export function deploymentOf(project: Project, env: { readonly [name: string]: unknown }): Deployment {
   const { vars = {}, secrets = [], partitions } = project.settings;
   const local = typeof env[LOCAL_BINDING] === 'string' ? (JSON.parse(env[LOCAL_BINDING]) as LocalOptions) : undefined;
+  const [signing, publicUrl] = [env[SIGNING_BINDING], env[PUBLIC_URL_BINDING] || project.settings.public_url];
+  const principals = principalsOf(project.settings);
+  if (local !== undefined && local.mode !== 'serve') principals.set(DEV, devCaller(project.settings));
   return {
     ...project,
+    principals,
+    signingSecret: typeof signing === 'string' && signing.length >= SHORTEST_SIGNING_SECRET ? signing : undefined,
+    publicUrl: typeof publicUrl === 'string' && PUBLIC_URL.test(publicUrl) ? publicUrl.replace(/\/$/, '') : undefined,
     vars: mapValues(vars, (value, name) =>
       override(value, env[VAR_PREFIX + name] ?? env[VAR_PREFIX + name.toUpperCase()]),
     ),

@@ -6,6 +6,8 @@ import { Graphs } from './graphs.ts';
 import { GroupCommit } from './group-commit.ts';
 import type { Host } from './host.ts';
 import type { Seat } from './migrations.ts';
+import { Outbox } from './notices/outbox.ts';
+import { Origin } from './origin.ts';
 import { Schedules } from './schedules.ts';
 import { StoredRun } from './stored-run.ts';
 import { Watchers } from './watchers.ts';
@@ -20,6 +22,8 @@ const SET_ASIDE_MS = 60_000;
 /** Keeps a partition's runs moving: commits their events, makes their calls, and owns the one alarm. */
 export class Driver {
   readonly watchers: Watchers;
+  readonly origin: Origin;
+  readonly #outbox: Outbox;
   readonly #host: Host;
   readonly #commits: GroupCommit<Writer>;
   readonly #calls: Calls;
@@ -45,11 +49,34 @@ export class Driver {
     this.watchers = new Watchers(host);
     this.#commits = new GroupCommit(
       host,
-      () => new Writer({ sql, deployment, graphs, now: host.now(), holdCalls: this.#stopped, newRunId, afterCommit }),
+      () =>
+        new Writer({
+          sql,
+          deployment,
+          graphs,
+          now: host.now(),
+          origin: this.origin.value,
+          holdCalls: this.#stopped,
+          newRunId,
+          afterCommit,
+        }),
     );
     this.#calls = new Calls(host, (run, event) => this.#deliver(run, event));
     this.#schedules = deployment.local?.mode === 'command' ? undefined : new Schedules(sql, deployment, seat);
-    sql.transaction(() => this.#schedules?.sync(host.now()));
+    this.origin = new Origin(sql, deployment);
+    this.#outbox = new Outbox({
+      host,
+      deployment,
+      origin: () => this.origin.value,
+      movable: () => this.#movable,
+      write: (work) => this.write(work),
+      rearm: () => this.#arm(),
+    });
+    if (this.#schedules === undefined) return;
+    sql.transaction(() => {
+      this.#schedules?.sync(host.now());
+      this.#outbox.dropRemovedChannels();
+    });
   }
 
   write<T>(work: (writer: Writer) => T): Promise<T> {
@@ -71,6 +98,7 @@ export class Driver {
         `SELECT run, visit, lease, held FROM effects WHERE ${this.#movable}`,
       );
       const lost = effects.filter(({ run, visit, lease }) => !this.#calls.holds(run, visit, lease));
+      this.#outbox.pump();
       await Promise.all([
         ...timers.map(({ run, visit }) => this.#deliver(run, { type: 'wake', visit })),
         ...lost.map(({ run, visit, lease, held }) =>
@@ -89,17 +117,28 @@ export class Driver {
 
   async drain(waitMs: number): Promise<void> {
     this.#stopped = true;
-    await this.#calls.idle(waitMs);
+    await new Promise<void>((resolve) => {
+      const cancelTimer = this.#host.after(waitMs, resolve);
+      void this.#calls
+        .idle()
+        .then(() => this.#outbox.idle())
+        .then(cancelTimer)
+        .then(resolve);
+    });
   }
 
   get #movable(): string {
     return this.#own ? `run IN (${[...this.#own].join()})` : 'TRUE';
   }
 
-  #afterCommit({ calls, heads, earliestTimer }: Aftermath): void {
+  #afterCommit({ calls, heads, earliestTimer, hasNotices }: Aftermath): void {
     for (const run of heads.keys()) this.#own?.add(run);
     for (const [key, effect] of calls) this.#calls.update(key, effect);
-    const soonest = Math.min(earliestTimer, this.#calls.busy ? this.#host.now() + HEARTBEAT_MS : Infinity);
+    if (hasNotices) this.#outbox.pump();
+    const soonest = Math.min(
+      earliestTimer,
+      this.#calls.busy || hasNotices ? this.#host.now() + HEARTBEAT_MS : Infinity,
+    );
     // An alarm that is too early costs one idle sweep, and moving it would cost a row on every commit.
     if (soonest < this.#alarmAt) this.#arm();
     for (const head of heads.values()) this.watchers.notify(head);
@@ -112,7 +151,17 @@ export class Driver {
       `SELECT (SELECT min(at) FROM timers WHERE ${this.#movable}) AS timer, EXISTS (SELECT 1 FROM effects WHERE ${this.#movable}) AS calling`,
     );
     const tick = Math.max(this.#schedules?.nextAt ?? Infinity, this.#notBefore);
-    this.#setAlarm(Math.max(now, Math.min(timer ?? Infinity, calling ? now + HEARTBEAT_MS : Infinity, tick)));
+    this.#setAlarm(
+      Math.max(
+        now,
+        Math.min(
+          timer ?? Infinity,
+          calling ? now + HEARTBEAT_MS : Infinity,
+          tick,
+          this.#outbox.nextAt(now, now + HEARTBEAT_MS),
+        ),
+      ),
+    );
   }
 
   #setAlarm(at: number): void {

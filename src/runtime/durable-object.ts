@@ -15,14 +15,14 @@ export function log(level: 'info' | 'error', message: string, details: Record<st
   console[level](JSON.stringify({ level, message, ...details }));
 }
 
-function hostOf(ctx: DurableObjectState, { secrets }: Deployment): Host {
+function hostOf(ctx: DurableObjectState, { secrets, signingSecret }: Deployment): Host {
   const { storage } = ctx;
   return {
     sql: {
       run: <Row>(statement: string, ...values: SqlValue[]) => storage.sql.exec(statement, ...values).toArray() as Row[],
       transaction: (work) => storage.transactionSync(work),
     },
-    perform: performer(secrets),
+    perform: performer(secrets, signingSecret),
     now: () => Date.now(),
     random: () => crypto.getRandomValues(new Uint8Array(5)).reduce((value, byte) => value * 256 + byte, 0),
     setAlarm: (at) => void storage.setAlarm(at),
@@ -48,10 +48,11 @@ export function partitionClass(
     #partition: Partition | undefined;
 
     async command(text: string): Promise<string> {
-      const { index, name, args } = JSON.parse(text) as Envelope;
+      const { index, name, args, origin } = JSON.parse(text) as Envelope;
       try {
         const opened = this.#partition ? ok(this.#partition) : await this.#open(index);
         if (!opened.ok) return JSON.stringify(opened);
+        opened.value.learnOrigin(origin);
         const commands: Commands = opened.value;
         return JSON.stringify(
           typeof commands[name] === 'function' ? await commands[name](args as never) : err(unavailable()),

@@ -18,6 +18,11 @@ const MIGRATIONS: readonly (readonly string[])[] = [
     'CREATE TABLE start_keys (key TEXT PRIMARY KEY, run INTEGER NOT NULL, fingerprint TEXT) WITHOUT ROWID',
     'CREATE TABLE schedules (name TEXT PRIMARY KEY, spec TEXT NOT NULL, next_at INTEGER, last_run TEXT) WITHOUT ROWID',
   ],
+  [
+    'ALTER TABLE store ADD COLUMN origin TEXT',
+    'CREATE TABLE outbox (run INTEGER NOT NULL, seq INTEGER NOT NULL, channel TEXT NOT NULL, type TEXT NOT NULL, visit INTEGER, at INTEGER NOT NULL, attempts INTEGER NOT NULL, due_at INTEGER NOT NULL, PRIMARY KEY (run, seq, channel)) WITHOUT ROWID',
+    'CREATE INDEX outbox_by_time ON outbox (channel, due_at)',
+  ],
 ];
 
 export interface Seat {
@@ -34,13 +39,13 @@ export function storedSeat(sql: Sql): (Seat & { readonly version: number }) | un
 }
 
 /** Brings the store up to date, or leaves it untouched and says why it cannot be used. */
-export function migrate(sql: Sql, { index, count }: Seat, migrations = MIGRATIONS): Problem | undefined {
+export function migrate(sql: Sql, { index, count }: Seat): Problem | undefined {
   const stored = storedSeat(sql);
   const version = stored?.version ?? 0;
-  if (version > migrations.length) {
+  if (version > MIGRATIONS.length) {
     return problem(
       'STORE_MISMATCH',
-      `The store has version ${version}, and this Holdpoint knows up to ${migrations.length}.`,
+      `The store has version ${version}, and this Holdpoint knows up to ${MIGRATIONS.length}.`,
       'Run the newer Holdpoint that wrote it. Nothing was changed.',
     );
   }
@@ -51,7 +56,7 @@ export function migrate(sql: Sql, { index, count }: Seat, migrations = MIGRATION
       `Set \`partitions: ${stored.count}\` in holdpoint.yaml. Nothing was changed.`,
     );
   }
-  if (version === migrations.length) return undefined;
+  if (version === MIGRATIONS.length) return undefined;
   sql.transaction(() => {
     if (stored === undefined) {
       sql.run(
@@ -59,8 +64,8 @@ export function migrate(sql: Sql, { index, count }: Seat, migrations = MIGRATION
       );
       sql.run('INSERT INTO store VALUES (0, ?, ?)', index, count);
     }
-    for (const statement of migrations.slice(version).flat()) sql.run(statement);
-    sql.run('UPDATE store SET version = ?', migrations.length);
+    for (const statement of MIGRATIONS.slice(version).flat()) sql.run(statement);
+    sql.run('UPDATE store SET version = ?', MIGRATIONS.length);
   });
   return undefined;
 }

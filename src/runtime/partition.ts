@@ -4,6 +4,7 @@ import type { RunEvent } from '../engine/events.ts';
 import { CELLS, type Head } from '../engine/state.ts';
 import { isBusy } from '../engine/transition.ts';
 import { hasEnded, type RunState } from '../format/documents.ts';
+import { CALLBACK_CALLER } from '../format/principals.ts';
 import { notFound, problem } from '../format/problems.ts';
 import { err, ok } from '../format/result.ts';
 import type { Caller } from '../format/settings.ts';
@@ -26,6 +27,10 @@ export class Partition implements Commands {
     this.#driver = new Driver(host, deployment, seat);
   }
 
+  learnOrigin(origin: string | undefined): void {
+    this.#driver.origin.learn(origin);
+  }
+
   async start(args: Arguments<'start'>): Promise<Answer<'start'>> {
     const started = await this.#driver.write((writer) => writer.start(args));
     if (!started.ok) return started;
@@ -37,6 +42,21 @@ export class Partition implements Commands {
 
   reply({ runId, visit, body, caller, idempotencyKey, waitMs }: Arguments<'reply'>): Promise<Answer<'reply'>> {
     return this.#send(runId, { ...body, type: 'reply', visit, caller, idempotencyKey }, caller, waitMs);
+  }
+
+  callback({ runId, slot, body, loose }: Arguments<'callback'>): Promise<Answer<'callback'>> {
+    return this.#driver.write((writer) => {
+      const run = StoredRun.load(writer.sql, runId);
+      if (run === undefined) return err(notFound('request'));
+      const refused = writer.apply(run, { type: 'callback', slot, body, loose });
+      if (refused) return err(refused);
+      const visit = run.get(CELLS.callback(slot))?.visit;
+      const request = visit === undefined ? undefined : requestState(run, visit, CALLBACK_CALLER);
+      return ok({
+        status: request ? (request.closed ? 'answered' : 'open') : 'held',
+        missingFields: request?.missingFields ?? [],
+      } as const);
+    });
   }
 
   cancel({ runId, caller }: Arguments<'cancel'>): Promise<Answer<'cancel'>> {

@@ -16,6 +16,7 @@ export interface Envelope {
   readonly index: number;
   readonly name: CommandName;
   readonly args: unknown;
+  readonly origin?: string;
 }
 
 type Value<Name extends CommandName> = Extract<Answer<Name>, { ok: true }>['value'];
@@ -30,6 +31,8 @@ export function unavailable(): Problem {
 
 /** Sends commands to the partitions of a deployment. */
 export class Partitions {
+  /** Where the deployment is reached, once a request that can be trusted on that has said. */
+  origin: string | undefined;
   readonly #namespace: DurableObjectNamespace;
   readonly #ids: DurableObjectId[] = [];
   readonly #count: number;
@@ -44,7 +47,9 @@ export class Partitions {
     this.#ids[index] ??= this.#namespace.idFromName(`partition-${index}`);
     const stub = this.#namespace.get(this.#ids[index]) as unknown as PartitionStub;
     try {
-      return JSON.parse(await stub.command(JSON.stringify({ index, name, args } satisfies Envelope))) as Answer<Name>;
+      return JSON.parse(
+        await stub.command(JSON.stringify({ index, name, args, origin: this.origin } satisfies Envelope)),
+      ) as Answer<Name>;
     } catch {
       return err(unavailable());
     }

@@ -14,6 +14,7 @@ import type { Batch } from './group-commit.ts';
 import type { Sql } from './host.ts';
 import { appendEntries } from './journal.ts';
 import { inboxPosition } from './listings.ts';
+import { enqueueNotices } from './notices/enqueue.ts';
 import { StoredRun } from './stored-run.ts';
 
 const WORK_PER_BATCH = LIMITS.workUnits / 5;
@@ -27,6 +28,7 @@ export interface Aftermath {
   /** By the run's number. */
   readonly heads: Map<number, Head>;
   earliestTimer: number;
+  hasNotices: boolean;
 }
 
 export interface WriterOptions {
@@ -34,6 +36,7 @@ export interface WriterOptions {
   readonly deployment: Deployment;
   readonly graphs: Graphs;
   readonly now: number;
+  readonly origin: string | undefined;
   /** While the process is stopping, a new call is left for the next start, where it would be cut off. */
   readonly holdCalls: boolean;
   readonly newRunId: (bucket: number) => string;
@@ -49,7 +52,7 @@ export class Writer implements Batch {
   readonly now: number;
   readonly sql: Sql;
   readonly #options: WriterOptions;
-  readonly #aftermath: Aftermath = { calls: new Map(), heads: new Map(), earliestTimer: Infinity };
+  readonly #aftermath: Aftermath = { calls: new Map(), heads: new Map(), earliestTimer: Infinity, hasNotices: false };
   #work = 0;
 
   constructor(options: WriterOptions) {
@@ -134,12 +137,14 @@ export class Writer implements Batch {
   }
 
   #world(graph: Graph): World {
-    return { graph, vars: this.#options.deployment.vars, now: this.now };
+    const { deployment, origin, now } = this.#options;
+    return { graph, vars: deployment.vars, principals: deployment.principals, origin, now };
   }
 
   #record(run: StoredRun, result: Transition): void {
     appendEntries(this.sql, run.n, result);
     for (const effect of result.effects) this.#store(run, effect);
+    if (enqueueNotices(this.sql, this.#options.deployment, run, result)) this.#aftermath.hasNotices = true;
     this.#aftermath.heads.set(run.n, run.head);
   }
 

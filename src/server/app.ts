@@ -1,18 +1,21 @@
 import { Hono } from 'hono';
 import type { ProblemDocument } from '../format/documents.ts';
-import { type Problem, problem } from '../format/problems.ts';
+import { PROBLEM_STATUS, type Problem, problem } from '../format/problems.ts';
 import { log } from '../runtime/durable-object.ts';
+import { problemPage } from './pages/layout.ts';
 import { Presenter } from './presenter.ts';
 import { discardBody } from './reading.ts';
 import { Refusal } from './refusal.ts';
+import { callbackRoutes } from './routes/callbacks.ts';
 import { controlRoutes } from './routes/control.ts';
 import { hookRoutes } from './routes/hooks.ts';
+import { pageRoutes, wantsPage } from './routes/pages.ts';
 import { pipelineRoutes } from './routes/pipelines.ts';
 import { requestRoutes } from './routes/requests.ts';
 import { runRoutes } from './routes/runs.ts';
 import { type App, type Call, gateOf, presenterOf } from './site.ts';
 
-const ROUTES = [pipelineRoutes, runRoutes, requestRoutes, hookRoutes, controlRoutes];
+const ROUTES = [pipelineRoutes, runRoutes, requestRoutes, hookRoutes, callbackRoutes, pageRoutes, controlRoutes];
 
 const LINKS = { pipelines: '/v1/pipelines', runs: '/v1/runs', requests: '/v1/requests' };
 
@@ -58,6 +61,7 @@ export function refuseBadHost(request: Request): Response | undefined {
 
 async function respond(call: Call, refused: Problem, extra: Record<string, string> = {}): Promise<Response> {
   await discardBody(call.req.raw);
+  if (wantsPage(call)) return problemPage(PROBLEM_STATUS[refused.code], refused.detail, refused.hints);
   return problemResponse(presenterOf(call).problem(refused), extra);
 }
 

@@ -1,7 +1,6 @@
 import { CALL_HEADER } from '../format/actions.ts';
 import { hashToken } from '../format/hash.ts';
 import { AS_HEADER } from '../format/local.ts';
-import { devCaller, principalsOf } from '../format/principals.ts';
 import { type Caller, DEV } from '../format/settings.ts';
 import { clip, sentence, suggest } from '../format/wording.ts';
 import type { Deployment } from '../runtime/deployment.ts';
@@ -18,9 +17,9 @@ export class Identity {
   readonly #byName: ReadonlyMap<string, Caller>;
   readonly #byToken = new Map<string, Caller>();
 
-  constructor({ settings, local }: Deployment) {
+  constructor({ settings, local, principals }: Deployment) {
     this.trustsLoopback = local !== undefined && local.mode !== 'serve';
-    this.#byName = new Map([...principalsOf(settings), [DEV, devCaller(settings)]]);
+    this.#byName = principals;
     for (const [name, { tokens = [] }] of Object.entries(settings.principals ?? {})) {
       for (const hash of tokens) this.#byToken.set(hash, this.#byName.get(name) as Caller);
     }
@@ -52,13 +51,14 @@ export class Identity {
   }
 
   /** Only hashes are compared, so the time that a lookup takes says nothing about a token. */
+  holderOf(token: string): Caller | undefined {
+    return this.#byToken.get(hashToken(token));
+  }
+
   bearerOf({ headers }: Request): Caller {
     const token = /^Bearer +(\S+)$/i.exec(headers.get('authorization') ?? '')?.[1];
     if (token === undefined) return refuse('UNAUTHENTICATED', 'The request has no bearer token.', TOKEN_HINT);
-    return (
-      this.#byToken.get(hashToken(token)) ??
-      refuse('UNAUTHENTICATED', 'The token is not that of any principal.', TOKEN_HINT)
-    );
+    return this.holderOf(token) ?? refuse('UNAUTHENTICATED', 'The token is not that of any principal.', TOKEN_HINT);
   }
 }
 

@@ -1,10 +1,8 @@
 import type { ProblemDocument, RequestDocument, RequestState, RunDocument, RunState } from '../format/documents.ts';
-import type { Json } from '../format/json.ts';
+import type { JsonObject } from '../format/json.ts';
 import { AS_HEADER, type LocalOptions } from '../format/local.ts';
+import { offer } from '../format/offer.ts';
 import { PROBLEM_STATUS, type Problem } from '../format/problems.ts';
-import { shellWord, shellWords } from '../format/shell.ts';
-import { exampleValues } from './example.ts';
-import { guidanceFor } from './guidance.ts';
 
 const TITLES: Record<number, string> = {
   400: 'Bad Request',
@@ -33,50 +31,20 @@ export class Presenter {
     return { ...run, requests: run.requests.map((request) => this.request(request)) };
   }
 
-  request(request: RequestState): RequestDocument {
+  request(request: RequestState, tried?: JsonObject): RequestDocument {
     const local = this.#local;
     const { url, headers } = this.#request;
-    const origin = local?.origin ?? new URL(url).origin;
-    const resumeUrl = `${origin}/v1/requests/${request.id}/reply`;
-    const values = exampleValues(request);
-    const trusted = local !== undefined && local.mode !== 'serve';
-    const as = trusted ? headers.get(AS_HEADER) : null;
-    const pairs = Object.entries(values).map(([name, value]) => `${name}=${argumentText(value)}`);
-    const flags = trusted ? [...local.cli.flags, ...(as ? ['--as', as] : [])] : ['--url', origin];
-    const credentials = trusted
-      ? as
-        ? ` -H ${shellWord(`Holdpoint-As: ${as}`)}`
-        : ''
-      : ' -H "Authorization: Bearer $HOLDPOINT_TOKEN"';
-    return {
-      ...request,
-      guidance: guidanceFor(request),
-      resumeUrl,
-      exampleCommand: `${local?.cli.program ?? 'holdpoint'} ${shellWords(['reply', request.id, ...pairs, ...flags])}`,
-      exampleCurl: `curl -s ${shellWord(resumeUrl)}${credentials} -H 'Content-Type: application/json' -d ${shellWord(inertJson({ values }))}`,
-    };
+    return offer(request, { origin: local?.origin ?? new URL(url).origin, local, as: headers.get(AS_HEADER) }, tried);
   }
 
-  problem({ request, ...problem }: Problem): ProblemDocument {
+  problem({ request, tried, ...problem }: Problem): ProblemDocument {
     const status = PROBLEM_STATUS[problem.code];
     return {
       type: 'about:blank',
       title: TITLES[status] as string,
       status,
       ...problem,
-      ...(request && { request: this.request(request) }),
+      ...(request && { request: this.request(request, tried) }),
     };
   }
-}
-
-/** JSON with no character that a terminal would act on while it is pasted. */
-function inertJson(value: Json): string {
-  return JSON.stringify(value).replace(
-    /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu,
-    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
-}
-
-function argumentText(value: Json): string {
-  return typeof value === 'string' ? value.replace(/[\p{Cc}\p{Bidi_Control}\u2028\u2029]+/gu, ' ') : inertJson(value);
 }

@@ -54,7 +54,14 @@ export async function bodyOf<S extends v.StrictObjectSchema<v.ObjectEntries, und
   example: string,
 ): Promise<v.InferOutput<S>> {
   const text = textOf(await bytesOf(call, LIMITS.requestBytes));
-  const body = text.trim() === '' ? {} : jsonOf(text);
+  return shaped(text.trim() === '' ? {} : jsonOf(text), schema, example);
+}
+
+export function shaped<S extends v.StrictObjectSchema<v.ObjectEntries, undefined>>(
+  body: Json,
+  schema: S,
+  example: string,
+): v.InferOutput<S> {
   const hint = `Send a body such as ${example}.`;
   if (!isObject(body)) return refuse('INVALID_REQUEST', 'The body must be a JSON object.', hint);
   const issue = v.safeParse(schema, body).issues?.[0];

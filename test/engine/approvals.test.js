@@ -112,3 +112,92 @@ test('P11: three approvals in a row have their own outcomes, and a timeout appro
   expect(run.path).toEqual(['first:approved', 'second:rejected', 'third:timeout', 'done:done']);
   expect(run.state.output).toEqual(['approve', 'reject', false, 'TIMEOUT']);
 });
+
+test('a computed approver is a principal or an address, and never a role', () => {
+  const start = (who) => new EngineRun(gate('approvers: ["${{ input.who }}"]'), { input: { who } });
+  const may = (run) => ['ana', 'ben', 'cy', 'dev'].filter((name) => run.seenBy(name).requests[0].canReply);
+  expect([may(start('ANA@example.com')), may(start(['ben', 'cy', 'finance']))]).toEqual([['ana'], ['ben', 'cy']]);
+  expect(start('finance').state.error).toMatchObject({
+    code: 'APPROVAL_IMPOSSIBLE',
+    message: 'The approval needs 1 person, and nobody may approve. No principal is called finance.',
+  });
+  expect(start({ name: 'ana' }).state.error.code).toBe('EXPRESSION_ERROR');
+});
+
+test.each([[['ben', 'ana']], [['ana', 'ben']], [['ben', 'cy']], [['cy', 'ana']]])(
+  'a quorum by role is met by %j, as each counts for one role',
+  ([first, second]) => {
+    const run = new EngineRun(gate('quorum: { finance: 1, legal: 1 }'));
+    run.reply(APPROVE, { as: first });
+    expect(run.request).toMatchObject({
+      quorum: { finance: 1, legal: 1 },
+      approvalsNeeded: 1,
+      answerableBy: ['finance', 'legal'],
+    });
+    run.reply(APPROVE, { as: second });
+    expect(run.state.output.by).toEqual([first, second]);
+  },
+);
+
+test('two people of one role do not stand in for another role', () => {
+  const run = new EngineRun(gate('quorum: { finance: 1, robots: 1 }'));
+  for (const as of ['ana', 'ben']) run.reply(APPROVE, { as });
+  expect(run.request.approvalsNeeded).toBe(1);
+});
+
+test('`exclude` keeps whoever signed one approval from signing the next', () => {
+  const run = new EngineRun(`
+    nodes:
+      first: { type: approval, next: second }
+      second: { type: approval, exclude: nodes.first.by }
+  `);
+  run.reply({ ...APPROVE, comment: 'Checked.' }, { as: 'ana' });
+  expect(run.journal.find(({ type }) => type === 'request.replied')).toMatchObject({
+    by: 'ana',
+    values: { choice: 'approve', comment: 'Checked.' },
+  });
+  expect([run.reply(APPROVE, { as: 'ana' }).detail, run.reply(APPROVE, { as: 'ben' })]).toEqual([
+    'ana is excluded from this approval.',
+    undefined,
+  ]);
+});
+
+test('an approval that nobody could complete fails at once and says why, unless an escalation could save it', () => {
+  const keys = 'approvers: [ana, ben, sam], quorum: 2, self_approval: false';
+  expect(new EngineRun(gate(keys), { by: 'ben' }).state.error.message).toBe(
+    'The approval needs 2 different people, and only ana may approve. ben started this run or gave its inputs, and it does not allow self-approval. sam does not have the permission `approve`.',
+  );
+  expect(new EngineRun(gate(`${keys}, escalate: { after: 1h, to: [cy] }`), { by: 'ben' }).state.status).toBe(
+    'needs_input',
+  );
+});
+
+test('an escalation lets more people answer from its time on, and they can stand in for a role', () => {
+  const run = new EngineRun(gate('quorum: { finance: 2 }, escalate: { after: 1h, to: [cy] }'));
+  run.reply(APPROVE, { as: 'ana' });
+  run.advance(3_599_999);
+  expect(run.reply(APPROVE, { as: 'cy' }).code).toBe('FORBIDDEN');
+  run.advance(1);
+  expect([run.journal.at(-1).to, run.state.status, [...run.inbox.values()][0].keys]).toEqual([
+    ['cy'],
+    'needs_input',
+    ['finance', 'cy'],
+  ]);
+  run.reply(APPROVE, { as: 'cy' });
+  expect(run.state.output.by).toEqual(['ana', 'cy']);
+});
+
+test('reminders repeat until the timeout; those that an outage passed over come as one; and they stop at the limit', () => {
+  const reminders = (run) => run.journal.filter(({ type }) => type === 'request.reminded').length;
+  const run = new EngineRun(gate('remind: 1h, timeout: 10h'));
+  run.advance(2 * 3_600_000);
+  run.now += 5.5 * 3_600_000;
+  run.advance(0);
+  expect(reminders(run)).toBe(3);
+  run.advance(86_400_000);
+  expect([reminders(run), run.state.error.code, run.timers.size]).toEqual([5, 'TIMEOUT', 0]);
+
+  const endless = new EngineRun(gate('remind: 1m'));
+  endless.advance(86_400_000);
+  expect([reminders(endless), endless.state.status, endless.timers.size]).toEqual([100, 'needs_input', 0]);
+});

@@ -13,7 +13,8 @@ const FILES = {
     'description: Asks.\ninput: { n: { type: integer, optional: true } }\nnodes: { ask: { type: follow-up, fields: { a: string, b: string } } }',
   'echo.yaml': 'nodes: { done: { type: end, output: "${{ input }}" } }',
   'needy.yaml': 'input: { a: string }\nnodes: { done: { type: end } }',
-  'sign.yaml': 'nodes: { review: { type: approval, approvers: [finance, ben], quorum: 2, self_approval: false } }',
+  'sign.yaml':
+    'nodes: { review: { type: approval, approvers: [finance, ben, robots], quorum: 2, self_approval: false } }',
 };
 let [worker, api] = [];
 

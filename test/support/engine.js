@@ -53,7 +53,13 @@ export class EngineRun {
   }
 
   get #world() {
-    return { graph: this.graph, vars: this.vars, now: this.now };
+    return {
+      graph: this.graph,
+      vars: this.vars,
+      now: this.now,
+      principals: this.callers,
+      origin: 'https://holdpoint.example',
+    };
   }
 
   get #snapshot() {
@@ -108,6 +114,12 @@ export class EngineRun {
       values,
       ...rest,
     });
+  }
+
+  /** Posts to the callback that the latest call carries. */
+  callBack(body, { call } = this.calls.at(-1)) {
+    const { callback } = call.withheld.flatMap(({ parts }) => parts).find((part) => part.callback);
+    return this.send({ type: 'callback', slot: callback.slot, body });
   }
 
   succeed(output, { visit, lease } = [...this.flying.values()][0]) {

@@ -1,10 +1,14 @@
+import { randomBytes } from 'node:crypto';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { parse } from 'dotenv';
 import { decode } from '../../compiler/decode.ts';
 import type { Project } from '../../format/graph.ts';
 import { fingerprint } from '../../format/hash.ts';
-import { type LocalOptions, VAR_PREFIX } from '../../format/local.ts';
+import { type LocalOptions, PUBLIC_URL_BINDING, SIGNING_BINDING, VAR_PREFIX } from '../../format/local.ts';
+import { PUBLIC_URL } from '../../format/settings.ts';
+import { SHORTEST_SIGNING_SECRET, SIGNING_SECRET_HINT } from '../../format/signing.ts';
+import { CliFailure, USAGE } from '../failure.ts';
 
 /** What a local runtime is started with. */
 export interface Build {
@@ -24,6 +28,8 @@ export function buildOf(project: Project, dir: string): Build {
   const { secrets = [], vars = {} } = project.settings;
   const names = [
     ...secrets,
+    SIGNING_BINDING,
+    PUBLIC_URL_BINDING,
     ...Object.keys(vars).flatMap((name) => [VAR_PREFIX + name, VAR_PREFIX + name.toUpperCase()]),
   ];
   const values = names.map((name) => [name, process.env[name] || (saved[name] ?? process.env[name])]);
@@ -56,4 +62,23 @@ export function takesOver(state: string, mode: LocalOptions['mode'], { project, 
   if (mode === 'command' && !had.every((line) => has.includes(line))) return false;
   writeFileSync(file, has.join('\n'));
   return true;
+}
+
+/** The secret that signs links: the one that is set, or else one that is made once for this state. */
+export function signingSecretOf(state: string, { bindings }: Build): string {
+  const [given, publicUrl] = [bindings[SIGNING_BINDING], bindings[PUBLIC_URL_BINDING]];
+  if (publicUrl && !PUBLIC_URL.test(publicUrl)) {
+    throw new CliFailure(
+      USAGE,
+      `${PUBLIC_URL_BINDING} is not a URL without a path.`,
+      'Write it as https://holdpoint.example.com.',
+    );
+  }
+  if (given && given.length < SHORTEST_SIGNING_SECRET) {
+    throw new CliFailure(USAGE, `${SIGNING_BINDING} is too short.`, SIGNING_SECRET_HINT);
+  }
+  if (given) return given;
+  const file = join(state, 'secret');
+  if (!existsSync(file)) writeFileSync(file, randomBytes(32).toString('hex'), { mode: 0o600, flush: true });
+  return readFileSync(file, 'utf8').trim();
 }

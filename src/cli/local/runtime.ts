@@ -8,12 +8,12 @@ import type { Readable } from 'node:stream';
 import type { ProblemDocument } from '../../format/documents.ts';
 import type { Project } from '../../format/graph.ts';
 import { fingerprint } from '../../format/hash.ts';
-import { CONTROL_HEADER, CONTROL_PATH, LOCAL_BINDING, type LocalOptions } from '../../format/local.ts';
+import { CONTROL_HEADER, CONTROL_PATH, LOCAL_BINDING, type LocalOptions, SIGNING_BINDING } from '../../format/local.ts';
 import { packageFile, writeBundle } from '../bundle.ts';
 import { CliFailure } from '../failure.ts';
 import { httpFetch } from '../http-fetch.ts';
 import { DEFAULT_PORT, type Folders, invocation } from '../options.ts';
-import { type Build, buildFingerprint, takesOver } from './environment.ts';
+import { type Build, buildFingerprint, signingSecretOf, takesOver } from './environment.ts';
 import type { Launch, Report } from './keeper.ts';
 import { identify, kill, type ProcessIdentity } from './process-identity.ts';
 import type { StateLock } from './state-lock.ts';
@@ -135,7 +135,11 @@ export class Runtime {
     writeBundle(folder, build.project);
     const ownRunsOnly = !takesOver(folders.state, mode, build);
     const local: LocalOptions = { mode, controlKey: this.#controlKey, cli: invocation(folders), ownRunsOnly, origin };
-    const bindings = { ...build.bindings, [LOCAL_BINDING]: JSON.stringify(local) };
+    const bindings = {
+      ...build.bindings,
+      [SIGNING_BINDING]: signingSecretOf(folders.state, build),
+      [LOCAL_BINDING]: JSON.stringify(local),
+    };
     const allowPrivate = mode !== 'serve' || build.project.settings.policy?.allow_private === true;
     mkdirSync(store, { recursive: true });
     writeFileSync(

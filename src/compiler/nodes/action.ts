@@ -4,6 +4,7 @@ import { durationMs, formatDuration } from '../../format/duration.ts';
 import { isObject, type JsonObject, own } from '../../format/json.ts';
 import { LIMITS } from '../../format/limits.ts';
 import { suggest } from '../../format/wording.ts';
+import { lowerFields } from '../fields.ts';
 import type { Lowering } from '../lowering.ts';
 import { readPart } from '../shape.ts';
 import type { Lower } from './lower.ts';
@@ -35,7 +36,7 @@ export const action: Lower<'action'> = (node, lowering) => {
     type: 'action',
     uses: node.uses,
     with: lowerInput(node.uses, lowering),
-    output: node.output && lowering.fields(['output'], node.output),
+    output: node.output && lowerFields('output', node.output, lowering),
     timeoutMs,
     retry: { attempts: node.retry?.attempts ?? 1, backoffMs, maxBackoffMs },
     next: lowering.next(node.next, 'done'),

@@ -3,14 +3,29 @@ import { isObject } from '../../format/json.ts';
 import type { GraphNode, NodeFile } from '../../format/nodes/index.ts';
 import type { Target } from '../../format/nodes/routing.ts';
 import { suggest } from '../../format/wording.ts';
+import { lowerAsking } from '../asking.ts';
 import type { Lowering } from '../lowering.ts';
 import { ASKING_KEYS, type Lower } from './lower.ts';
 
 export const decision: Lower<'decision'> = (node, lowering) => {
   const choices = lowerChoices(node, lowering);
+  lowering.warnUnless('allow_custom', 'custom');
+  if (node.allow_custom && lowering.wrote('prompt') && !lowering.wrote('next', 'custom')) {
+    lowering.report(
+      ['allow_custom'],
+      'unrouted-choice',
+      'a custom answer leads nowhere',
+      'add `next: { custom: … }` to the node',
+    );
+  }
   const keys = choices.map((choice) => choice.key);
   if (!lowering.wrote('prompt')) checkRulesAlone(keys, lowering);
-  else if (node.default !== undefined && !isTemplate(node.default) && !lowering.wrote('choices', node.default)) {
+  else if (
+    node.default !== undefined &&
+    !node.allow_custom &&
+    !isTemplate(node.default) &&
+    !lowering.wrote('choices', node.default)
+  ) {
     lowering.reportValue(
       ['default'],
       'invalid-value',
@@ -23,8 +38,9 @@ export const decision: Lower<'decision'> = (node, lowering) => {
     choices,
     prompt: lowering.template(['prompt'], node.prompt),
     default: lowering.template(['default'], node.default),
-    asking: lowering.asking(node),
-    next: isObject(node.next) ? lowering.next(node.next, '', ['cancelled']) : {},
+    allowCustom: node.allow_custom || undefined,
+    asking: lowerAsking(node, lowering),
+    next: isObject(node.next) ? lowering.next(node.next, '', ['custom', 'cancelled']) : {},
   };
 };
 
@@ -60,7 +76,7 @@ function lowerChoices(node: NodeFile<'decision'>, lowering: Lowering): GraphNode
 function checkRulesAlone(keys: readonly string[], lowering: Lowering): void {
   lowering.warnUnless('prompt', 'cancelled');
   lowering.refuseIdle(
-    [...ASKING_KEYS, 'default'],
+    [...ASKING_KEYS, 'default', 'allow_custom'],
     'a decision without a `prompt` never asks',
     'add a `prompt`, or remove it',
   );

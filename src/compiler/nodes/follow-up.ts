@@ -1,9 +1,37 @@
+import type { Field } from '../../format/fields.ts';
+import { lowerAsking } from '../asking.ts';
+import { lowerFields } from '../fields.ts';
 import type { Lower } from './lower.ts';
 
-export const followUp: Lower<'follow-up'> = (node, lowering) => ({
-  type: 'follow-up',
-  prompt: lowering.template(['prompt'], node.prompt),
-  fields: lowering.fields(['fields'], node.fields),
-  asking: lowering.asking(node),
-  next: lowering.next(node.next, 'answered', ['answered', 'cancelled']),
-});
+const NEEDS = {
+  choice: {
+    field: 'a field with `choices` or `enum`',
+    fits: ({ choices, schema }: Field) => (choices ?? schema.enum) !== undefined,
+  },
+  confirmation: { field: 'a boolean field', fits: ({ schema }: Field) => schema.type === 'boolean' },
+};
+
+export const followUp: Lower<'follow-up'> = (node, lowering) => {
+  const { strategy, allow_partial: allowPartial, max_rounds: maxRounds } = node;
+  const fields = lowerFields('fields', node.fields, lowering);
+  const needed = strategy === 'choice' || strategy === 'confirmation' ? NEEDS[strategy] : undefined;
+  if (needed && !fields.some(needed.fits)) {
+    lowering.reportValue(
+      ['strategy'],
+      'invalid-value',
+      `\`strategy: ${strategy}\` needs ${needed.field}`,
+      'add one, or remove `strategy`',
+    );
+  }
+  if (!allowPartial) lowering.warnUnless('max_rounds', 'incomplete');
+  return {
+    type: 'follow-up',
+    prompt: lowering.template(['prompt'], node.prompt),
+    fields,
+    strategy,
+    allowPartial: allowPartial || undefined,
+    maxRounds,
+    asking: lowerAsking(node, lowering),
+    next: lowering.next(node.next, 'answered', ['answered', 'incomplete', 'cancelled']),
+  };
+};

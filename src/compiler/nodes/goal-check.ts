@@ -1,3 +1,4 @@
+import { lowerAsking } from '../asking.ts';
 import { ASKING_KEYS, type Lower } from './lower.ts';
 
 export const goalCheck: Lower<'goal-check'> = (node, lowering) => {
@@ -27,5 +28,10 @@ export const goalCheck: Lower<'goal-check'> = (node, lowering) => {
   // A failed `check` gives `unmet` without asking anyone.
   const onlyAsks = goals.every((goal) => goal.check === undefined);
   const answers = [...(asks ? ['met', 'cancelled'] : []), ...(onlyAsks ? ['unmet'] : [])];
-  return { type: 'goal-check', goals, asking: lowering.asking(node), next: lowering.next(node.next, 'met', answers) };
+  return {
+    type: 'goal-check',
+    goals,
+    asking: lowerAsking(node, lowering),
+    next: lowering.next(node.next, 'met', answers),
+  };
 };

@@ -5,4 +5,4 @@ import type { Lowering } from '../lowering.ts';
 export type Lower<T extends NodeType> = (node: NodeFile<T>, lowering: Lowering) => GraphNode<T>;
 
 /** The keys that only matter to a node that asks. */
-export const ASKING_KEYS = ['show', 'timeout', 'assignees'];
+export const ASKING_KEYS = ['show', 'timeout', 'assignees', 'remind', 'escalate'];

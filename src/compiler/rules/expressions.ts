@@ -1,13 +1,16 @@
 import type { Reference, Span } from '../../expression/build.ts';
-import { compileExpression } from '../../expression/expression.ts';
+import { callbackTarget, compileExpression } from '../../expression/expression.ts';
 import { isTemplate } from '../../expression/template.ts';
 import { suggest } from '../../format/wording.ts';
 import type { Finding } from '../diagnostic.ts';
 import type { ExpressionSite } from '../lowering.ts';
 import type { Rule, Subject } from './rule.ts';
 
+const IN_NODES = ['input', 'nodes', 'errors', 'visits', 'run', 'vars'];
 const IN_SCOPE: Record<ExpressionSite['scope'], readonly string[]> = {
-  node: ['input', 'nodes', 'errors', 'visits', 'run', 'vars'],
+  node: IN_NODES,
+  field: [...IN_NODES, 'fields'],
+  settings: ['vars'],
   trigger: ['event', 'vars'],
   input: ['run', 'vars'],
 };
@@ -32,6 +35,7 @@ export const expressions: Rule = (subject) => {
       );
       continue;
     }
+    if (callbackTarget(site.source) !== undefined) continue;
     const { mistakes, references } = compileExpression(site.source);
     for (const mistake of mistakes) {
       const hint = isTemplate(site.source)
@@ -78,7 +82,7 @@ function fieldsOf(
   if (root === 'run') return RUN_FIELDS;
   if (root === 'vars') return declared?.vars;
   if (root === 'event') return EVENT_FIELDS[graph.triggers[site.path[1] as string]?.type ?? 'webhook'];
-  if (root !== 'input') return nodeIds;
-  const input = source.tree(['input']);
-  return input?.kind === 'map' ? input.entries : undefined;
+  if (root !== 'input' && root !== 'fields') return nodeIds;
+  const fields = source.tree(root === 'input' ? ['input'] : site.path.slice(0, -2));
+  return fields?.kind === 'map' ? fields.entries : undefined;
 }

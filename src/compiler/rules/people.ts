@@ -4,13 +4,20 @@ import type { Rule } from './rule.ts';
 /** Everyone that a question names exists. */
 export const people: Rule = ({ source, sites, declared }) => {
   if (declared === undefined) return;
-  for (const { path, name, needs } of sites.people) {
+  for (const { path, name, needs, roleOnly } of sites.people) {
+    if (roleOnly && declared.principals.has(name)) {
+      source.report(source.key(path), {
+        code: 'unknown-role',
+        message: `\`${name}\` is a principal, and a quorum counts roles`,
+        hint: 'give them a role of their own',
+      });
+    }
     const principal =
       declared.principals.get(name) ??
       [...declared.principals.values()].find(({ email }) => email === name.toLowerCase());
     if (!declared.people.has(name) && principal === undefined) {
       const hint = suggest(name, [...declared.people], 'add it under `roles` or `principals` in holdpoint.yaml');
-      source.report(source.value(path), {
+      source.report(roleOnly ? source.key(path) : source.value(path), {
         code: 'unknown-role',
         message: `there is no role or principal \`${name}\``,
         hint,

@@ -1,7 +1,8 @@
-import { compileExpression, secretName } from '../../expression/expression.ts';
+import { callbackTarget, compileExpression, secretName } from '../../expression/expression.ts';
 import { type Hole, scanTemplate } from '../../expression/template.ts';
 import type { Path } from '../../format/json.ts';
 import { suggest } from '../../format/wording.ts';
+import type { ExpressionSite } from '../lowering.ts';
 import type { Range } from '../tree.ts';
 import type { Rule, Subject } from './rule.ts';
 
@@ -12,6 +13,12 @@ export const secrets: Rule = (subject) => {
 
   const carrying = new Set<string>();
   for (const site of sites.expressions) {
+    const target = callbackTarget(site.source);
+    if (target !== undefined) {
+      checkCallback(target, site, subject);
+      carrying.add(callOf(site.path));
+      continue;
+    }
     const reference = compileExpression(site.source).references.find(({ root }) => root === 'secrets');
     if (reference === undefined) continue;
     const at = source.within(site.path, {
@@ -47,6 +54,27 @@ export const secrets: Rule = (subject) => {
     );
   }
 };
+
+function checkCallback(target: string, site: ExpressionSite, { source, graph, nodeIds }: Subject): void {
+  const at = source.within(site.path, {
+    start: site.start + site.source.search(/\S/),
+    end: site.start + site.source.trimEnd().length,
+  });
+  const followUps = Object.keys(graph.nodes).filter((id) => graph.nodes[id]?.type === 'follow-up');
+  if (!site.inCall) {
+    source.report(at, {
+      code: 'secret-leak',
+      message: "a callback's URL here would be stored or shown",
+      hint: 'put it in the `with` of an action that makes a call',
+    });
+  } else if (!followUps.includes(target) && (Object.hasOwn(graph.nodes, target) || !nodeIds.has(target))) {
+    source.report(at, {
+      code: 'unknown-target',
+      message: `there is no follow-up \`${target}\``,
+      hint: suggest(target, followUps, 'a callback answers a node of the type `follow-up`'),
+    });
+  }
+}
 
 function callOf(path: Path): string {
   return path.slice(0, 3).join('.');

@@ -6,6 +6,7 @@ import { isObject, type Json, own } from '../../format/json.ts';
 import type { GraphNode } from '../../format/nodes/index.ts';
 import { describeErrors } from '../../format/problems.ts';
 import { renderCall } from '../call.ts';
+import { issueCallback } from '../callbacks.ts';
 import { errorsOf, missingFields, renderField, withDefaults } from '../form.ts';
 import { CELLS } from '../state.ts';
 import type { Step } from '../turn.ts';
@@ -25,7 +26,7 @@ export const action: Behaviour<'action'> = {
       const { turn, visit } = step;
       const idempotencyKey = `${turn.head.id}-${visit.id}`;
       turn.set(CELLS.call(visit.id), {
-        ...renderCall(node.uses, node.with, step),
+        ...renderCall(node.uses, node.with, { ...step, callback: (target) => issueCallback(step, target) }),
         timeoutMs: node.timeoutMs,
         idempotencyKey,
       });

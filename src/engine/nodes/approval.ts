@@ -1,15 +1,23 @@
+import { evaluate } from '../../expression/expression.ts';
+import { Fault } from '../../expression/fault.ts';
 import { renderText } from '../../expression/template.ts';
+import type { Quorum } from '../../format/documents.ts';
 import { hashJson } from '../../format/hash.ts';
 import { type FieldError, invalidInput } from '../../format/problems.ts';
-import { hasSigned } from '../entitlement.ts';
-import type { Reply } from '../events.ts';
+import { listNames } from '../../format/wording.ts';
+import { namesIn } from '../circles.ts';
+import { hasSigned, isNamedIn, refusal } from '../entitlement.ts';
+import type { Reply, World } from '../events.ts';
 import { sortValues } from '../form.ts';
+import { describeQuorum, seatsOf, shortfall } from '../quorum.ts';
 import type { Taken } from '../reply.ts';
-import { ask, renderShow } from '../requests.ts';
+import { draftRequest, openRequest, renderShow } from '../requests.ts';
 import type { Request, Signature } from '../state.ts';
 import type { Step } from '../turn.ts';
 import type { Behaviour, Ending } from './behaviour.ts';
 import { choiceFields } from './choice-fields.ts';
+
+const LISTED_REASONS = 5;
 
 export const approval: Behaviour<'approval'> = {
   good: 'approved',
@@ -23,16 +31,45 @@ export const approval: Behaviour<'approval'> = {
       inputType: 'approval' as const,
       message,
       show,
-      fields: choiceFields(choices.map((key) => ({ key }))),
+      fields: choiceFields(choices.map((value) => ({ value }))),
       audience: {
         needs: 'approve' as const,
         barred: node.selfApproval ? undefined : [head.startedBy, ...(head.selves ?? [])],
+        excluded: node.exclude === undefined ? undefined : namesIn(evaluate(node.exclude, step), '`exclude`'),
       },
       approval: { digest: hashJson({ message, show: show ?? null }), quorum: node.quorum, signatures: [] },
     };
-    return ask(question, node.asking, step);
+    const request = draftRequest(question, node.asking, step);
+    refuseIfHopeless(request, node.quorum, step.turn.world);
+    return openRequest(request, step);
   },
 };
+
+/** A run must not wait for signatures that no set of people could give. */
+function refuseIfHopeless({ audience: first, escalation }: Request, quorum: Quorum, { principals }: World): void {
+  const audience = { ...first, added: escalation?.to };
+  const everyone = [...principals.values()];
+  const able = everyone.filter((caller) => refusal(audience, caller) === undefined);
+  const signers = able.map((caller) => ({ seats: seatsOf(quorum, audience, caller) }));
+  if (shortfall(quorum, signers) === 0) return;
+
+  const known = new Set(everyone.flatMap(({ name, email }) => [name, email]));
+  const strangers = (audience.individuals ?? []).filter((name) => !known.has(name));
+  const unrestricted = { ...audience, barred: undefined, excluded: undefined };
+  const named = everyone.filter((caller) => isNamedIn(audience, caller) || refusal(unrestricted, caller) === undefined);
+  const reasons = [
+    ...(strangers.length > 0 ? [`No principal is called ${listNames(strangers)}.`] : []),
+    ...named.flatMap((caller) => refusal(audience, caller) ?? []).slice(0, LISTED_REASONS),
+  ];
+  throw new Fault(
+    'APPROVAL_IMPOSSIBLE',
+    [
+      `The approval needs ${describeQuorum(quorum)}, and ${able.length > 0 ? `only ${listNames(able.map(({ name }) => name))}` : 'nobody'} may approve.`,
+      ...reasons,
+    ].join(' '),
+    'Add principals with the permission `approve`, widen `approvers`, or lower `quorum`.',
+  );
+}
 
 /** Each approver's reply stands alone: nothing is collected from one for the next. */
 export function countSignature(request: Request, reply: Reply, { turn, budget }: Step): Taken {
@@ -43,17 +80,26 @@ export function countSignature(request: Request, reply: Reply, { turn, budget }:
   errors.push(...omissions(reply, comment));
   if (errors.length > 0) {
     return {
-      problem: invalidInput(errors, 'Nothing was recorded. Send `choice` again, with `comment` if you have one.'),
+      problem: {
+        ...invalidInput(errors, 'Nothing was recorded. Send the whole reply again.'),
+        tried: { choice: String(valid.choice ?? '') },
+      },
     };
   }
 
-  const signature = { by: reply.caller.name, at: turn.world.now, comment };
+  const signature = {
+    by: reply.caller.name,
+    at: turn.world.now,
+    comment,
+    seats: seatsOf(tally.quorum, request.audience, reply.caller),
+  };
   if (valid.choice !== 'approve') {
     return { request, values, settle: () => decided(valid.choice as string, [signature], tally.digest) };
   }
   if (hasSigned(request, reply.caller)) return {};
   const signatures = [...tally.signatures, signature];
-  const settle = signatures.length >= tally.quorum ? () => decided('approve', signatures, tally.digest) : undefined;
+  const settle =
+    shortfall(tally.quorum, signatures) === 0 ? () => decided('approve', signatures, tally.digest) : undefined;
   return { request: { ...request, approval: { ...tally, signatures } }, values, settle };
 }
 

@@ -1,27 +1,15 @@
 import type { Field } from '../../format/fields.ts';
 import { LIMITS } from '../../format/limits.ts';
-
-export interface Option {
-  readonly key: string;
-  readonly label?: string;
-  readonly description?: string;
-}
+import { type Option, withOptions } from '../../format/options.ts';
 
 /** The fields with which decisions and approvals are answered. */
-export function choiceFields(options: readonly Option[], fallback?: string): Field[] {
-  const labelled = options.some(({ label, description }) => label !== undefined || description !== undefined);
-  const schema = {
-    type: 'string' as const,
-    enum: options.map(({ key }) => key),
-    ...(labelled && {
-      oneOf: options.map(({ key, label, description }) => ({
-        const: key,
-        title: label ?? key,
-        ...(description !== undefined && { description }),
-      })),
-    }),
-    ...(fallback !== undefined && { default: fallback }),
-  };
+export function choiceFields(options: readonly Option[], fallback?: string, allowCustom = false): Field[] {
+  const free = allowCustom && { minLength: 1, maxLength: LIMITS.commentChars };
+  const schema = withOptions(
+    { type: 'string', ...free, ...(fallback !== undefined && { default: fallback }) },
+    options,
+    allowCustom,
+  );
   return [
     { name: 'choice', schema, optional: false },
     { name: 'comment', schema: { type: 'string', maxLength: LIMITS.commentChars }, optional: true },

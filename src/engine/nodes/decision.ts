@@ -21,16 +21,17 @@ export const decision: Behaviour<'decision'> = {
     const text = (template: string | undefined): string | undefined =>
       template === undefined ? undefined : renderText(template, step);
     const options = node.choices.map(({ key, label, description }) => ({
-      key,
+      value: key,
       label: text(label),
       description: text(description),
     }));
     const earlier = step.turn.get(CELLS.output(step.visit.scope, step.visit.node as string));
-    const offered = (key: unknown): string | undefined => options.find((option) => option.key === key)?.key;
+    const offered = (key: unknown): string | undefined =>
+      node.allowCustom && typeof key === 'string' ? key : options.find(({ value }) => value === key)?.value;
     const answered = isObject(earlier) && earlier.by !== null ? offered(earlier.choice) : undefined;
     const fallback = offered(text(node.default));
     const choice = answered ?? fallback;
-    const fields = choiceFields(options, fallback === undefined ? undefined : choice);
+    const fields = choiceFields(options, fallback === undefined ? undefined : choice, node.allowCustom);
     return ask(
       {
         inputType: 'decision',
@@ -43,5 +44,8 @@ export const decision: Behaviour<'decision'> = {
     );
   },
 
-  answer: (node, _step, values, by) => chosen(node.choices.find(({ key }) => key === values.choice) as Choice, by),
+  answer(node, _step, { choice = null }, by) {
+    const listed = node.choices.find(({ key }) => key === choice);
+    return listed ? chosen(listed, by) : { outcome: 'custom', output: { choice, by } };
+  },
 };

@@ -1,6 +1,10 @@
 import { renderText } from '../../expression/template.ts';
 import { type JsonObject, own } from '../../format/json.ts';
+import { CALLBACK_CALLER } from '../../format/principals.ts';
 import { listNames } from '../../format/wording.ts';
+import { slotOf } from '../callbacks.ts';
+import { renderChoices } from '../choices.ts';
+import { inactiveFields } from '../conditions.ts';
 import { defaultsOf, renderField, sortValues } from '../form.ts';
 import { ask } from '../requests.ts';
 import { CELLS } from '../state.ts';
@@ -9,8 +13,9 @@ import type { Behaviour } from './behaviour.ts';
 export const followUp: Behaviour<'follow-up'> = {
   good: 'answered',
   enter(node, step) {
-    const rendered = node.fields.map((field) => renderField(field, step));
-    const answers = step.turn.get(CELLS.output(step.visit.scope, step.visit.node as string)) as JsonObject | undefined;
+    const { turn, visit } = step;
+    const rendered = node.fields.map((field) => renderField(renderChoices(field, step), step));
+    const answers = turn.get(CELLS.output(visit.scope, visit.node as string)) as JsonObject | undefined;
     const earlier = answers === undefined ? {} : sortValues(rendered, answers, step.budget).valid;
     // Leaving a field out on a return visit must not put its default back over an earlier answer.
     const fields = rendered.map((field) => {
@@ -23,11 +28,19 @@ export const followUp: Behaviour<'follow-up'> = {
       node.prompt === undefined
         ? `Please give ${listNames(fields.map(({ name }) => name))}.`
         : renderText(node.prompt, step);
-    return ask(
-      { inputType: 'follow-up', message, fields, recommended: { ...defaultsOf(fields), ...earlier } },
-      node.asking,
-      step,
-    );
+    const { allowPartial = false, maxRounds, strategy } = node;
+    const hasCallback = turn.get(CELLS.callback(slotOf(turn, visit.scope, visit.node as string))) !== undefined;
+    const question = {
+      inputType: 'follow-up' as const,
+      message,
+      fields,
+      strategy,
+      recommended: { ...defaultsOf(fields), ...earlier },
+      inactive: inactiveFields(fields, {}, step),
+      patience: allowPartial || maxRounds !== undefined ? { allowPartial, roundsLeft: maxRounds ?? 1 } : undefined,
+      audience: hasCallback ? { owner: CALLBACK_CALLER.name } : {},
+    };
+    return ask(question, node.asking, step);
   },
 
   answer: (_node, _step, values) => ({ outcome: 'answered', output: values }),

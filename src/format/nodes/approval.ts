@@ -1,15 +1,22 @@
 import * as v from 'valibot';
-import { key, requiredKey, template, wholeNumber } from '../keys.ts';
+import { quorum } from '../documents.ts';
+import { expression, key, mapOf, requiredKey, slug, template, wholeNumber } from '../keys.ts';
 import { LIMITS } from '../limits.ts';
 import { askingKeys, graphAsking, people } from './asking.ts';
 import { graphNodeKeys, nextKey, nodeKeys } from './routing.ts';
+
+const count = wholeNumber(1, LIMITS.quorum);
 
 export const file = v.strictObject({
   type: requiredKey(v.literal('approval'), 'Holds the run until enough people sign.'),
   ...nodeKeys,
   prompt: key(template, 'What is being approved.'),
   approvers: key(people, 'The roles and principals who may decide. Default: every human with `approve`.'),
-  quorum: key(wholeNumber(1, LIMITS.quorum), 'How many different people must approve. Default: 1.'),
+  quorum: key(
+    v.union([count, mapOf(slug, count)]),
+    'How many different people must approve, in all or by role. Default: 1.',
+  ),
+  exclude: key(expression, 'Gives the names or addresses of people who may not decide.'),
   self_approval: key(v.boolean(), 'Whether whoever started the run or gave its inputs may decide. Default: true.'),
   ...askingKeys,
   next: nextKey(['approved', 'rejected', 'revised', 'timeout']),
@@ -19,7 +26,8 @@ export const graph = v.strictObject({
   type: v.literal('approval'),
   ...graphNodeKeys,
   prompt: v.optional(v.string()),
-  quorum: v.number(),
+  quorum,
+  exclude: v.optional(v.string()),
   selfApproval: v.boolean(),
   asking: graphAsking,
 });

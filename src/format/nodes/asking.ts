@@ -1,14 +1,22 @@
 import * as v from 'valibot';
 import { duration } from '../duration.ts';
 import { json } from '../json.ts';
-import { key, listOf } from '../keys.ts';
+import { key, listOf, requiredKey, template } from '../keys.ts';
 
-export const people = listOf(v.string());
+/** Roles, principals and addresses. A template gives principals or addresses, and never a role. */
+export const people = listOf(template);
+
+const escalate = v.strictObject({
+  after: requiredKey(duration, 'How long to wait before more people may answer.'),
+  to: requiredKey(people, 'The roles and principals who may then answer as well.'),
+});
 
 /** The keys of every node that asks. */
 export const askingKeys = {
   show: key(json, 'Data to show beside the question.'),
   timeout: key(duration, 'How long to wait for an answer. Without it, the question waits for ever.'),
+  remind: key(duration, 'Notify again each time this long has passed.'),
+  escalate: key(escalate, 'Bring in more people if there is no answer.'),
 };
 
 export const assigneesKey = key(people, 'The roles and principals who may answer. Default: all with `reply`.');
@@ -18,5 +26,7 @@ export const graphAsking = v.strictObject({
   timeoutMs: v.optional(v.number()),
   /** Assignees or approvers. */
   people: v.optional(v.array(v.string())),
+  remindMs: v.optional(v.number()),
+  escalate: v.optional(v.strictObject({ afterMs: v.number(), to: v.array(v.string()) })),
 });
 export type Asking = v.InferOutput<typeof graphAsking>;

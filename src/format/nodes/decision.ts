@@ -18,9 +18,10 @@ export const file = v.strictObject({
   choices: requiredKey(mapOf(choiceKey, choice), 'The choices, tried in order.'),
   prompt: key(template, 'The question to ask when no `when` holds.'),
   default: key(template, 'The recommended choice, which an empty reply accepts.'),
+  allow_custom: key(v.boolean(), 'Take an answer that is none of the choices, with the outcome `custom`.'),
   ...askingKeys,
   assignees: assigneesKey,
-  next: nextKey(['timeout', 'cancelled']),
+  next: nextKey(['custom', 'timeout', 'cancelled']),
 });
 
 export const graph = v.strictObject({
@@ -37,5 +38,6 @@ export const graph = v.strictObject({
   ),
   prompt: v.optional(v.string()),
   default: v.optional(v.string()),
+  allowCustom: v.optional(v.boolean()),
   asking: graphAsking,
 });

@@ -1,6 +1,7 @@
 import * as v from 'valibot';
-import { fields, graphField } from '../fields.ts';
-import { key, requiredKey, template } from '../keys.ts';
+import { strategy } from '../documents.ts';
+import { askedFields, graphField } from '../fields.ts';
+import { key, requiredKey, template, wholeNumber } from '../keys.ts';
 import { askingKeys, assigneesKey, graphAsking } from './asking.ts';
 import { graphNodeKeys, nextKey, nodeKeys } from './routing.ts';
 
@@ -9,12 +10,15 @@ export const file = v.strictObject({
   ...nodeKeys,
   prompt: key(template, 'The question.'),
   fields: requiredKey(
-    v.pipe(fields, v.minEntries(1, 'at least one field')),
+    v.pipe(askedFields, v.minEntries(1, 'at least one field')),
     'What to ask for: names and their JSON Schemas.',
   ),
+  strategy: key(strategy, 'How the question is put. Default: chosen from the fields.'),
+  allow_partial: key(v.boolean(), 'Let a reply end the question as `incomplete`, with fields still missing.'),
+  max_rounds: key(wholeNumber(1, 100), 'How many replies to take before the question ends as `incomplete`.'),
   ...askingKeys,
   assignees: assigneesKey,
-  next: nextKey(['answered', 'timeout', 'cancelled']),
+  next: nextKey(['answered', 'incomplete', 'timeout', 'cancelled']),
 });
 
 export const graph = v.strictObject({
@@ -22,5 +26,8 @@ export const graph = v.strictObject({
   ...graphNodeKeys,
   prompt: v.optional(v.string()),
   fields: v.array(graphField),
+  strategy: v.optional(strategy),
+  allowPartial: v.optional(v.boolean()),
+  maxRounds: v.optional(v.number()),
   asking: graphAsking,
 });

@@ -10,6 +10,7 @@ export function controlRoutes(app: App): void {
     const { deployment, partitions } = call.env;
     const key = deployment.local?.controlKey;
     if (key === undefined || hashText(call.req.header(CONTROL_HEADER) ?? '') !== hashText(key)) return call.notFound();
+    if (deployment.local?.mode !== 'command') partitions.origin = new URL(call.req.url).origin;
     unwrap(await partitions.sendToAll(call.req.param('action') as 'wake' | 'drain', { waitMs: waitMsOf(call) }));
     return Response.json({});
   });

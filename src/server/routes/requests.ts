@@ -1,9 +1,6 @@
-import { replyBody } from '../../format/documents.ts';
-import { bodyOf, pagingOf, sendingOf } from '../reading.ts';
-import { refuse } from '../refusal.ts';
+import { pagingOf, sendingOf } from '../reading.ts';
+import { replyOf } from '../reply-body.ts';
 import { type App, gateOf, presenterOf } from '../site.ts';
-
-const EXAMPLE = '{"values": {"name": "value"}} or {"cancel": true}';
 
 export function requestRoutes(app: App): void {
   app.get('/v1/requests', async (call) => {
@@ -18,11 +15,7 @@ export function requestRoutes(app: App): void {
 
   app.post('/v1/requests/:id/reply', async (call) => {
     const gate = gateOf(call);
-    const body = await bodyOf(call, replyBody, EXAMPLE);
-    // A body that was forgotten must not accept the defaults.
-    if ((body.values === undefined) !== (body.cancel === true)) {
-      refuse('INVALID_REQUEST', 'A reply has either `values` or `cancel`.', `Send a body such as ${EXAMPLE}.`);
-    }
+    const { as: _, ...body } = await replyOf(call);
     return Response.json(presenterOf(call).run(await gate.reply(call.req.param('id'), body, sendingOf(call))));
   });
 }

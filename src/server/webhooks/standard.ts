@@ -1,16 +1,8 @@
 import { base64 } from '../../expression/values.ts';
+import { standardWebhookKey } from '../../format/signing.ts';
 import { hmac, MISMATCH, type Scheme, sameText } from './scheme.ts';
 
 const TOLERANCE_SECONDS = 300;
-
-function keyOf(secret: string): Uint8Array | undefined {
-  try {
-    const key = Uint8Array.from(atob(secret.replace(/^whsec_/, '')), (char) => char.charCodeAt(0));
-    return key.length > 0 ? key : undefined;
-  } catch {
-    return undefined;
-  }
-}
 
 /** Standard Webhooks. */
 export const standard: Scheme = {
@@ -22,7 +14,7 @@ export const standard: Scheme = {
     if (!(Math.abs(nowMs / 1000 - Number(timestamp)) <= TOLERANCE_SECONDS)) {
       return `The timestamp is more than ${TOLERANCE_SECONDS} seconds from now.`;
     }
-    const key = keyOf(secret);
+    const key = standardWebhookKey(secret);
     if (key === undefined) return 'The secret is not base64 after `whsec_`.';
     const expected = `v1,${base64(await hmac(key, `${id}.${timestamp}.`, bytes))}`;
     return signatures.split(' ').some((given) => sameText(given, expected)) ? undefined : MISMATCH;

@@ -1,6 +1,7 @@
-import type { RequestState } from '../format/documents.ts';
-import { type Json, type JsonObject, own } from '../format/json.ts';
-import { type Schema, typesOf } from '../format/json-schema.ts';
+import type { RequestState } from './documents.ts';
+import { type Json, type JsonObject, own } from './json.ts';
+import { type Schema, typesOf } from './json-schema.ts';
+import { optionsOf } from './options.ts';
 
 const LONGEST_PLACEHOLDER = 200;
 const LONGEST_SUGGESTION = 500;
@@ -21,25 +22,32 @@ const BY_FORMAT: Record<string, string> = {
 };
 
 /** Values for all that is still missing, which fit the schema wherever one can be made up from it. */
-export function exampleValues({ missingFields, recommended, schema, inputType }: RequestState): JsonObject {
+export function exampleValues(
+  { missingFields, recommended, collected, schema, inputType }: RequestState,
+  tried?: JsonObject,
+): JsonObject {
+  // After a refused revision or rejection, what is pasted next must not approve.
+  if (inputType === 'approval' && tried !== undefined && tried.choice !== 'approve') {
+    return optionsOf(schema.properties?.choice).some(({ value }) => value === tried.choice)
+      ? { choice: tried.choice as string, comment: 'Say why' }
+      : { choice: 'CHOICE' };
+  }
   const names =
-    inputType === 'decision' && missingFields.length === 0 && 'choice' in recommended ? ['choice'] : missingFields;
+    missingFields.length > 0
+      ? missingFields
+      : Object.keys(recommended).filter((name) => !Object.hasOwn(collected, name));
   return Object.fromEntries(
-    names.map((name) => {
+    names.flatMap((name) => {
       const earlier = own(recommended, name);
-      return [
-        name,
-        earlier !== undefined && JSON.stringify(earlier).length <= LONGEST_SUGGESTION
-          ? earlier
-          : exampleOf(own(schema.properties, name)),
-      ];
+      if (earlier !== undefined && JSON.stringify(earlier).length <= LONGEST_SUGGESTION) return [[name, earlier]];
+      return missingFields.includes(name) ? [[name, exampleOf(own(schema.properties, name))]] : [];
     }),
   );
 }
 
 function exampleOf(schema: Schema | undefined): Json {
   if (typeof schema !== 'object') return 'example';
-  const given = [schema.examples?.[0], schema.default, schema.const, schema.enum?.[0]].find(
+  const given = [schema.examples?.[0], schema.default, schema.const, optionsOf(schema)[0]?.value].find(
     (value) => value !== undefined,
   );
   if (given !== undefined) return given;

@@ -1,0 +1,70 @@
+import { attempt, Fault } from '../expression/fault.ts';
+import { canonical, type JsonObject } from '../format/json.ts';
+import { invalidInput } from '../format/problems.ts';
+import { listNames } from '../format/wording.ts';
+import { activeFields, inactiveFields } from './conditions.ts';
+import type { Reply } from './events.ts';
+import { missingFields, refuseIfTooLarge, sortValues, withDefaults } from './form.ts';
+import { supplyInputs } from './inputs.ts';
+import type { Ending } from './nodes/behaviour.ts';
+import { behaviourAt } from './nodes/index.ts';
+import type { Taken } from './reply.ts';
+import { CELLS, type Request } from './state.ts';
+import type { Step } from './turn.ts';
+
+/** Adds a reply to what a request has collected, and says whether that settles it. */
+export function gather(before: Request, { values = {}, cancel, caller: { name: by } }: Reply, step: Step): Taken {
+  if (cancel) return { request: before, settle: () => ({ outcome: 'cancelled', by }) };
+  const { valid: fitting, errors } = sortValues(before.fields, values, step.budget);
+  // A choice is made by whoever sends it, so it is not left for the next reply to complete.
+  const valid = before.inputType === 'decision' && errors.length > 0 ? {} : fitting;
+  const collected = { ...before.collected, ...valid };
+  const given = before.inputType === 'input' ? step.turn.get(CELLS.input) : {};
+  const tooLarge = refuseIfTooLarge({ ...given, ...withDefaults(before.fields, collected) }, 'The answers together');
+  if (tooLarge) return { problem: tooLarge };
+  // With a budget of its own: an answer that is too costly to check must be refused, not fail the run.
+  const inactive = attempt(() => inactiveFields(before.fields, collected, step.turn.step(step.visit)));
+  if (inactive instanceof Fault) {
+    return { request: { ...before, collected }, values: valid, settle: () => raise(inactive) };
+  }
+
+  const request = { ...before, collected, inactive };
+  const changed = canonical(collected) !== canonical(before.collected);
+  const taken = { request, values: valid };
+  if (errors.length > 0) {
+    return {
+      ...(changed && taken),
+      problem: invalidInput(errors, 'Valid fields were kept. Send the others again, corrected.'),
+    };
+  }
+
+  const fields = activeFields(request);
+  const answers = withDefaults(
+    fields,
+    Object.fromEntries(Object.entries(collected).filter(([name]) => !inactive?.includes(name))),
+  );
+  const missing = missingFields(fields, collected);
+  if (missing.length === 0) return { ...taken, settle: (settling) => answer(request, settling, answers, by) };
+  const { patience } = request;
+  if (patience === undefined) return changed ? taken : {};
+  if (patience.roundsLeft > 1 && (changed || !patience.allowPartial)) {
+    return { ...taken, request: { ...request, patience: { ...patience, roundsLeft: patience.roundsLeft - 1 } } };
+  }
+  const failure = {
+    code: 'INCOMPLETE',
+    message: `The question ended without ${listNames(missing)}.`,
+    hints: ['Route the `incomplete` outcome.'],
+  };
+  return { ...taken, settle: () => ({ outcome: 'incomplete', output: answers, by, failure }) };
+}
+
+function raise(fault: Fault): never {
+  throw fault;
+}
+
+function answer({ inputType }: Request, step: Step, values: JsonObject, by: string): Ending {
+  if (inputType === 'input') return supplyInputs(step, values, by);
+  const { node, behaviour } = behaviourAt(step);
+  if (behaviour.answer === undefined) throw new Error(`a ${node.type} node has no answers to take`);
+  return { ...behaviour.answer(node, step, values, by), by };
+}

@@ -1,0 +1,47 @@
+import type { RequestDocument, RequestState } from './documents.ts';
+import { exampleValues } from './example.ts';
+import { guidanceFor } from './guidance.ts';
+import type { Json, JsonObject } from './json.ts';
+import type { LocalOptions } from './local.ts';
+import { shellWord, shellWords } from './shell.ts';
+
+/** Where the reader of a document is. */
+export interface Standpoint {
+  readonly origin: string;
+  readonly local: LocalOptions | undefined;
+  /** Under `dev`, the principal that they act as. */
+  readonly as?: string | null;
+}
+
+/** Adds to a request the ways of answering it that work from there. `tried` is a reply that was refused. */
+export function offer(request: RequestState, { origin, local, as }: Standpoint, tried?: JsonObject): RequestDocument {
+  const resumeUrl = `${origin}/v1/requests/${request.id}/reply`;
+  const values = exampleValues(request, tried);
+  const trusted = local !== undefined && local.mode !== 'serve';
+  const pairs = Object.entries(values).map(([name, value]) => `${name}=${argumentText(value)}`);
+  const flags = trusted ? [...local.cli.flags, ...(as ? ['--as', as] : [])] : ['--url', origin];
+  const credentials = trusted
+    ? as
+      ? ` -H ${shellWord(`Holdpoint-As: ${as}`)}`
+      : ''
+    : ' -H "Authorization: Bearer $HOLDPOINT_TOKEN"';
+  return {
+    ...request,
+    guidance: guidanceFor(request),
+    resumeUrl,
+    exampleCommand: `${local?.cli.program ?? 'holdpoint'} ${shellWords(['reply', request.id, ...pairs, ...flags])}`,
+    exampleCurl: `curl -s ${shellWord(resumeUrl)}${credentials} -H 'Content-Type: application/json' -d ${shellWord(inertJson({ values }))}`,
+  };
+}
+
+/** JSON with no character that a terminal would act on while it is pasted. */
+function inertJson(value: Json): string {
+  return JSON.stringify(value).replace(
+    /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu,
+    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}
+
+function argumentText(value: Json): string {
+  return typeof value === 'string' ? value.replace(/[\p{Cc}\p{Bidi_Control}\u2028\u2029]+/gu, ' ') : inertJson(value);
+}

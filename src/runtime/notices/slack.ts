@@ -1,0 +1,40 @@
+import type { JsonObject } from '../../format/json.ts';
+import { clip } from '../../format/wording.ts';
+import type { Message } from './compose.ts';
+
+/** A block holds 3,000 characters, and escaping can make five of one. */
+const BLOCK_CHARS = 590;
+
+const HEADLINES = {
+  'request.opened': 'needs an answer',
+  'request.reminded': 'still needs an answer',
+  'request.escalated': 'has had no answer, and is escalated',
+};
+
+/** Slack reads `<…>` as a mention or a link. */
+function escaped(text: string): string {
+  return clip(text, BLOCK_CHARS).replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
+}
+
+/** `show` is left out: a channel has more readers than a request has. */
+export function slackMessage({ type, run, request, link }: Message): JsonObject {
+  const state =
+    type === 'run.ended'
+      ? `ended: ${run.status}`
+      : request?.closed
+        ? `asked this, and it is closed (${request.closed.how})`
+        : HEADLINES[type];
+  const said = request ? [request.message, request.feedback] : [run.error?.message];
+  const texts = [`${run.pipeline} ${state}`, ...said].flatMap((text) => (text?.trim() ? [escaped(text)] : []));
+  const footer = link !== undefined && !request?.closed ? `<${link}|Answer> · ${run.id}` : run.id;
+  return {
+    text: [...texts, footer].join('\n'),
+    mrkdwn: false,
+    unfurl_links: false,
+    unfurl_media: false,
+    blocks: [
+      ...texts.map((text) => ({ type: 'section', text: { type: 'plain_text', text, emoji: false } })),
+      { type: 'section', text: { type: 'mrkdwn', text: footer, verbatim: true } },
+    ],
+  };
+}

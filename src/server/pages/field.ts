@@ -1,0 +1,84 @@
+import { html } from 'hono/html';
+import { toText } from '../../expression/values.ts';
+import { isList, type Json } from '../../format/json.ts';
+import { type SchemaObject, typesOf } from '../../format/json-schema.ts';
+import { allowsCustom, type Option, optionsOf } from '../../format/options.ts';
+import type { Markup } from './layout.ts';
+
+const MOST_BUTTONS = 12;
+const LONGEST_LINE = 200;
+
+const YES_OR_NO: Option[] = [
+  { value: true, label: 'Yes' },
+  { value: false, label: 'No' },
+];
+const INPUT_TYPES: Record<string, string> = { email: 'email', uri: 'url', date: 'date' };
+
+export interface FieldView {
+  readonly name: string;
+  readonly schema: SchemaObject;
+  readonly value: Json | undefined;
+  readonly note: string | undefined;
+  readonly errors: readonly string[];
+}
+
+export function fieldMarkup(view: FieldView): Markup {
+  const { name, schema, note, errors } = view;
+  const title = schema.title ?? name.charAt(0).toUpperCase() + name.slice(1).replaceAll('_', ' ');
+  const notes = html`${[schema.description, note].map((text) => (text ? html`<small>${text}</small>` : ''))}${errors.map((error) => html`<small class="bad" role="alert">This ${error}.</small>`)}`;
+  const single = typeof schema.items === 'object' ? schema.items : schema;
+  const listed = optionsOf(single);
+  const options = listed.length === 0 && schema.type === 'boolean' ? YES_OR_NO : listed;
+  if (options.length === 0) {
+    return html`<label class="field"><span class="name">${title}</span>${notes}${entry(view)}</label>`;
+  }
+  return html`<fieldset><legend>${title}</legend>${notes}${picker(view, title, options, single)}</fieldset>`;
+}
+
+function picker(
+  { name, schema, value }: FieldView,
+  title: string,
+  options: readonly Option[],
+  single: SchemaObject,
+): Markup {
+  const many = single !== schema;
+  const given = (value === undefined ? [] : isList(value) ? value : [value]).map(toText);
+  const chosen = (option: Option): boolean => given.includes(toText(option.value));
+  const other = given.find((text) => !options.some((option) => toText(option.value) === text));
+  const custom = allowsCustom(single)
+    ? html`<input class="entry" name="${many ? 'values' : 'custom'}.${name}" value="${other ?? ''}" placeholder="Another value" aria-label="${title}: another value">`
+    : '';
+  if (!many && options.length > MOST_BUTTONS) {
+    const items = options.map(
+      (option) =>
+        html`<option value="${toText(option.value)}" ${chosen(option) ? 'selected' : ''}>${option.label ?? toText(option.value)}</option>`,
+    );
+    return html`<select class="entry" name="values.${name}" aria-label="${title}"><option value=""></option>${items}</select>${custom}`;
+  }
+  const buttons = options.map(
+    (option) =>
+      html`<label class="option"><input type="${many ? 'checkbox' : 'radio'}" name="values.${name}" value="${toText(option.value)}" ${chosen(option) ? 'checked' : ''}><span>${option.label ?? toText(option.value)}${option.description ? html`<small>${option.description}</small>` : ''}</span></label>`,
+  );
+  return html`${buttons}${custom}`;
+}
+
+function entry({ name, schema, value }: FieldView): Markup {
+  const types = typesOf(schema);
+  const text = value === undefined ? '' : toText(value);
+  const example = schema.examples?.[0] ?? (types.includes('array') ? ['one', 'two'] : undefined);
+  const placeholder = example === undefined ? '' : `For example: ${toText(example)}`;
+  if (
+    types.includes('object') ||
+    types.includes('array') ||
+    text.includes('\n') ||
+    (schema.maxLength ?? 0) > LONGEST_LINE
+  ) {
+    // A browser drops the first line break in a text area.
+    return html`<textarea class="entry" name="values.${name}" rows="3" placeholder="${placeholder}">\n${text}</textarea>`;
+  }
+  // A phone's number pad has no minus sign.
+  const unsigned = (schema.minimum ?? schema.exclusiveMinimum ?? -1) >= 0;
+  const mode =
+    unsigned && types.includes('integer') ? 'numeric' : unsigned && types.includes('number') ? 'decimal' : 'text';
+  return html`<input class="entry" type="${INPUT_TYPES[schema.format ?? ''] ?? 'text'}" inputmode="${mode}" autocapitalize="off" name="values.${name}" value="${text}" placeholder="${placeholder}">`;
+}

@@ -1,0 +1,116 @@
+import { html } from 'hono/html';
+import { toText } from '../../expression/values.ts';
+import type { RequestState } from '../../format/documents.ts';
+import { isList, isObject, type Json, type JsonObject, own } from '../../format/json.ts';
+import type { SchemaObject } from '../../format/json-schema.ts';
+import { optionsOf } from '../../format/options.ts';
+import type { Problem } from '../../format/problems.ts';
+import { listNames, plural } from '../../format/wording.ts';
+import { fieldMarkup } from './field.ts';
+import { type Markup, page } from './layout.ts';
+
+const DEEPEST_LIST = 3;
+
+export interface Attempt {
+  readonly values: JsonObject;
+  readonly problem: Problem;
+  readonly status: number;
+}
+
+const time = (iso: string): string => `${iso.slice(0, 16).replace('T', ' ')} UTC`;
+
+/** One request, and never anything else of its run: a link opens no more than that. */
+export function requestPage(request: RequestState, viewer: string, attempt?: Attempt): Response {
+  const { pipeline, node, message, feedback, show, expiresAt, closed, canReply } = request;
+  const body = html`<p class="soft">${pipeline}${node === null ? '' : ` · ${node}`}</p>
+<h1>${message}</h1>
+${standing(request, viewer, attempt)}
+${feedback === null ? '' : html`<p class="note"><small>Sent back because</small>${feedback}</p>`}
+${show === null ? '' : html`<div class="well">${dataMarkup(show, 0)}</div>`}
+${tally(request)}
+${canReply ? form(request, attempt) : ''}
+<footer class="soft">${canReply ? `You answer as ${viewer}.` : ''} ${expiresAt !== null && !closed ? `Open until ${time(expiresAt)}.` : ''}</footer>`;
+  return page(`${pipeline} asks`, body, attempt?.status);
+}
+
+function standing(
+  { closed, canReply, approvals, answerableBy, collected, missingFields }: RequestState,
+  viewer: string,
+  attempt: Attempt | undefined,
+): Markup {
+  const note = (text: string): Markup => html`<p class="note ${attempt ? 'bad' : ''}" role="status">${text}</p>`;
+  if (closed) {
+    const how = `${closed.how.replace('run_', 'closed, as the run was ')}${closed.by === null ? '' : ` by ${closed.by}`} at ${time(closed.at)}`;
+    return note(
+      `${attempt ? 'Your answer was not taken. ' : ''}This request ${closed.how === 'timeout' ? `timed out at ${time(closed.at)}` : `was ${how}`}.`,
+    );
+  }
+  if (attempt) return note(attempt.problem.errors ? 'Some answers need another look.' : attempt.problem.detail);
+  if (approvals?.some(({ by }) => by === viewer)) return note('Your approval is recorded.');
+  if (!canReply) {
+    return note(
+      `This waits for ${answerableBy === null ? 'someone else' : listNames(answerableBy)}, and you cannot answer it.`,
+    );
+  }
+  return Object.keys(collected).length > 0 && missingFields.length > 0
+    ? note(`Saved so far. Still needed: ${listNames(missingFields)}.`)
+    : '';
+}
+
+function dataMarkup(value: Json, depth: number): Markup {
+  if (typeof value !== 'object' || value === null) {
+    return toText(value).includes('\n') ? html`<pre>\n${toText(value)}</pre>` : html`${toText(value)}`;
+  }
+  if (depth >= DEEPEST_LIST || Object.keys(value).length === 0) {
+    return html`<pre>${JSON.stringify(value, null, 2)}</pre>`;
+  }
+  if (isList(value)) return html`<ul>${value.map((item) => html`<li>${dataMarkup(item, depth + 1)}</li>`)}</ul>`;
+  return html`<dl>${Object.entries(value).map(([key, item]) => html`<dt>${key}</dt><dd>${dataMarkup(item, depth + 1)}</dd>`)}</dl>`;
+}
+
+function tally({ approvals, approvalsNeeded = 0, quorum, closed }: RequestState): Markup {
+  if (approvals === undefined || quorum === 1) return '';
+  const roles = isObject(quorum)
+    ? ` (in all: ${Object.entries(quorum)
+        .map(([role, count]) => `${count} from ${role}`)
+        .join(', ')})`
+    : '';
+  const signed = approvals.map(
+    ({ by, at, comment }) =>
+      html`<p class="soft">Approved by ${by} at ${time(at)}${comment === null ? '.' : `: ${comment}`}</p>`,
+  );
+  return html`${signed}${closed ? '' : html`<p class="soft">${plural(approvalsNeeded, 'approval')} still needed${roles}.</p>`}`;
+}
+
+function form(request: RequestState, attempt: Attempt | undefined): Markup {
+  const { inputType, schema, collected, recommended, conditions, digest } = request;
+  const isApproval = inputType === 'approval';
+  const fields = (Object.entries(schema.properties ?? {}) as [string, SchemaObject][]).filter(
+    ([name]) => !(isApproval && name === 'choice'),
+  );
+  const inputs = fields.map(([name, field]) => {
+    const condition = own(conditions, name);
+    const optional = !schema.required?.includes(name) && field.default === undefined;
+    return fieldMarkup({
+      name,
+      schema: field,
+      value: own(attempt?.values, name) ?? own(collected, name) ?? own(recommended, name),
+      note:
+        condition?.applies === false
+          ? `Only if ${condition.when.replaceAll('fields.', '')}`
+          : optional
+            ? 'Optional'
+            : undefined,
+      errors: (attempt?.problem.errors ?? [])
+        .filter(({ field: path }) => path === name || path.startsWith(`${name}.`))
+        .map(({ message }) => message),
+    });
+  });
+  const buttons = isApproval
+    ? optionsOf(schema.properties?.choice).map(
+        ({ value }) =>
+          html`<button name="values.choice" value="${toText(value)}">${toText(value).replace(/^./, (letter) => letter.toUpperCase())}</button>`,
+      )
+    : html`<button>Send</button><button name="cancel" value="true">Decline to answer</button>`;
+  return html`<form method="post" novalidate><input type="hidden" name="digest" value="${digest ?? ''}">${inputs}<div class="buttons">${buttons}</div></form>`;
+}

@@ -1,0 +1,69 @@
+import { LIMITS } from '../../format/limits.ts';
+import { PROBLEM_STATUS } from '../../format/problems.ts';
+import { Gate } from '../gate.ts';
+import { loggedIn, loginCookie, refuseForeignForm } from '../login.ts';
+import { signInPage } from '../pages/layout.ts';
+import { requestPage } from '../pages/request.ts';
+import { bytesOf, discardBody, idempotencyKeyOf, textOf } from '../reading.ts';
+import { Refusal } from '../refusal.ts';
+import { replyOf } from '../reply-body.ts';
+import { gateOfLink } from '../signed.ts';
+import { type App, type Call, gateOf, presenterOf } from '../site.ts';
+
+const REQUEST_PAGE = /^\/requests\/req_\w+$/;
+
+/** Whether a call is to one of these routes from something that wants a page, and not JSON. */
+export function wantsPage({ req }: Call): boolean {
+  const json = /json/.test(req.header('accept') ?? '') || /json/.test(req.header('content-type') ?? '');
+  return !json && /^\/(links\/|requests\/|sign-in)/.test(req.path);
+}
+
+export function pageRoutes(app: App): void {
+  app.on(['GET', 'POST'], '/links/:token', (call) => {
+    const { gate, requestId } = gateOfLink(call, call.req.param('token'));
+    return answer(call, gate, requestId);
+  });
+
+  app.on(['GET', 'POST'], '/requests/:id', async (call) => {
+    const { deployment, partitions, identity } = call.env;
+    if (identity.trustsLoopback || call.req.header('authorization') !== undefined) {
+      return answer(call, gateOf(call), call.req.param('id'));
+    }
+    const caller = loggedIn(call);
+    if (caller !== undefined) return answer(call, new Gate(deployment, partitions, caller), call.req.param('id'));
+    await discardBody(call.req.raw);
+    return signInPage(call.req.path);
+  });
+
+  app.post('/sign-in', async (call) => {
+    refuseForeignForm(call);
+    const form = new URLSearchParams(textOf(await bytesOf(call, LIMITS.requestBytes)));
+    const next = REQUEST_PAGE.exec(form.get('next') ?? '')?.[0] ?? '/';
+    const cookie = loginCookie(call, form.get('token')?.trim() ?? '');
+    if (cookie === undefined) return signInPage(next, 'That token is not that of any principal.');
+    return new Response(null, { status: 303, headers: { location: next, 'set-cookie': cookie } });
+  });
+}
+
+/** Only a POST decides: mail scanners and chat previews fetch every link they see. */
+async function answer(call: Call, gate: Gate, requestId: string): Promise<Response> {
+  const sent = call.req.method === 'POST' ? await replyOf(call) : undefined;
+  const asPage = wantsPage(call) && sent?.as !== 'reply';
+  if (sent !== undefined) {
+    const { as: _, ...body } = sent;
+    try {
+      await gate.reply(requestId, body, { waitMs: 0, idempotencyKey: idempotencyKeyOf(call) });
+    } catch (error) {
+      if (!asPage || !(error instanceof Refusal)) throw error;
+      const { problem } = error;
+      return requestPage(problem.request ?? (await gate.request(requestId)), gate.caller.name, {
+        values: body.values ?? {},
+        problem,
+        status: PROBLEM_STATUS[problem.code],
+      });
+    }
+  }
+  const request = await gate.request(requestId);
+  if (asPage) return requestPage(request, gate.caller.name);
+  return Response.json(presenterOf(call).request(request), { headers: { 'cache-control': 'no-store' } });
+}
