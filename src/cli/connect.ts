@@ -10,7 +10,7 @@ import type { Output } from './output/output.ts';
 export async function connected<T>(
   target: Target,
   output: Output,
-  work: (client: Client) => Promise<T>,
+  work: (client: Client, link: LocalLink) => Promise<T>,
   needs: Needs = 'runs',
 ): Promise<T> {
   const { url } = target;
@@ -29,6 +29,7 @@ export async function connected<T>(
       url
         ? new Client({ url: checkedUrl(url), token, as: target.as, fetch: fetchRemote })
         : new Client({ url: '', token, as: target.as, fetch: (path, init) => link.fetch(path, init) }),
+      link,
     );
   } catch (error) {
     if (!(error instanceof HoldpointError) || error.problem.request === undefined) throw error;

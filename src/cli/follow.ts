@@ -3,9 +3,7 @@ import { type Client, HoldpointError, type SendOptions } from '../client/client.
 import { hasEnded, type RunDocument } from '../format/documents.ts';
 import { LIMITS } from '../format/limits.ts';
 import { CliFailure } from './failure.ts';
-import { offeredRun } from './offers.ts';
-import { commandLine, type Target } from './options.ts';
-import type { Output, Reached } from './output/output.ts';
+import type { Output } from './output/output.ts';
 
 /** Gives nothing in place of a refusal: a principal may start or answer runs that it cannot read. */
 export async function ifPermitted<T>(call: Promise<T>): Promise<T | undefined> {
@@ -69,12 +67,4 @@ export async function follow(
   }
   while (after < run.seq && (await showPage(0)));
   return run;
-}
-
-export function reached(run: RunDocument, target: Target): Reached {
-  return {
-    kind: 'run',
-    run: offeredRun(run, target),
-    nextSteps: ['show', 'logs'].map((command) => commandLine([command, run.id], target)),
-  };
 }

@@ -2,11 +2,13 @@ import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
 import { HoldpointError } from '../client/client.ts';
 import { sentence } from '../format/wording.ts';
+import { audienceOf } from './audience.ts';
 import { packageFile } from './bundle.ts';
 import { build } from './commands/build.ts';
 import { cancel } from './commands/cancel.ts';
 import { check } from './commands/check.ts';
 import { dev } from './commands/dev.ts';
+import { inbox } from './commands/inbox.ts';
 import { init } from './commands/init.ts';
 import { logs } from './commands/logs.ts';
 import { reply } from './commands/reply.ts';
@@ -29,6 +31,7 @@ const COMMANDS: readonly CliCommand<never>[] = [
   serve,
   run,
   reply,
+  inbox,
   runs,
   show,
   logs,
@@ -38,11 +41,11 @@ const COMMANDS: readonly CliCommand<never>[] = [
 
 async function main(argv: readonly string[]): Promise<number> {
   // Known before parsing, so that a mistake in the arguments is JSON too.
-  const json = argv.includes('--json');
+  const audience = audienceOf(argv);
   let state = DEFAULT_STATE;
   let helpText = '';
   let outcome: Outcome | undefined;
-  const output = json ? ndjsonOutput(() => state) : humanOutput();
+  const output = audience === 'program' ? ndjsonOutput(() => state) : humanOutput(audience === 'terminal');
   const { version, description } = JSON.parse(readFileSync(packageFile('package.json'), 'utf8')) as {
     version: string;
     description: string;
@@ -91,7 +94,13 @@ function failureOf(error: unknown, command: string | undefined): Failed {
   if (error instanceof CommanderError) {
     const said = error.code === 'commander.help' ? 'There is no such command' : error.message;
     const message = sentence(said.replace(/^error: /, '').replace(/\n\((.*)\)/, '. $1'));
-    return { kind, code: USAGE, message, hints: [`See \`holdpoint ${command ? `${command} ` : ''}--help\`.`] };
+    const flag = /^error: unknown option '--([\w-]+)/.exec(error.message)?.[1];
+    const takesValues = flag !== undefined && (command === 'run' || command === 'reply');
+    const hints = [
+      ...(takesValues ? [`Values are given as name=value, not as flags: ${flag}=VALUE.`] : []),
+      `See \`holdpoint ${command ? `${command} ` : ''}--help\`.`,
+    ];
+    return { kind, code: USAGE, message, hints };
   }
   const { message, stack, syscall } = error as NodeJS.ErrnoException;
   if (syscall !== undefined) {

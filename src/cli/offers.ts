@@ -9,11 +9,18 @@ export function offeredRequest(request: RequestDocument, target: Target): Reques
   const rest = words.slice(words.indexOf(request.id) + 1);
   const flagsAt = rest.findIndex((word) => word.startsWith('--'));
   const answers = (flagsAt < 0 ? rest : rest.slice(0, flagsAt)).map(unquoted);
-  return { ...request, exampleCommand: commandLine(['reply', request.id, ...answers], target) };
+  const as = principalFor(request, target, rest.includes('--as'));
+  return { ...request, exampleCommand: commandLine(['reply', request.id, ...answers], { ...target, as }) };
 }
 
 export function offeredRun(run: RunDocument, target: Target): RunDocument {
   return { ...run, requests: run.requests.map((request) => offeredRequest(request, target)) };
+}
+
+/** A caller who cannot answer is not offered their own name, and one with a token is offered none. */
+function principalFor({ canReply }: RequestDocument, { as }: Target, serverTakesIt: boolean): string | undefined {
+  if (canReply) return serverTakesIt ? as : undefined;
+  return process.env.HOLDPOINT_TOKEN?.trim() ? undefined : 'NAME';
 }
 
 function unquoted(word: string): string {

@@ -42,6 +42,10 @@ export function withTarget(command: Command): Command {
     .option('--as <principal>', 'locally, the principal to act as');
 }
 
+export function withYes(command: Command): Command {
+  return command.option('--yes', 'take defaults, say yes to confirmations, and approve where you may');
+}
+
 export function wholeNumber(least: number, most: number): (text: string) => number {
   return (text) => {
     if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);

@@ -31,7 +31,7 @@ test('serve lets in the holder of a token and nobody else, and the token is stor
   await serve.done;
   expect(serve.code).toBe(0);
   expect(serve.stdout.trimEnd().split('\n').map(JSON.parse)).toMatchObject([
-    { stage: 'progress', url: serve.url },
+    { stage: 'progress', url: serve.url, message: expect.stringContaining('Pipelines: ask') },
     { stage: 'complete' },
   ]);
   expect(await sh(`grep -rlF ${token} .`)).toMatchObject({ code: 1, stdout: '' });

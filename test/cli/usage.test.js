@@ -43,6 +43,11 @@ test.each([
   expect([code, stderr]).toEqual([2, '']);
 });
 
+test('a value given as a flag is met with name=value', async () => {
+  const { last } = await workspace().json(['run', 'refund', '--order_id', 'A-1']);
+  expect(last.hints[0]).toContain('order_id=VALUE');
+});
+
 test('in plain output an error goes to standard error alone', async () => {
   expect(await workspace().cli(['runs', '--bogus'])).toMatchObject({
     code: 2,

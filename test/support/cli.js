@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { mkdirSync, readdirSync, readFileSync, readlinkSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
@@ -11,6 +11,15 @@ export const BIN = join(ROOT, 'bin/holdpoint.js');
 export function plainEnv(extra = {}) {
   return { PATH: process.env.PATH, HOME: process.env.HOME, ...extra };
 }
+
+const onTerminal = {
+  linux: (line) => `script -qec "${line}" /dev/null`,
+  darwin: (line) => `script -q /dev/null sh -c "${line}"`,
+}[process.platform];
+
+/** Why no pseudo-terminal can be had here, if none can. */
+export const NO_TERMINAL =
+  onTerminal && spawnSync('sh', ['-c', 'command -v script']).status === 0 ? undefined : 'it needs `script`';
 
 export function launch(command, args, { cwd, env, stdin = '', detached = false }) {
   const child = spawn(command, args, { cwd, env: plainEnv(env), detached });
@@ -81,6 +90,32 @@ export function workspace(files = {}, sharedEnv = {}) {
         .split('\n')
         .map((line) => JSON.parse(line));
       return { ...result, lines, last: lines.at(-1) };
+    },
+    /** Runs a line with no quotes in it on a pseudo-terminal. `answer` waits for new text, then presses keys. */
+    terminal(line, env) {
+      // On macOS `script` refuses a socket as its input, and that is what Node's pipes are.
+      const script = onTerminal(`stty cols 120 rows 50; ${line}; echo exit=\\$?`);
+      const result = spawned('sh', ['-c', `cat | ${script}`], { stdin: null, env: { TERM: 'xterm', ...env } });
+      onTestFinished(() => void result.child.stdin.end('\x03'));
+      let read = 0;
+      const see = async (text) => {
+        await eventually(() => result.stdout.includes(text, read)).catch(() => {
+          throw new Error(`${JSON.stringify(text)} did not appear in:\n${result.stdout}`);
+        });
+        read = result.stdout.length;
+      };
+      return {
+        see,
+        screen: () => result.stdout,
+        async answer(text, keys) {
+          await see(text);
+          result.child.stdin.write(keys);
+        },
+        async exitCode() {
+          await eventually(() => /exit=\d+\s/.test(result.stdout));
+          return Number(/exit=(\d+)/.exec(result.stdout)[1]);
+        },
+      };
     },
     /** Starts `dev` or `serve`, and adds its `url` once it is up. */
     async server(args, options) {

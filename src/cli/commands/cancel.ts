@@ -1,5 +1,5 @@
 import { connected } from '../connect.ts';
-import { type CliCommand, type Target, withTarget } from '../options.ts';
+import { type CliCommand, commandLine, type Target, withTarget } from '../options.ts';
 
 export const cancel: CliCommand<Target> = {
   define: (program) =>
@@ -10,6 +10,12 @@ export const cancel: CliCommand<Target> = {
 
   async run([runId = ''], options, output) {
     const run = await connected(options, output, (client) => client.cancel(runId));
-    return { kind: 'done', result: run, run, text: `${run.id} is cancelled.` };
+    return {
+      kind: 'done',
+      result: run,
+      run,
+      text: `${run.id} is cancelled.`,
+      nextSteps: [commandLine(['logs', run.id], options)],
+    };
   },
 };

@@ -1,6 +1,5 @@
 import { BUILT_INS } from '../../format/actions.ts';
 import type { Graph } from '../../format/graph.ts';
-import { listNames } from '../../format/wording.ts';
 import { buildOf } from '../local/environment.ts';
 import { LOOPBACK } from '../local/runtime.ts';
 import { announce, serveUntilStopped } from '../local/server.ts';
@@ -23,10 +22,7 @@ export const dev: CliCommand<Folders & { port?: number }> = {
       const pastes = starter
         ? [`curl -s -X POST ${url}/v1/pipelines/${starter.name}/runs`, commandLine(['run', starter.name], folders)]
         : [];
-      const lines = [
-        `Pipelines: ${listNames(graphs.map(({ name }) => name)) || 'none yet'}`,
-        ...(starter ? ['Start a run from another terminal, with either of:'] : []),
-      ];
+      const lines = starter ? ['Start a run from another terminal, with either of:'] : [];
       announce(output, build, url, [...lines, ...pastes.map((paste) => `  ${paste}`)]);
     };
     await serveUntilStopped({

@@ -17,7 +17,8 @@ const SETTINGS = `holdpoint: 1
 roles:
   maintainer: [read, start, reply, approve, operate]
 
-# \`holdpoint dev\` needs no principals. For \`serve\` and Cloudflare, add one with:
+# Locally the caller is \`dev\`, one person who holds every role. You need principals for \`--as NAME\`,
+# a quorum of two or more, \`self_approval: false\`, \`serve\` and Cloudflare. Add one with:
 #   holdpoint token NAME --role maintainer
 `;
 

@@ -1,23 +1,56 @@
-import type { EventDocument } from '../../format/documents.ts';
+import type { Client } from '../../client/client.ts';
+import { type EventDocument, hasEnded } from '../../format/documents.ts';
+import { LIMITS } from '../../format/limits.ts';
 import { connected } from '../connect.ts';
+import type { LocalLink } from '../local/link.ts';
 import { type CliCommand, type Target, withTarget } from '../options.ts';
-import { logLine } from '../output/describe.ts';
+import { closingLine, logLine } from '../output/describe.ts';
+import type { Done, Output } from '../output/output.ts';
 
-export const logs: CliCommand<Target> = {
+/** Short, because the runtime under a wait may become this command's own, which it must not keep. */
+const LOCAL_WAIT_SECONDS = 1;
+
+export const logs: CliCommand<Target & { follow?: true }> = {
   define: (program) =>
-    withTarget(program.command('logs').description("Print a run's journal.")).argument('<run>', "the run's id: run_…"),
+    withTarget(program.command('logs').description("Print a run's journal."))
+      .argument('<run>', "the run's id: run_…")
+      .option('--follow', 'go on printing until the run ends'),
 
-  async run([runId = ''], options, output) {
-    const events: EventDocument[] = [];
-    await connected(options, output, async (client) => {
-      for (
-        let page = await client.events(runId);
-        page.events.length > 0;
-        page = await client.events(runId, { after: page.cursor })
-      ) {
-        events.push(...page.events);
-      }
-    });
-    return { kind: 'done', result: { events }, text: events.map(logLine).join('\n') };
-  },
+  run: ([runId = ''], options, output) =>
+    connected(options, output, (client, link) =>
+      options.follow
+        ? printUntilEnded(client, link, output, runId, options.url ? LIMITS.waitSeconds : LOCAL_WAIT_SECONDS)
+        : readJournal(client, runId),
+    ),
 };
+
+async function readJournal(client: Client, runId: string): Promise<Done> {
+  const events: EventDocument[] = [];
+  for (
+    let page = await client.events(runId);
+    page.events.length > 0;
+    page = await client.events(runId, { after: page.cursor })
+  ) {
+    events.push(...page.events);
+  }
+  return { kind: 'done', result: { events }, text: events.map(logLine).join('\n') };
+}
+
+async function printUntilEnded(
+  client: Client,
+  link: LocalLink,
+  output: Output,
+  runId: string,
+  waitSeconds: number,
+): Promise<Done> {
+  for (let after = 0, wait = 0; ; ) {
+    const { events } = await client.events(runId, { after, wait });
+    for (const event of events) output.progress(logLine(event), { node: event.node ?? null, event });
+    after = events.at(-1)?.seq ?? after;
+    const run = await client.get(runId);
+    if (after < run.seq) wait = 0;
+    else if (hasEnded(run.status)) return { kind: 'done', result: run, run, text: closingLine(run) };
+    // Stopping the runtime under a call in flight would only have the call made again.
+    else wait = run.status !== 'running' && (await link.standBy()) ? 0 : waitSeconds;
+  }
+}

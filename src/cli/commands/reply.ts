@@ -1,32 +1,50 @@
+import { listNames } from '../../format/wording.ts';
 import { connected } from '../connect.ts';
+import { Conversation, type ConversationOptions } from '../conversation.ts';
 import { CliFailure, USAGE } from '../failure.ts';
-import { follow, ifPermitted, reached } from '../follow.ts';
-import { type CliCommand, type Target, withTarget } from '../options.ts';
+import { type CliCommand, withTarget, withYes } from '../options.ts';
+import { consentTo } from '../questions/consent.ts';
 import { readValues, splitPairs, typePairs } from '../values.ts';
 
-export const reply: CliCommand<Target & { input?: string; cancel?: true; digest?: string }> = {
+export const reply: CliCommand<ConversationOptions & { input?: string; cancel?: true; digest?: string }> = {
   define: (program) =>
-    withTarget(
-      program.command('reply').description('Answer a request, and follow the run to its next question or its end.'),
-    )
+    withYes(withTarget(program.command('reply').description('Answer a request, and follow the run.')))
       .argument('<request>', "the request's id: req_…")
-      .argument('[name=value...]', 'answers, typed by their fields; none accepts the defaults')
+      .argument(
+        '[name=value...]',
+        'answers, typed by their fields; with none, a terminal asks, and elsewhere the defaults are accepted',
+      )
       .option('--input <file>', 'a JSON file of answers; - for standard input')
       .option('--cancel', 'decline to answer')
       .option('--digest <digest>', 'for an approval, the digest of what you reviewed'),
 
   async run([requestId = '', ...words], options, output) {
-    const { cancel, digest, input } = options;
+    const { cancel, digest, input, yes } = options;
     if (cancel && (words.length > 0 || input)) {
       throw new CliFailure(USAGE, '--cancel takes no answers.', 'Give one or the other.');
     }
     const [fromFile, pairs] = [readValues(input), splitPairs(words)];
-    const run = await connected(options, output, async (client) => {
-      const { schema, runId } = await client.request(requestId);
-      const before = await ifPermitted(client.get(runId));
-      const body = cancel ? { cancel } : { values: { ...fromFile, ...typePairs(pairs, schema) }, digest };
-      return follow(client, output, before?.seq ?? 0, (sending) => client.reply(requestId, body, sending));
+    const bare = !cancel && pairs.size === 0 && input === undefined;
+    return connected(options, output, async (client, link) => {
+      const conversation = new Conversation(client, link, output, options);
+      const request = await client.request(requestId);
+      await conversation.join(request.runId);
+      const values = { ...fromFile, ...typePairs(pairs, request.schema) };
+      const consent = yes && consentTo(request, values);
+
+      if (bare && !consent && request.canReply && output.canPrompt) {
+        // A digest that was given is the one to hold the request to.
+        const run = await conversation.ask({ ...request, digest: digest ?? request.digest });
+        return run ? conversation.carryOn(run) : conversation.pausedAt(request);
+      }
+
+      const body = cancel ? { cancel } : { values, ...consent, ...(digest !== undefined && { digest }) };
+      const run = await conversation.reply(requestId, body);
+      const missing = run.requests.find(({ id }) => id === requestId)?.missingFields;
+      if (bare && !consent && missing?.length) {
+        output.notice(`Nothing was taken: the reply had no values, and the request still needs ${listNames(missing)}.`);
+      }
+      return conversation.carryOn(run);
     });
-    return reached(run, options);
   },
 };

@@ -4,7 +4,7 @@ import { LIMITS } from '../../format/limits.ts';
 import { connected } from '../connect.ts';
 import { offeredRun } from '../offers.ts';
 import { type CliCommand, commandLine, type Target, wholeNumber, withTarget } from '../options.ts';
-import { table } from '../output/describe.ts';
+import { table } from '../output/text.ts';
 
 export const runs: CliCommand<Target & { pipeline?: string; status?: RunStatus; limit: number; cursor?: string }> = {
   define: (program) =>

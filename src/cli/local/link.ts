@@ -10,7 +10,7 @@ import type { Output } from '../output/output.ts';
 import { compileFolder, loadProject } from '../project-folder.ts';
 import { type Build, buildFingerprint, buildOf } from './environment.ts';
 import { LOOPBACK, lastGoodProject, Runtime } from './runtime.ts';
-import { type Holder, POLL_MS, StateLock } from './state-lock.ts';
+import { type Holder, latestClaim, POLL_MS, StateLock } from './state-lock.ts';
 
 /** To start a run, the project must compile. Stored runs have their own graphs. */
 export type Needs = 'project' | 'runs';
@@ -18,6 +18,9 @@ export type Needs = 'project' | 'runs';
 const RECONNECTS = 20;
 const NOTICE_AFTER_MS = 3_000;
 const RELOAD_PATIENCE_MS = 10_000;
+const STAND_BY_POLL_MS = 250;
+/** Timeouts and retries fire only while a runtime is up, so one who stands by looks in this often. */
+const STAND_BY_MS = 10_000;
 
 interface Endpoint {
   readonly url: string;
@@ -70,6 +73,20 @@ export class LocalLink {
     const endpoint = await this.#endpoint?.catch(() => undefined);
     this.#endpoint = undefined;
     await endpoint?.release?.();
+  }
+
+  /** If this command has the state folder, leaves it to others until one of them has used it. Says whether it did. */
+  async standBy(): Promise<boolean> {
+    if ((await this.#endpoint)?.release === undefined) return false;
+    const { state } = this.#folders;
+    const own = latestClaim(state);
+    await this.close();
+    for (let waitedMs = 0; waitedMs < STAND_BY_MS && latestClaim(state) === own; waitedMs += STAND_BY_POLL_MS) {
+      await sleep(STAND_BY_POLL_MS);
+    }
+    // The project may have been edited meanwhile, and only a runtime with the same build is shared.
+    this.#build = undefined;
+    return true;
   }
 
   async #attach(): Promise<Endpoint> {

@@ -98,7 +98,8 @@ async function onFreePort(
 }
 
 export function announce(output: Output, build: Build, url: string, lines: readonly string[]): void {
-  output.progress([`Holdpoint is serving on ${url}`, ...lines].join('\n'), { url });
+  const pipelines = `Pipelines: ${listNames(Object.keys(build.project.pipelines)) || 'none yet'}`;
+  output.progress([`Holdpoint is serving on ${url}`, pipelines, ...lines].join('\n'), { url });
   const unset = unsetSecrets(build);
   if (unset.length > 0) {
     output.notice(

@@ -44,6 +44,12 @@ function generations(folder: string): number[] {
     .sort((a, b) => b - a);
 }
 
+/** Changes whenever someone takes the lock. */
+export function latestClaim(state: string): number | undefined {
+  const folder = join(state, 'lock');
+  return existsSync(folder) ? generations(folder)[0] : undefined;
+}
+
 function readHolder(folder: string, generation: number): Holder | undefined {
   try {
     return (JSON.parse(readFileSync(join(folder, String(generation), RECORD), 'utf8')) as Holder | null) ?? undefined;

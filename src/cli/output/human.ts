@@ -1,36 +1,34 @@
 import { formatDiagnostic } from '../../compiler/diagnostic.ts';
-import { hasEnded, type RunDocument } from '../../format/documents.ts';
-import { formatDuration } from '../../format/duration.ts';
+import { hasEnded } from '../../format/documents.ts';
 import { USAGE } from '../failure.ts';
-import { describeRequest, indent, progressLine } from './describe.ts';
-import type { Failed, Output, Reached } from './output.ts';
+import { closingLine } from './describe.ts';
+import { describeRequest } from './describe-request.ts';
+import type { Failed, Output, Paused, Reached } from './output.ts';
+import { StepLines } from './step-lines.ts';
+import { indent, inert } from './text.ts';
 
 const COLOURS = { red: 31, green: 32, yellow: 33, dim: 2 };
 const EXIT_NOT_ENDED = 3;
-
-/** Run data must not move the cursor, retitle the window or reorder what is read. */
-export function inert(text: string): string {
-  return text.replace(/\r\n/g, '\n').replace(/(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu, '');
-}
 
 function write(stream: NodeJS.WriteStream, text: string, colour?: keyof typeof COLOURS): void {
   const coloured = colour !== undefined && stream.isTTY && !process.env.NO_COLOR && process.env.TERM !== 'dumb';
   stream.write(coloured ? `\x1b[${COLOURS[colour]}m${inert(text)}\x1b[0m\n` : `${inert(text)}\n`);
 }
 
-export function humanOutput(): Output {
+export function humanOutput(canPrompt = false): Output {
   const { stdout, stderr } = process;
+  const steps = new StepLines((line) => write(stdout, indent(line), 'dim'));
   return {
+    canPrompt,
     progress: (message) => write(stdout, message),
     notice: (message) => write(stderr, message, 'yellow'),
-    event(event) {
-      const line = progressLine(event);
-      if (line !== undefined) write(stdout, indent(line), 'dim');
-    },
+    event: (event) => steps.take(event),
     diagnostic: (diagnostic) => write(stderr, `${formatDiagnostic(diagnostic)}\n`),
     finish(outcome) {
+      steps.stop();
       if (outcome.kind === 'error') return showFailure(outcome);
       if (outcome.kind === 'run') return showRun(outcome);
+      if (outcome.kind === 'paused') return showPause(outcome);
       if (outcome.text !== '') write(stdout, outcome.text);
       if (outcome.nextSteps?.length) write(stdout, `\nNext:\n${indent(outcome.nextSteps.join('\n'))}`);
       return 0;
@@ -51,19 +49,19 @@ function showFailure({ code, message, hints, errors, request, stack }: Failed): 
   return code === USAGE ? 2 : 1;
 }
 
-function closingLine({ id, status, createdAt, updatedAt }: RunDocument): string {
-  return `${id} ${status} ${status === 'completed' ? 'in' : 'after'} ${formatDuration(Date.parse(updatedAt) - Date.parse(createdAt))}.`;
+function showPause({ runId, resume }: Paused): number {
+  write(process.stdout, `\n${runId} is paused at this question. Resume with:`, 'yellow');
+  write(process.stdout, indent(resume));
+  return EXIT_NOT_ENDED;
 }
 
 function showRun({ run, nextSteps }: Reached): number {
   const { stdout } = process;
   if (!hasEnded(run.status)) {
     for (const request of run.requests) write(stdout, `\n${describeRequest(request)}\n`);
-    write(
-      stdout,
-      `${run.id} ${run.status === 'needs_input' ? 'needs input.' : `is ${run.status}. It goes on whenever a server has its state open; see: ${nextSteps[0]}`}`,
-      'yellow',
-    );
+    const onward =
+      run.status === 'needs_input' ? '' : ` It goes on whenever a server has its state open; see: ${nextSteps[0]}`;
+    write(stdout, closingLine(run) + onward, 'yellow');
     return EXIT_NOT_ENDED;
   }
   if (run.error) {

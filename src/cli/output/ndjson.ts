@@ -1,14 +1,18 @@
 import { hasEnded } from '../../format/documents.ts';
 import { USAGE } from '../failure.ts';
-import { progressLine } from './describe.ts';
 import { writeErrorLog } from './error-log.ts';
 import type { Failed, Output, Reached } from './output.ts';
+import { StepLines } from './step-lines.ts';
 
 /** One JSON object a line, each with a `stage`, and nothing else on standard output. */
 export function ndjsonOutput(stateFolder: () => string): Output {
   const lines: string[] = [];
   const emit = (line: object): void => {
-    const text = JSON.stringify(line);
+    // JSON leaves these as they are, and a terminal may act on them.
+    const text = JSON.stringify(line).replace(
+      /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu,
+      (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
+    );
     if (lines.push(text) > 200) lines.shift();
     process.stdout.write(`${text}\n`);
   };
@@ -38,17 +42,17 @@ export function ndjsonOutput(stateFolder: () => string): Output {
     return 0;
   };
 
+  const steps = new StepLines((message, node) => emit({ stage: 'progress', message, node }));
   return {
     progress: (message, details) => emit({ stage: 'progress', message, node: null, ...details }),
     notice: (message) => emit({ stage: 'progress', message, node: null }),
-    event(event) {
-      const message = progressLine(event);
-      if (message !== undefined) emit({ stage: 'progress', message, node: event.node });
-    },
+    event: (event) => steps.take(event),
     diagnostic: (diagnostic) => emit({ stage: 'diagnostic', ...diagnostic }),
     finish(outcome) {
+      steps.stop();
       if (outcome.kind === 'error') return fail(outcome);
       if (outcome.kind === 'run') return reach(outcome);
+      if (outcome.kind === 'paused') throw new Error('a program was prompted');
       emit({
         stage: 'complete',
         success: true,

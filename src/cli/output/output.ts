@@ -19,6 +19,14 @@ export interface Reached {
   readonly nextSteps: readonly string[];
 }
 
+/** The person left a prompt, and the run waits as it was. */
+export interface Paused {
+  readonly kind: 'paused';
+  readonly runId: string;
+  /** The command that asks again. */
+  readonly resume: string;
+}
+
 export interface Failed {
   readonly kind: 'error';
   readonly code: string;
@@ -29,10 +37,12 @@ export interface Failed {
   readonly stack?: string;
 }
 
-export type Outcome = Done | Reached | Failed;
+export type Outcome = Done | Reached | Paused | Failed;
 
 /** One for people, and one for programs. */
 export interface Output {
+  /** Whether there is a person at a terminal to ask. */
+  readonly canPrompt?: boolean;
   progress(message: string, details?: object): void;
   /** Something that the user should know, though the command goes on. */
   notice(message: string): void;

@@ -1,0 +1,34 @@
+import type { RequestDocument } from '../../format/documents.ts';
+import { LIMITS } from '../../format/limits.ts';
+import { connected } from '../connect.ts';
+import { offeredRequest } from '../offers.ts';
+import { type CliCommand, commandLine, type Target, wholeNumber, withTarget } from '../options.ts';
+import { describeRequest } from '../output/describe-request.ts';
+import { indent, timeSpan } from '../output/text.ts';
+
+export const inbox: CliCommand<Target & { limit: number; cursor?: string }> = {
+  define: (program) =>
+    withTarget(program.command('inbox').description('List the requests that you may answer, with a command for each.'))
+      .option('--limit <count>', 'how many to list', wholeNumber(1, LIMITS.pageItems), 20)
+      .option('--cursor <cursor>', 'go on from an earlier list'),
+
+  async run(_args, options, output) {
+    const { limit } = options;
+    const page = await connected(options, output, (client) => client.requests({ limit, cursor: options.cursor }));
+    const { cursor } = page;
+    const requests = page.requests.map((request) => offeredRequest(request, options));
+    const none = cursor === null ? 'Nothing waits for you.' : 'Nothing on this page waits for you.';
+    return {
+      kind: 'done',
+      result: { requests, cursor },
+      text: requests.map(describeEntry).join('\n\n') || none,
+      nextSteps: cursor === null ? [] : [commandLine(['inbox', '--limit', String(limit), '--cursor', cursor], options)],
+    };
+  },
+};
+
+function describeEntry(request: RequestDocument): string {
+  const { pipeline, node, runId, openedAt } = request;
+  const waited = timeSpan(Math.max(0, Date.now() - Date.parse(openedAt)));
+  return `${pipeline}, ${node ?? 'inputs'} (${runId}), open for ${waited}\n${indent(describeRequest(request))}`;
+}

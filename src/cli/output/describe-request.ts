@@ -1,0 +1,76 @@
+import type { RequestDocument } from '../../format/documents.ts';
+import { own } from '../../format/json.ts';
+import { type SchemaObject, typesOf } from '../../format/json-schema.ts';
+import { allowsCustom, optionsOf } from '../../format/options.ts';
+import { listNames } from '../../format/wording.ts';
+import { choosable, fieldsOf } from '../questions/fields.ts';
+import { indent, oneLine, table } from './text.ts';
+
+/** What someone must read before they answer, beside the message. */
+export function backgroundOf({ feedback, show }: RequestDocument): string[] {
+  return [
+    feedback ? `Sent back: ${feedback}` : '',
+    show === null ? '' : typeof show === 'string' ? show : JSON.stringify(show, null, 2),
+  ].filter(Boolean);
+}
+
+/** How far an approval has come, and how long there is to answer. */
+export function standingOf({ approvals = [], approvalsNeeded, quorum = 1, expiresAt }: RequestDocument): string[] {
+  const seats = Object.entries(typeof quorum === 'number' ? {} : quorum).map(([role, count]) => `${count} of ${role}`);
+  const signed = approvals.length > 0 ? `Approved by ${listNames(approvals.map(({ by }) => by))}. ` : '';
+  const needed = `Approvals still needed: ${approvalsNeeded}${seats.length > 0 ? ` (in all, ${seats.join(' and ')})` : ''}.`;
+  return [quorum === 1 ? '' : signed + needed, expiresAt === null ? '' : `Open until ${expiresAt}`].filter(Boolean);
+}
+
+export function describeRequest(request: RequestDocument): string {
+  const fields = fieldsOf(request);
+  const rows = table(fields.map(({ name, schema }) => [oneLine(name), kindOf(schema), notesOn(name, schema, request)]));
+  const lines = rows.split('\n');
+  const form = fields.flatMap(({ schema }, at) => [lines[at] ?? '', indent(labelsOf(schema))]);
+  return [
+    request.message,
+    ...[...backgroundOf(request), ...form, ...standingOf(request)].filter(Boolean).map(indent),
+    request.canReply ? 'Answer with:' : `It waits for ${othersOf(request)}, who can answer with:`,
+    indent(request.exampleCommand),
+  ].join('\n');
+}
+
+function othersOf({ answerableBy, approvals = [], inputType }: RequestDocument): string {
+  const names = answerableBy?.filter((name) => !approvals.some(({ by }) => by === name)) ?? [];
+  if (names.length > 0) return `someone else among ${listNames(names)}`;
+  return `someone else with the permission \`${inputType === 'approval' ? 'approve' : 'reply'}\``;
+}
+
+function kindOf(schema: SchemaObject): string {
+  const listed = choosable(schema);
+  const values = optionsOf(listed).map(({ value }) => oneLine(value));
+  if (values.length === 0) return typesOf(schema).join(' or ');
+  const choices = [...values, ...(allowsCustom(listed) ? ['another value'] : [])].join(' | ');
+  return oneLine(listed === schema ? choices : `list of ${choices}`);
+}
+
+function labelsOf(schema: SchemaObject): string {
+  const rows = optionsOf(choosable(schema)).flatMap(({ value, label, description }) => {
+    const said = [label === oneLine(value) ? undefined : label, description].filter(Boolean);
+    return said.length > 0 ? [[oneLine(value), oneLine(said.join(': '))]] : [];
+  });
+  return table(rows);
+}
+
+function notesOn(name: string, schema: SchemaObject, request: RequestDocument): string {
+  const condition = own(request.conditions, name);
+  const title = schema.title === request.message ? undefined : schema.title;
+  const state = condition?.applies === false ? `only if ${condition.when}` : stateOf(name, schema, request);
+  return [title, schema.description, state].flatMap((note) => (note ? [oneLine(note)] : [])).join('; ');
+}
+
+function stateOf(name: string, schema: SchemaObject, request: RequestDocument): string | undefined {
+  const [given, earlier] = [own(request.collected, name), own(request.recommended, name)];
+  if (given !== undefined) return `given: ${oneLine(given)}`;
+  if (schema.default !== undefined) return `defaults to ${oneLine(schema.default)}`;
+  const notes = [
+    request.missingFields.includes(name) ? '' : 'optional',
+    earlier === undefined ? '' : `earlier answer: ${oneLine(earlier)}`,
+  ];
+  return notes.filter(Boolean).join('; ');
+}

@@ -1,0 +1,47 @@
+import type { ReplyBody, RequestDocument } from '../../format/documents.ts';
+import { fingerprint } from '../../format/hash.ts';
+import { type Json, type JsonObject, own } from '../../format/json.ts';
+import { applicableFields } from './fields.ts';
+
+/** Ends a loop whose question reads differently each time. */
+const MOST_REPLIES = 100;
+
+/** The reply that `--yes` stands for, on top of what was `given`. There is none where it would take a made-up value. */
+export function consentTo(request: RequestDocument, given: JsonObject = {}): ReplyBody | undefined {
+  if (!request.canReply) return undefined;
+  if (request.inputType === 'approval') return { values: { choice: 'approve', ...given }, digest: request.digest };
+  const values: Record<string, Json> = { ...given };
+  for (const name of Object.keys(request.schema.properties ?? {})) {
+    const field = applicableFields(request, values).find((each) => each.name === name);
+    if (field === undefined || Object.hasOwn(values, name) || Object.hasOwn(request.collected, name)) continue;
+    const confirms = request.strategy === 'confirmation' && field.schema.type === 'boolean';
+    const value = confirms ? true : own(request.recommended, name);
+    if (value !== undefined) values[name] = value;
+    else if (!field.optional) return undefined;
+  }
+  return { values };
+}
+
+/** `--yes` for the length of one command. */
+export class Consent {
+  readonly #sent = new Set<string>();
+  readonly #notice: (message: string) => void;
+
+  constructor(notice: (message: string) => void) {
+    this.#notice = notice;
+  }
+
+  replyTo(request: RequestDocument): ReplyBody | undefined {
+    const body = consentTo(request);
+    if (body === undefined) return undefined;
+    const { node, message, show, feedback } = request;
+    const exchange = fingerprint([node, message, show, body.values ?? null]);
+    // What is recommended for a question that was sent back is the very answer that was turned down.
+    if (feedback || this.#sent.has(exchange) || this.#sent.size >= MOST_REPLIES) {
+      this.#notice(`--yes stops at ${node ?? 'the inputs'}: the question has come back.`);
+      return undefined;
+    }
+    this.#sent.add(exchange);
+    return body;
+  }
+}

@@ -1,0 +1,81 @@
+import { log } from '@clack/prompts';
+import type { ReplyBody, RequestDocument } from '../../format/documents.ts';
+import type { Field } from '../../format/fields.ts';
+import { type Json, own } from '../../format/json.ts';
+import type { FieldError } from '../../format/problems.ts';
+import { backgroundOf, standingOf } from '../output/describe-request.ts';
+import { inert, oneLine } from '../output/text.ts';
+import { applicableFields, fieldsOf } from './fields.ts';
+import { promptFor, promptForVerdict } from './prompts.ts';
+
+/**
+ * Puts one request to the person at the terminal. The answers go in one reply, since the server closes a request as
+ * soon as nothing required is missing, and may count each reply as a round.
+ */
+export class Interview {
+  #request: RequestDocument;
+  /** A skipped field is here too, with no value. */
+  readonly #answers = new Map<string, Json | undefined>();
+  readonly #refused = new Map<string, Json | undefined>();
+
+  constructor(request: RequestDocument) {
+    this.#request = request;
+    log.info(inert([request.message, ...backgroundOf(request), ...standingOf(request)].join('\n')));
+  }
+
+  /** Asks for what is still open. Throws `Left` if the person leaves. */
+  async reply(): Promise<ReplyBody> {
+    for (let field = this.#next(); field !== undefined; field = this.#next()) {
+      this.#answers.set(field.name, await this.#ask(field));
+    }
+    return { values: this.#values(), digest: this.#request.digest };
+  }
+
+  /** Takes the request as a reply left it, with the values that it refused. Says whether there is more to ask. */
+  resume(request: RequestDocument, errors: readonly FieldError[] = []): boolean {
+    this.#request = request;
+    for (const { field, message } of errors) log.error(inert(`${field} ${message}`));
+    for (const [name, value] of this.#answers) {
+      if (errors.some(({ field }) => field === name || field.startsWith(`${name}.`))) {
+        this.#refused.set(name, value);
+        this.#answers.delete(name);
+      } else if (value === undefined && request.missingFields.includes(name)) {
+        log.warn(`${oneLine(name)} is needed for the answers that you gave.`);
+        this.#answers.delete(name);
+      }
+    }
+    return this.#next() !== undefined;
+  }
+
+  #values(): Record<string, Json> {
+    return Object.fromEntries(
+      [...this.#answers].flatMap(([name, value]) => (value === undefined ? [] : [[name, value]])),
+    );
+  }
+
+  #next(): Field | undefined {
+    const { inputType, collected } = this.#request;
+    const isOpen = ({ name }: Field): boolean => !this.#answers.has(name) && !Object.hasOwn(collected, name);
+    if (inputType !== 'approval' && inputType !== 'decision') {
+      return applicableFields(this.#request, this.#values()).find(isOpen);
+    }
+    // A comment is worth a prompt only where somebody will want to know why.
+    const explains = inputType === 'approval' && this.#answers.get('choice') !== 'approve';
+    return fieldsOf(this.#request).find((field) => isOpen(field) && (field.name === 'choice' || explains));
+  }
+
+  #ask(field: Field): Promise<Json | undefined> {
+    const { inputType, message, recommended, conditions } = this.#request;
+    const { name, schema } = field;
+    const offered = this.#refused.get(name) ?? own(recommended, name);
+    if (inputType === 'approval') {
+      if (name === 'choice') return promptForVerdict(field);
+      const revises = this.#answers.get('choice') === 'revise';
+      return promptFor({ ...field, offered, optional: !revises, label: revises ? 'What should change?' : 'Why?' });
+    }
+    const title = inputType === 'decision' ? 'Your choice' : schema.title === message ? 'Your answer' : schema.title;
+    const label = [title ?? name, schema.description].flatMap((part) => (part ? [oneLine(part)] : [])).join(': ');
+    // The server says whether a field is required only once it knows that the field applies.
+    return promptFor({ ...field, offered, label, unsure: own(conditions, name)?.applies === false });
+  }
+}

@@ -1,0 +1,76 @@
+import { expect, test } from 'vitest';
+import { NO_TERMINAL, workspace } from '../support/cli.js';
+
+const [ENTER, DOWN, CTRL_C, CTRL_U] = ['\r', '\x1b[B', '\x03', '\x15'];
+const LUNCH = `
+  nodes:
+    order:
+      type: follow-up
+      prompt: "Order \\e]0;owned\\a lunch."
+      fields:
+        dish: { type: string, choices: [soup, "salad\\e[2J"], allow_custom: true }
+        extras: { type: array, items: { enum: [bread, olives] } }
+        count: integer
+        deliver: boolean
+        floor: { type: integer, optional: true, when: fields.deliver }
+        table: { type: integer, when: "!fields.deliver" }
+        note: { type: string, optional: true }
+      next: done
+    done: { type: end, output: "\${{ nodes.order }}" }`;
+const REVIEW = `
+  nodes:
+    size:
+      type: decision
+      prompt: Which size?
+      default: l
+      choices: { s: { label: Small }, l: { label: Large } }
+      next: review
+    review: { type: approval, prompt: Ship it?, show: "size \${{ nodes.size.choice }}", next: { approved: end, revised: size } }`;
+
+test('a form is asked field by field, a refused value is asked again, and run data stays inert', async ({ skip }) => {
+  skip(NO_TERMINAL !== undefined, NO_TERMINAL);
+  const { terminal, json } = workspace({ 'workflows/lunch.yaml': LUNCH });
+  const { answer, exitCode, screen } = terminal('holdpoint run lunch', { NO_COLOR: '1' });
+  await answer('Another value', DOWN + DOWN + ENTER);
+  await answer('Your value', `pie${ENTER}`);
+  await answer('olives', ` ${ENTER}`);
+  await answer('count', `many${ENTER}`);
+  await answer('deliver', 'y');
+  await answer('floor', `3${ENTER}`);
+  await answer('note', ENTER);
+  await answer('█', `${CTRL_U}2${ENTER}`);
+  expect(await exitCode()).toBe(0);
+  expect(screen()).toMatch(/count must be/);
+  for (const unwanted of ['table', '\x1b]0;', '\x1b[2J', '\x1b[32m', '\x1b[36m'])
+    expect(screen()).not.toContain(unwanted);
+  const [run] = (await json(['runs'])).last.result.runs;
+  expect(run.output).toEqual({ dish: 'pie', extras: ['bread'], count: 2, deliver: true, floor: 3 });
+});
+
+test('Enter approves nothing, Ctrl-C pauses, and a waiting prompt holds no runtime', async ({ skip }) => {
+  skip(NO_TERMINAL !== undefined, NO_TERMINAL);
+  const { terminal, json, processes } = workspace({ 'workflows/review.yaml': REVIEW });
+  const first = terminal('holdpoint run review');
+  await first.answer('Large', ENTER);
+  await first.answer('revise', ENTER);
+  expect(await first.exitCode()).toBe(3);
+  expect(first.screen()).toContain('size l');
+
+  const second = terminal(/holdpoint reply \w+/.exec(first.screen())[0]);
+  await second.answer('revise', DOWN + DOWN + DOWN + ENTER);
+  await second.answer('What should change?', `Smaller${ENTER}`);
+  await second.see('Large');
+  expect(processes()).toEqual([]);
+  await second.answer('', CTRL_C);
+  expect(await second.exitCode()).toBe(3);
+  expect((await json(['inbox'])).last.result.requests).toMatchObject([{ node: 'size', feedback: 'Smaller' }]);
+});
+
+test('under CI a terminal is not prompted', async ({ skip }) => {
+  skip(NO_TERMINAL !== undefined, NO_TERMINAL);
+  const { exitCode, screen } = workspace({ 'workflows/review.yaml': REVIEW }).terminal('holdpoint run review', {
+    CI: '1',
+  });
+  expect(await exitCode()).toBe(3);
+  expect(screen()).toContain('Answer with:');
+});
