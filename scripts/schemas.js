@@ -1,16 +1,8 @@
 // Writes schemas/ from the Valibot shapes. With --check, fails if what is there is stale.
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { build } from 'esbuild';
+import { load } from './load.js';
 
-const { outputFiles } = await build({
-  entryPoints: ['src/format/published.ts'],
-  bundle: true,
-  format: 'esm',
-  write: false,
-});
-const { publishedSchemas } = await import(
-  `data:text/javascript;base64,${Buffer.from(outputFiles[0].text).toString('base64')}`
-);
+const { publishedSchemas } = await load('src/format/published.ts');
 
 mkdirSync('schemas', { recursive: true });
 for (const [name, schema] of Object.entries(publishedSchemas())) {

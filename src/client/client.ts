@@ -9,6 +9,9 @@ import type {
 } from '../format/documents.ts';
 import type { JsonObject } from '../format/json.ts';
 import { AS_HEADER } from '../format/local.ts';
+import { HoldpointError } from './error.ts';
+
+export { HoldpointError };
 
 export interface ClientOptions {
   readonly url: string;
@@ -22,6 +25,7 @@ export interface SendOptions {
   /** Seconds to wait for the run's next question or its end. */
   readonly wait?: number;
   readonly idempotencyKey?: string;
+  readonly signal?: AbortSignal;
 }
 
 export interface WatchOptions {
@@ -35,24 +39,29 @@ export interface PageOptions {
   readonly cursor?: string;
 }
 
-/** The server refused. `problem.code` says why. */
-export class HoldpointError extends Error {
-  override readonly name = 'HoldpointError';
-  readonly problem: ProblemDocument;
-
-  constructor(problem: ProblemDocument) {
-    super(problem.detail);
-    this.problem = problem;
-  }
+export interface McpOptions {
+  /** What the MCP client on whose behalf the call is made can do. */
+  readonly capabilities: object;
+  readonly idempotencyKey?: string;
+  readonly signal?: AbortSignal;
 }
 
+export interface McpResponse {
+  readonly result?: object;
+  readonly error?: { readonly code: number; readonly message: string };
+}
+
+const MCP_REVISION = '2026-07-28';
+
 interface Exchange {
+  readonly headers?: object;
   readonly query?: object;
   readonly body?: object;
   readonly idempotencyKey?: string;
   readonly signal?: AbortSignal;
 }
 
+/** All of the API that the CLI uses. What the package exports is in `library.ts`. */
 export class Client {
   readonly #options: ClientOptions;
 
@@ -64,8 +73,8 @@ export class Client {
     return (await this.#exchange<{ pipelines: PipelineSummary[] }>(['pipelines'])).pipelines;
   }
 
-  start(pipeline: string, input: JsonObject = {}, { wait, idempotencyKey }: SendOptions = {}): Promise<RunDocument> {
-    return this.#exchange(['pipelines', pipeline, 'runs'], { query: { wait }, body: { input }, idempotencyKey });
+  start(pipeline: string, input: JsonObject = {}, { wait, ...sending }: SendOptions = {}): Promise<RunDocument> {
+    return this.#exchange(['pipelines', pipeline, 'runs'], { query: { wait }, body: { input }, ...sending });
   }
 
   get(runId: string, { signal, ...query }: WatchOptions = {}): Promise<RunDocument> {
@@ -94,20 +103,41 @@ export class Client {
     return this.#exchange(['requests', requestId]);
   }
 
-  reply(requestId: string, body: ReplyBody, { wait, idempotencyKey }: SendOptions = {}): Promise<RunDocument> {
-    return this.#exchange(['requests', requestId, 'reply'], { query: { wait }, body, idempotencyKey });
+  reply(requestId: string, body: ReplyBody, { wait, ...sending }: SendOptions = {}): Promise<RunDocument> {
+    return this.#exchange(['requests', requestId, 'reply'], { query: { wait }, body, ...sending });
   }
 
-  async #exchange<T>(path: readonly string[], { query = {}, body, idempotencyKey, signal }: Exchange = {}): Promise<T> {
+  /** One MCP request. Its revision has no handshake, so each request says who sends it. */
+  mcp(method: string, params: { name?: string }, { capabilities, ...sending }: McpOptions): Promise<McpResponse> {
+    const _meta = {
+      'io.modelcontextprotocol/protocolVersion': MCP_REVISION,
+      'io.modelcontextprotocol/clientCapabilities': capabilities,
+    };
+    const headers = {
+      accept: 'application/json, text/event-stream',
+      'mcp-protocol-version': MCP_REVISION,
+      'mcp-method': method,
+      'mcp-name': params.name && mcpHeaderValue(params.name),
+    };
+    const body = { jsonrpc: '2.0', id: 1, method, params: { ...params, _meta } };
+    return this.#send('/mcp', { headers, body, ...sending });
+  }
+
+  #exchange<T>(path: readonly string[], exchange: Exchange = {}): Promise<T> {
+    return this.#send(`/v1/${path.map(encodeURIComponent).join('/')}`, exchange);
+  }
+
+  async #send<T>(path: string, { query = {}, headers: extra, body, idempotencyKey, signal }: Exchange): Promise<T> {
     const { url, token, as, fetch: send = fetch } = this.#options;
     const search = new URLSearchParams(present(query)).toString();
     const headers = present({
+      ...extra,
       authorization: token && `Bearer ${token}`,
       [AS_HEADER]: as,
       'idempotency-key': idempotencyKey,
       'content-type': body && 'application/json',
     });
-    const target = `${url.replace(/\/+$/, '')}/v1/${path.map(encodeURIComponent).join('/')}${search && `?${search}`}`;
+    const target = `${url.replace(/\/+$/, '')}${path}${search && `?${search}`}`;
     // A redirect would turn a POST into a GET, and most often leads to a sign-in page.
     const response = await send(target, {
       method: body ? 'POST' : 'GET',
@@ -133,6 +163,11 @@ export class Client {
       hints,
     });
   }
+}
+
+function mcpHeaderValue(text: string): string {
+  if (/^[\w.-]+$/.test(text)) return text;
+  return `=?base64?${btoa(Array.from(new TextEncoder().encode(text), (byte) => String.fromCharCode(byte)).join(''))}?=`;
 }
 
 function present(record: object): [string, string][] {

@@ -2,6 +2,7 @@ import { type ConversionConfig, type JsonSchema, toJsonSchema } from '@valibot/t
 import type * as v from 'valibot';
 import { graph } from './graph.ts';
 import { anySchema } from './json-schema.ts';
+import { openApiDocument } from './openapi.ts';
 import { pipelineFile } from './pipeline.ts';
 import { settingsFile } from './settings.ts';
 
@@ -24,8 +25,9 @@ function fileSchema(title: string, shape: v.GenericSchema, definitions?: Convers
 }
 
 /** The contents of `schemas/`, by file name. */
-export function publishedSchemas(): Record<string, JsonSchema> {
+export function publishedSchemas(): Record<string, object> {
   return {
+    'openapi.json': openApiDocument(),
     'pipeline.schema.json': fileSchema('Holdpoint pipeline', pipelineFile, { schema: anySchema }),
     'settings.schema.json': fileSchema('Holdpoint settings', settingsFile),
     'graph.schema.json': {

@@ -1,0 +1,12 @@
+import type { ProblemDocument } from '../format/documents.ts';
+
+/** The server refused. `problem.code` says why. */
+export class HoldpointError extends Error {
+  override readonly name = 'HoldpointError';
+  readonly problem: ProblemDocument;
+
+  constructor(problem: ProblemDocument) {
+    super(problem.detail);
+    this.problem = problem;
+  }
+}

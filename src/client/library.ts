@@ -1,0 +1,89 @@
+// What the package exports. Every name here is a promise for good, so add few.
+import type { EventDocument, ProblemDocument, ReplyBody, RequestDocument, RunDocument } from '../format/documents.ts';
+import type { JsonObject } from '../format/json.ts';
+import { Client } from './client.ts';
+import { followEvents } from './events.ts';
+import { runToEnd } from './run-to-end.ts';
+
+export { HoldpointError } from './error.ts';
+export type { EventDocument, ProblemDocument, ReplyBody, RequestDocument, RunDocument };
+
+interface Connection {
+  readonly url: string;
+  readonly token?: string | undefined;
+  /** Under `holdpoint dev`, the principal to act as. */
+  readonly as?: string | undefined;
+  readonly fetch?: (url: string, init: RequestInit) => Promise<Response>;
+}
+
+interface Abortable {
+  /** Ends the call with the signal's reason. The run goes on. */
+  readonly signal?: AbortSignal | undefined;
+}
+
+interface Waiting extends Abortable {
+  /** Seconds to wait for the run's next question or its end. */
+  readonly wait?: number | undefined;
+}
+
+interface Repeatable {
+  /** Makes a repeat of the call have no further effect. */
+  readonly idempotencyKey?: string | undefined;
+}
+
+type Answer = ReplyBody | undefined;
+
+export interface RunOptions extends Abortable, Repeatable {
+  /**
+   * Answers a request, or returns undefined to leave it to others. It is called again while fields
+   * are missing or invalid; `errors` says what was wrong with its last answer.
+   */
+  readonly onQuestion?: (
+    request: RequestDocument,
+    errors: NonNullable<ProblemDocument['errors']>,
+  ) => Answer | Promise<Answer>;
+}
+
+/** A client of one Holdpoint server. A refusal is thrown as a `HoldpointError`. */
+export class Holdpoint {
+  readonly #client: Client;
+
+  constructor(connection: Connection) {
+    // Checked here, or `fetch` would refuse each call in a way that looks like a lost connection.
+    if (!/^https?:\/\//i.test(connection.url) || !URL.canParse(connection.url)) {
+      throw new TypeError('`url` must be an http:// or https:// URL.');
+    }
+    const token = connection.token?.trim();
+    // The complaint of `fetch` would quote the token.
+    if (/[^!-~]/.test(token ?? '')) throw new TypeError('`token` holds characters that no token has.');
+    this.#client = new Client({ ...connection, token });
+  }
+
+  /** Starts a run, and gives it once it asks or ends, or after `wait` seconds (10 by default). */
+  start(pipeline: string, input: JsonObject = {}, options: Waiting & Repeatable = {}): Promise<RunDocument> {
+    return this.#client.start(pipeline, input, options);
+  }
+
+  /** Reads a run. With `after` and `wait`, waits until its `seq` is greater than `after`. */
+  get(runId: string, options: Waiting & { readonly after?: number | undefined } = {}): Promise<RunDocument> {
+    return this.#client.get(runId, options);
+  }
+
+  /** Answers a request, and gives the run with its next question. */
+  reply(requestId: string, reply: ReplyBody, options: Waiting & Repeatable = {}): Promise<RunDocument> {
+    return this.#client.reply(requestId, reply, options);
+  }
+
+  /** Each of a run's events once, in order, until its last. Resumes after a dropped connection. */
+  events(
+    runId: string,
+    options: Abortable & { readonly after?: number | undefined } = {},
+  ): AsyncIterableIterator<EventDocument> {
+    return followEvents(this.#client, runId, options.after ?? 0, options.signal);
+  }
+
+  /** Starts a run and gives it once it has ended, in whatever way: look at its `status`. */
+  run(pipeline: string, input: JsonObject = {}, options: RunOptions = {}): Promise<RunDocument> {
+    return runToEnd(this.#client, pipeline, input, options);
+  }
+}

@@ -1,0 +1,11 @@
+import { openApiDocument } from '../../format/openapi.ts';
+import { type App, gateOf } from '../site.ts';
+
+export function openApiRoutes(app: App): void {
+  let document: object | undefined;
+  app.get('/openapi.json', (call) => {
+    gateOf(call);
+    document ??= openApiDocument();
+    return Response.json(document);
+  });
+}
