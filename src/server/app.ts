@@ -9,13 +9,25 @@ import { Refusal } from './refusal.ts';
 import { callbackRoutes } from './routes/callbacks.ts';
 import { controlRoutes } from './routes/control.ts';
 import { hookRoutes } from './routes/hooks.ts';
+import { mcpRoutes } from './routes/mcp.ts';
+import { openApiRoutes } from './routes/openapi.ts';
 import { pageRoutes, wantsPage } from './routes/pages.ts';
 import { pipelineRoutes } from './routes/pipelines.ts';
 import { requestRoutes } from './routes/requests.ts';
 import { runRoutes } from './routes/runs.ts';
 import { type App, type Call, gateOf, presenterOf } from './site.ts';
 
-const ROUTES = [pipelineRoutes, runRoutes, requestRoutes, hookRoutes, callbackRoutes, pageRoutes, controlRoutes];
+const ROUTES = [
+  pipelineRoutes,
+  runRoutes,
+  requestRoutes,
+  hookRoutes,
+  callbackRoutes,
+  pageRoutes,
+  mcpRoutes,
+  openApiRoutes,
+  controlRoutes,
+];
 
 const LINKS = { pipelines: '/v1/pipelines', runs: '/v1/runs', requests: '/v1/requests' };
 

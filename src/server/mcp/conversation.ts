@@ -1,0 +1,108 @@
+import {
+  type CallToolResult,
+  type InputRequiredResult,
+  inputRequired,
+  inputResponse,
+} from '@modelcontextprotocol/server';
+import * as v from 'valibot';
+import type { RequestState, RunState } from '../../format/documents.ts';
+import type { JsonObject } from '../../format/json.ts';
+import { wholeNumber } from '../../format/keys.ts';
+import type { FieldError } from '../../format/problems.ts';
+import { Refusal, refuse } from '../refusal.ts';
+import type { Desk } from './desk.ts';
+import { formFor, valuesIn } from './form.ts';
+import { documentResult, runResult } from './results.ts';
+
+export type ToolResult = CallToolResult | InputRequiredResult;
+
+/** The SDK fails a call after eight rounds, and the model would then not even learn of the run. */
+const FORMS_PER_CALL = 7;
+
+const LEFT_OPEN =
+  'Your user did not answer the form, so the request is still open. Do not answer for them. The tool `reply` answers it later.';
+
+/**
+ * What `requestState` holds. It is not signed, because it is not trusted: it says only what the
+ * caller could say to the tool `reply`, and goes through the gate as that would.
+ */
+const asked = v.pipe(
+  v.string(),
+  v.parseJson(),
+  v.object({
+    requestId: v.string(),
+    key: v.pipe(v.string(), v.maxLength(100)),
+    digest: v.optional(v.string()),
+    forms: wholeNumber(1, FORMS_PER_CALL),
+  }),
+);
+
+/** Carries one tool call through a run's questions, a form at a time. */
+export class Conversation {
+  readonly #desk: Desk;
+  readonly #takesForms: boolean;
+  #forms = 0;
+
+  constructor(desk: Desk, takesForms: boolean) {
+    this.#desk = desk;
+    this.#takesForms = takesForms;
+  }
+
+  /** The run's next question as a form, or else the run. */
+  continueWith(run: RunState): ToolResult {
+    const request = run.requests.find(({ canReply }) => canReply);
+    return (request && this.ask(request)) ?? runResult(this.#desk.presenter.run(run));
+  }
+
+  ask(request: RequestState, errors: readonly FieldError[] = []): InputRequiredResult | undefined {
+    const mayAsk = this.#takesForms && request.canReply && this.#forms < FORMS_PER_CALL;
+    const form = mayAsk ? formFor(request, errors) : undefined;
+    if (form === undefined) return undefined;
+    // New for each asking, so that an answer to an earlier form can never pass for one to this.
+    const key = `${request.id}.${crypto.randomUUID()}`;
+    const state: v.InferOutput<typeof asked> = {
+      requestId: request.id,
+      key,
+      digest: request.digest,
+      forms: this.#forms + 1,
+    };
+    return inputRequired({ inputRequests: { [key]: inputRequired.elicit(form) }, requestState: JSON.stringify(state) });
+  }
+
+  /** Takes the response to a form. It answers the request that the form was made of, whatever is open by now. */
+  async resume(requestState: unknown, responses: Record<string, unknown> | undefined): Promise<ToolResult> {
+    const state = v.safeParse(asked, requestState);
+    if (!state.success) {
+      return refuse(
+        'INVALID_REQUEST',
+        'The `requestState` is missing, or not one that this server gave.',
+        'Send it back as it came, or find the question with `list_requests`.',
+      );
+    }
+    const { requestId, key, digest, forms } = state.output;
+    const { gate, sending } = this.#desk;
+    this.#forms = forms;
+    const request = await gate.request(requestId);
+    const response = inputResponse(responses, key);
+    if (response.kind !== 'elicit') return this.ask(request) ?? this.#leave(request);
+    if (response.action !== 'accept') return this.#leave(request, request.closed ? undefined : LEFT_OPEN);
+
+    const values = valuesIn((response.content ?? {}) as JsonObject, request);
+    try {
+      return this.continueWith(await gate.reply(requestId, { values, digest }, { ...sending, idempotencyKey: key }));
+    } catch (error) {
+      const { errors, request: refreshed } = error instanceof Refusal ? error.problem : {};
+      const again = errors && refreshed && this.ask(refreshed, errors);
+      if (again) return again;
+      throw error;
+    }
+  }
+
+  async #leave(request: RequestState, nextStep?: string): Promise<CallToolResult> {
+    const { gate, presenter } = this.#desk;
+    if (!gate.caller.permissions.includes('read')) {
+      return documentResult({ requests: [presenter.request(request)], ...(nextStep && { nextStep }) });
+    }
+    return runResult(presenter.run(await gate.run(request.runId, { waitMs: 0 })), nextStep);
+  }
+}

@@ -1,0 +1,50 @@
+import {
+  CLIENT_CAPABILITIES_META_KEY,
+  type ClientCapabilities,
+  createMcpHandler,
+  Server,
+  type ServerContext,
+} from '@modelcontextprotocol/server';
+import manifest from '../../../package.json' with { type: 'json' };
+import type { Json, JsonObject } from '../../format/json.ts';
+import { problem } from '../../format/problems.ts';
+import { log } from '../../runtime/durable-object.ts';
+import { Refusal } from '../refusal.ts';
+import { Conversation } from './conversation.ts';
+import type { Desk } from './desk.ts';
+import { problemResult } from './results.ts';
+import { callTool, listTools } from './tools.ts';
+
+/** Serves one message, of the current revision or a 2025 one. Nothing is kept between two. */
+export function serveMcp(desk: Desk, request: Request, message: Json): Promise<Response> {
+  return createMcpHandler(() => serverAt(desk)).fetch(request, { parsedBody: message });
+}
+
+/** Not `McpServer`, which would judge arguments itself: the engine must, to ask for what is missing. */
+function serverAt(desk: Desk): Server {
+  const server = new Server({ name: manifest.name, version: manifest.version }, { capabilities: { tools: {} } });
+  server.setRequestHandler('tools/list', () => ({ tools: listTools(desk.gate) }));
+  server.setRequestHandler('tools/call', async ({ params }, context) => {
+    const conversation = new Conversation(desk, takesForms(context));
+    const { inputResponses, requestState } = context.mcpReq;
+    try {
+      // A call that comes back with answers repeats its arguments, which have had their effect.
+      return requestState() !== undefined || Object.keys(inputResponses ?? {}).length > 0
+        ? await conversation.resume(requestState(), inputResponses)
+        : await callTool(params.name, (params.arguments ?? {}) as JsonObject, desk, conversation);
+    } catch (error) {
+      if (error instanceof Refusal) return problemResult(desk.presenter.problem(error.problem));
+      log('error', 'An MCP call failed.', { error: (error as Error).stack });
+      const fault = problem('INTERNAL_ERROR', 'Holdpoint failed on this call.', "The server's log has the cause.");
+      return problemResult(desk.presenter.problem(fault));
+    }
+  });
+  return server;
+}
+
+/** A 2025 client states its capabilities only in its handshake, which a stateless server has forgotten. */
+function takesForms({ mcpReq }: ServerContext): boolean {
+  const envelope = mcpReq.envelope as { [CLIENT_CAPABILITIES_META_KEY]?: ClientCapabilities } | undefined;
+  const modes = envelope?.[CLIENT_CAPABILITIES_META_KEY]?.elicitation;
+  return modes !== undefined && (modes.form !== undefined || modes.url === undefined);
+}

@@ -1,0 +1,154 @@
+import type { Tool } from '@modelcontextprotocol/server';
+import { toJsonSchema } from '@valibot/to-json-schema';
+import * as v from 'valibot';
+import { type PipelineSummary, replyBody } from '../../format/documents.ts';
+import { isList, type JsonObject, own } from '../../format/json.ts';
+import { key, requiredKey, wholeNumber } from '../../format/keys.ts';
+import { LIMITS } from '../../format/limits.ts';
+import { problem } from '../../format/problems.ts';
+import { clip, listNames, sentence, suggest } from '../../format/wording.ts';
+import type { Gate } from '../gate.ts';
+import { Refusal, refuse } from '../refusal.ts';
+import type { Conversation, ToolResult } from './conversation.ts';
+import type { Desk } from './desk.ts';
+import { documentResult, HOW_TO_REPLY, runResult } from './results.ts';
+
+/** No fixed tool's name starts with this, so no pipeline can take one. */
+const START = 'start_';
+/** Each request takes room in a model's context. */
+const DEFAULT_PAGE_ITEMS = 20;
+
+interface FixedTool {
+  readonly listing: Omit<Tool, 'name'>;
+  call(args: JsonObject, desk: Desk, conversation: Conversation): Promise<ToolResult>;
+}
+
+function fixedTool<Entries extends v.ObjectEntries>(
+  listing: Omit<Tool, 'name' | 'inputSchema'>,
+  entries: Entries,
+  call: (
+    args: v.InferOutput<v.StrictObjectSchema<Entries, undefined>>,
+    desk: Desk,
+    conversation: Conversation,
+  ) => Promise<ToolResult>,
+): FixedTool {
+  const shape = v.strictObject(entries);
+  const { $schema: _, ...inputSchema } = toJsonSchema(shape, { target: 'draft-2020-12' });
+  return {
+    listing: { ...listing, inputSchema: inputSchema as Tool['inputSchema'] },
+    call(args, desk, conversation) {
+      const wrong = (v.safeParse(shape, args).issues ?? []).map((issue) => v.getDotPath(issue) ?? '');
+      // To Valibot a list is a record too.
+      const [name] = [...wrong, ...Object.keys(args).filter((each) => isList(args[each]))];
+      // The arguments themselves go on: a parse would drop keys such as `constructor` from the caller's data.
+      if (name === undefined) return call(args as v.InferOutput<typeof shape>, desk, conversation);
+      const flaw = !Object.hasOwn(entries, name) ? 'not an argument' : name in args ? 'not valid' : 'missing';
+      return refuse(
+        'INVALID_REQUEST',
+        `\`${clip(name, 100)}\` is ${flaw}.`,
+        `The tool takes ${listNames(Object.keys(entries))}, as its input schema says.`,
+      );
+    },
+  };
+}
+
+const FIXED_TOOLS: Record<string, FixedTool> = {
+  list_requests: fixedTool(
+    {
+      title: 'List open requests',
+      description: 'Lists the open questions and approvals that you may answer, newest first.',
+      annotations: { readOnlyHint: true, openWorldHint: false },
+    },
+    {
+      limit: key(wholeNumber(1, LIMITS.pageItems), `How many at most; ${DEFAULT_PAGE_ITEMS} by default.`),
+      cursor: key(v.pipe(v.string(), v.regex(/^\w{9}req_\w{22,30}$/)), 'The `cursor` of the page before.'),
+    },
+    async ({ limit = DEFAULT_PAGE_ITEMS, cursor }, { gate, presenter }) => {
+      const page = await gate.requests({ limit, cursor });
+      return documentResult({
+        requests: page.items.map((request) => presenter.request(request)),
+        cursor: page.cursor,
+        ...(page.items.length > 0 && { nextStep: HOW_TO_REPLY }),
+      });
+    },
+  ),
+
+  get_run: fixedTool(
+    {
+      title: 'Read a run',
+      description: "Reads a run's status, output and open requests. Can wait for it to change.",
+      annotations: { readOnlyHint: true, openWorldHint: false },
+    },
+    {
+      runId: requiredKey(v.string(), "The run's `id`: run_…"),
+      wait: key(wholeNumber(0, LIMITS.waitSeconds), 'Seconds to wait for the run to ask or end; 0 by default.'),
+      after: key(wholeNumber(0, 2 ** 32 - 1), 'With `wait`: wait instead until its `seq` is greater than this.'),
+    },
+    async ({ runId, wait = 0, after }, { gate, presenter }) =>
+      runResult(presenter.run(await gate.run(runId, { after, waitMs: wait * 1000 }))),
+  ),
+
+  reply: fixedTool(
+    {
+      title: 'Answer a request',
+      description:
+        'Answers an open request of any kind, and returns the run with its next question or its output. ' +
+        'Decisions and approvals take `values: {choice, comment}`; never approve without being told to. ' +
+        'With `requestId` alone, the question is put to your user as a form, if this client can show one.',
+      annotations: { idempotentHint: true },
+    },
+    {
+      requestId: requiredKey(v.string(), "The request's `id`: req_…"),
+      values: key(replyBody.entries.values.wrapped, "The answers, by the request's `schema`. {} accepts the defaults."),
+      cancel: key(v.boolean(), 'True, in place of `values`, to close the question unanswered. This may end the run.'),
+      digest: key(v.string(), "An approval's `digest`, which ties the answer to what was shown."),
+    },
+    async ({ requestId, ...body }, { gate, sending }, conversation) => {
+      if ((body.values === undefined) === (body.cancel === true)) {
+        return conversation.continueWith(await gate.reply(requestId, body, sending));
+      }
+      // Values that were forgotten must not accept the defaults.
+      const request = await gate.request(requestId);
+      const form = body.cancel ? undefined : conversation.ask(request);
+      if (form !== undefined) return form;
+      const hint = request.canReply ? HOW_TO_REPLY : 'This request is not one that you can answer now.';
+      throw new Refusal({ ...problem('INVALID_REQUEST', 'A reply has either `values` or `cancel`.', hint), request });
+    },
+  ),
+};
+
+function pipelineTool({ name, description, inputSchema: { required = [], ...schema } }: PipelineSummary): Tool {
+  const needs = required.length > 0 ? ` It needs ${listNames(required)}, and asks for any that you leave out.` : '';
+  const start = `Starts a new run of the pipeline ${name}.${needs} Returns the run, whose \`nextStep\` says how to go on.`;
+  return {
+    name: START + name,
+    title: `Start ${name}`,
+    description: description === null ? start : `${description}\n\n${start}`,
+    // Without `required`, or a client would refuse the call, or a model make values up, where the run would ask.
+    inputSchema: schema as Tool['inputSchema'],
+  };
+}
+
+export function listTools(gate: Gate): Tool[] {
+  const pipelines = gate.caller.permissions.includes('start') ? gate.pipelines() : [];
+  return [
+    ...pipelines.map(pipelineTool),
+    ...Object.entries(FIXED_TOOLS).map(([name, { listing }]) => ({ name, ...listing })),
+  ];
+}
+
+export async function callTool(
+  name: string,
+  args: JsonObject,
+  desk: Desk,
+  conversation: Conversation,
+): Promise<ToolResult> {
+  if (name.startsWith(START)) {
+    const { run } = await desk.gate.start(name.slice(START.length), args, desk.sending);
+    return conversation.continueWith(run);
+  }
+  const tool = own(FIXED_TOOLS, name);
+  if (tool !== undefined) return tool.call(args, desk, conversation);
+  const known = listTools(desk.gate).map((each) => each.name);
+  return refuse('NOT_FOUND', `There is no tool \`${clip(name, 100)}\`.`, sentence(suggest(name, known)));
+}

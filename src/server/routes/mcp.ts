@@ -1,0 +1,14 @@
+import { LIMITS } from '../../format/limits.ts';
+import { bytesOf, jsonOf, sendingOf, textOf } from '../reading.ts';
+import { type App, gateOf, presenterOf } from '../site.ts';
+
+export function mcpRoutes(app: App): void {
+  app.post('/mcp', async (call) => {
+    const desk = { gate: gateOf(call), presenter: presenterOf(call), sending: sendingOf(call) };
+    // Read here, so that the API's limits and its care for long integers hold for MCP too.
+    const message = jsonOf(textOf(await bytesOf(call, LIMITS.requestBytes)));
+    // The SDK builds hundreds of schemas as it loads, which no other route should wait for.
+    const { serveMcp } = await import('../mcp/server.ts');
+    return serveMcp(desk, call.req.raw, message);
+  });
+}
