@@ -11,6 +11,7 @@ import { dev } from './commands/dev.ts';
 import { inbox } from './commands/inbox.ts';
 import { init } from './commands/init.ts';
 import { logs } from './commands/logs.ts';
+import { mcp } from './commands/mcp.ts';
 import { reply } from './commands/reply.ts';
 import { run } from './commands/run.ts';
 import { runs } from './commands/runs.ts';
@@ -37,6 +38,7 @@ const COMMANDS: readonly CliCommand<never>[] = [
   logs,
   cancel,
   token,
+  mcp,
 ];
 
 async function main(argv: readonly string[]): Promise<number> {
