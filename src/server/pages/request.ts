@@ -88,6 +88,7 @@ function form(request: RequestState, attempt: Attempt | undefined): Markup {
   const fields = (Object.entries(schema.properties ?? {}) as [string, SchemaObject][]).filter(
     ([name]) => !(isApproval && name === 'choice'),
   );
+  const answered = Object.keys(collected).length > 0;
   const inputs = fields.map(([name, field]) => {
     const condition = own(conditions, name);
     const optional = !schema.required?.includes(name) && field.default === undefined;
@@ -100,7 +101,9 @@ function form(request: RequestState, attempt: Attempt | undefined): Markup {
           ? `Only if ${condition.when.replaceAll('fields.', '')}`
           : optional
             ? 'Optional'
-            : undefined,
+            : answered && request.missingFields.includes(name)
+              ? 'Still needed'
+              : undefined,
       errors: (attempt?.problem.errors ?? [])
         .filter(({ field: path }) => path === name || path.startsWith(`${name}.`))
         .map(({ message }) => message),
@@ -111,6 +114,6 @@ function form(request: RequestState, attempt: Attempt | undefined): Markup {
         ({ value }) =>
           html`<button name="values.choice" value="${toText(value)}">${toText(value).replace(/^./, (letter) => letter.toUpperCase())}</button>`,
       )
-    : html`<button>Send</button><button name="cancel" value="true">Decline to answer</button>`;
+    : html`<button>Send</button><button name="cancel" value="true">Decline</button>`;
   return html`<form method="post" novalidate><input type="hidden" name="digest" value="${digest ?? ''}">${inputs}<div class="buttons">${buttons}</div></form>`;
 }
