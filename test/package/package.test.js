@@ -2,9 +2,12 @@ import { execFileSync } from 'node:child_process';
 import { mkdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { blocks } from '../docs/pages.js';
 import { launch, plainEnv } from '../support/cli.js';
 import { apiAt, eventually } from '../support/http.js';
-import { ROOT, scratchFolder, writeFiles } from '../support/project.js';
+import { mcpAt, mcpIn } from '../support/mcp.js';
+import { ROOT, readFolder, scratchFolder, writeFiles } from '../support/project.js';
+import { deploy } from '../support/worker.js';
 
 const cwd = scratchFolder();
 const env = {
@@ -45,6 +48,47 @@ test('the packed package starts a run, and offers an npx command that answers it
   expect(answered).toMatchObject({ code: 3, stdout: expect.stringContaining('Hi, Ada!') });
 });
 
+test('the packed package serves MCP over stdio', async () => {
+  const bin = join(cwd, 'node_modules/.bin/holdpoint');
+  const mcp = await mcpIn(cwd, { bin, revision: '2025-11-25' });
+  expect((await mcp.tools()).map(({ name }) => name)).toContain('start_hello');
+});
+
+test("the library exports two values, and the page's examples run on it", async () => {
+  const { url } = await deploy({ 'hello.yaml': readFolder('workflows')['hello.yaml'] });
+  const names = "console.log(Object.keys(await import('holdpoint')).join());";
+  writeFiles(cwd, { 'example.mjs': [...blocks('docs/client.md', 'js'), names].join('\n') });
+  const { stdout, stderr } = await sh(`HOLDPOINT_URL=${url} HOLDPOINT_TOKEN=root node example.mjs`);
+  expect(stderr).toBe('');
+  expect(stdout).toMatch(/Hi, Ada!.*INVALID_INPUT.*run\.started.*run\.completed\nHoldpoint,HoldpointError\n$/s);
+});
+
+test('a strict TypeScript consumer typechecks with no other package, and its mistakes do not', async () => {
+  const compilerOptions = {
+    strict: true,
+    exactOptionalPropertyTypes: true,
+    module: 'nodenext',
+    types: [],
+    noEmit: true,
+  };
+  writeFiles(cwd, {
+    'tsconfig.json': JSON.stringify({ compilerOptions, files: ['consumer.mts'] }),
+    'consumer.mts': `
+      import type { EventDocument, ProblemDocument, ReplyBody, RequestDocument, RunDocument } from 'holdpoint';
+      declare const process: { env: { HOLDPOINT_URL?: string; HOLDPOINT_TOKEN?: string } };
+      ${blocks('docs/client.md', 'js').join('\n')}
+      export type All = [EventDocument, ProblemDocument, ReplyBody, RequestDocument, RunDocument];
+      // @ts-expect-error
+      (await holdpoint.get('run_1')).status === 'finished';
+      // @ts-expect-error
+      await holdpoint.reply('req_1', { choice: 'approve' });
+      // @ts-expect-error
+      await holdpoint.start('hello', { when: new Date() });`,
+  });
+  const checked = await launch(process.execPath, [join(ROOT, 'node_modules/typescript/bin/tsc')], { cwd, env }).done;
+  expect(checked).toMatchObject({ code: 0, stdout: '' });
+});
+
 test("wrangler dev serves a new project's runs to the holder of a token", async () => {
   const token = (await sh('node_modules/.bin/holdpoint token ana --role maintainer')).stdout.trim();
   const args = [WRANGLER, 'dev', '--ip', '127.0.0.1', '--port', '0', '--inspector-port', '0'];
@@ -59,6 +103,8 @@ test("wrangler dev serves a new project's runs to the holder of a token", async 
     const { body: drafted } = await api.reply(run, { choice: 'warm' });
     const { body: done } = await api.reply(drafted, { choice: 'approve' });
     expect(done.output).toEqual({ greeting: 'Hi, Ada!', approved_by: ['ana'] });
+    const mcp = await mcpAt(url, { token });
+    expect((await mcp.call('get_run', { runId: run.id })).body.output).toEqual(done.output);
   } finally {
     if (dev.code === undefined) process.kill(-dev.child.pid, 'SIGKILL');
     await dev.done;

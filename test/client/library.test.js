@@ -1,0 +1,129 @@
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { Holdpoint, HoldpointError } from '../../src/client/library.ts';
+import { eventually } from '../support/http.js';
+import { deploy } from '../support/worker.js';
+
+const FILES = {
+  'holdpoint.yaml': `
+    roles: { staff: [read, start, reply, approve] }
+    principals: { ana: { kind: human, roles: [staff] } }`,
+  'ask.yaml': `
+    nodes:
+      ask: { type: follow-up, prompt: Who?, fields: { name: { type: string, minLength: 2 }, age: number } }`,
+  'signed.yaml': 'nodes: { review: { type: approval, self_approval: false } }',
+};
+const ANSWER = { values: { name: 'Ada', age: 36 } };
+
+let worker;
+beforeAll(async () => {
+  worker = await deploy(FILES, { keep: true });
+});
+afterAll(() => worker.close());
+
+const connect = (options) => new Holdpoint({ url: worker.url, token: 'ana', ...options });
+
+/** The server does all that it is asked, and every second response is lost on its way back. */
+function lossyFetch() {
+  let calls = 0;
+  return async (url, init) => {
+    const response = await fetch(url, init);
+    if (++calls % 2 === 0) return response;
+    await response.text();
+    if (calls % 4 === 1) throw new TypeError('fetch failed');
+    return new Response('Bad Gateway', { status: 502 });
+  };
+}
+
+async function collect(events) {
+  const all = [];
+  for await (const event of events) all.push(event);
+  return all;
+}
+
+test('a run is started, read and answered, and a refusal is thrown with its problem', async () => {
+  const holdpoint = connect();
+  const run = await holdpoint.start('ask');
+  expect(await holdpoint.get(run.id)).toEqual(run);
+  const refusal = await holdpoint.reply(run.requests[0].id, { values: { name: 'A' } }).catch((error) => error);
+  expect(refusal).toBeInstanceOf(HoldpointError);
+  expect(refusal.problem).toMatchObject({ code: 'INVALID_INPUT', errors: [{ field: 'name' }] });
+  expect((await holdpoint.reply(run.requests[0].id, ANSWER)).output).toEqual(ANSWER.values);
+});
+
+test('a URL or token that could never work is refused at once, without being quoted', () => {
+  expect(() => connect({ url: 'localhost:8787' })).toThrow('`url` must be');
+  expect(() => connect({ token: 'se\ncret' })).toThrow('`token` holds characters that no token has.');
+});
+
+test('events come once each and in order across lost responses, and stop with the run', async () => {
+  const run = await connect().start('ask');
+  const seen = [];
+  for await (const event of connect({ fetch: lossyFetch() }).events(run.id)) {
+    seen.push(event);
+    if (event.seq === run.seq) await worker.api.reply(run, ANSWER.values);
+  }
+  expect(seen).toEqual(await worker.api.events(run));
+  expect(await collect(connect().events(run.id, { after: seen.at(-2).seq }))).toEqual(seen.slice(-1));
+  expect(await collect(connect().events(run.id, { after: seen.at(-1).seq }))).toEqual([]);
+  await expect(collect(connect().events('run_x'))).rejects.toMatchObject({ problem: { code: 'RUN_NOT_FOUND' } });
+});
+
+test('invalid and partial answers go back to the callback, with their errors', async () => {
+  const [answers, asked] = [[{ name: 'A' }, { name: 'Ada' }, { age: 36 }], []];
+  const onQuestion = ({ missingFields }, errors) => {
+    asked.push([missingFields, errors.map(({ field }) => field)]);
+    return { values: answers.shift() };
+  };
+  expect((await connect().run('ask', {}, { onQuestion })).output).toEqual(ANSWER.values);
+  expect(asked).toEqual([
+    [['name', 'age'], []],
+    [['name', 'age'], ['name']],
+    [['age'], []],
+  ]);
+});
+
+test('a callback that never gets it right ends the call', async () => {
+  const always = (values) => connect().run('ask', {}, { onQuestion: () => ({ values }) });
+  await expect(always({ name: 'A' })).rejects.toMatchObject({ problem: { code: 'INVALID_INPUT' } });
+  await expect(always({ name: 'Ada' })).rejects.toThrow('keeps leaving out age');
+});
+
+test('lost responses neither start a second run nor ask twice', async () => {
+  const count = async () => (await worker.api.get('/v1/runs')).body.runs.length;
+  const [before, answers] = [await count(), [ANSWER]];
+  const run = await connect({ fetch: lossyFetch() }).run('ask', {}, { onQuestion: () => answers.shift() });
+  expect([run.status, await count()]).toEqual(['completed', before + 1]);
+});
+
+test('it waits while somebody else must answer, and gives a run that ended badly', async () => {
+  const ended = connect().run('signed', {}, { onQuestion: () => expect.unreachable() });
+  const run = await eventually(async () => (await worker.api.get('/v1/runs?pipeline=signed')).body.runs[0]);
+  await worker.api.reply(run, { choice: 'reject' });
+  expect((await ended).status).toBe('rejected');
+});
+
+test.each([
+  ['leaves to others', undefined],
+  ['answers too late', { values: { name: 'Late', age: 1 } }],
+])('a question that the callback %s does not stop the call', async (_, reply) => {
+  const onQuestion = (request) => worker.api.reply(request, ANSWER.values).then(() => reply);
+  expect((await connect().run('ask', {}, { onQuestion })).output).toEqual(ANSWER.values);
+});
+
+test('a signal ends a call that waits for the callback or for events, and the run goes on', async () => {
+  const [asking, polling] = [new AbortController(), new AbortController()];
+  let runId;
+  const onQuestion = (request) => {
+    runId = request.runId;
+    return new Promise(() => setImmediate(() => asking.abort(new Error('enough'))));
+  };
+  await expect(connect().run('ask', {}, { onQuestion, signal: asking.signal })).rejects.toThrow('enough');
+
+  const abortingFetch = (url, init) => {
+    if (url.includes('wait=25')) setImmediate(() => polling.abort(new Error('enough')));
+    return fetch(url, init);
+  };
+  const events = connect({ fetch: abortingFetch }).events(runId, { signal: polling.signal });
+  await expect(collect(events)).rejects.toThrow('enough');
+  expect((await connect().get(runId)).status).toBe('needs_input');
+});
