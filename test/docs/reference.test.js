@@ -1,19 +1,20 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { eventDocument, RUN_STATUSES, requestDocument, runDocument } from '../../src/format/documents.ts';
+import { eventDocument, RUN_STATUSES, requestDocument, runDocument, strategy } from '../../src/format/documents.ts';
 import { formatDuration } from '../../src/format/duration.ts';
 import { FORMATS, schemaKeywords } from '../../src/format/json-schema.ts';
 import { describeBytes, LIMITS } from '../../src/format/limits.ts';
 import { nodeFile } from '../../src/format/nodes/index.ts';
 import { pipelineFile } from '../../src/format/pipeline.ts';
 import { PROBLEM_STATUS } from '../../src/format/problems.ts';
-import { PERMISSIONS, settingsFile } from '../../src/format/settings.ts';
+import { NOTIFY_EVENTS, PERMISSIONS, settingsFile } from '../../src/format/settings.ts';
 import { triggerFile } from '../../src/format/triggers.ts';
 import { ROOT } from '../support/project.js';
 import { codeSpans, firstColumn, prose, read, rows, section } from './pages.js';
 
 const keysOf = (shape) => Object.keys(shape.entries);
+const CHANNEL_KEYS = new Set(settingsFile.entries.notify.wrapped.value.options.flatMap(keysOf));
 const absent = (names, listed) => names.filter((name) => !listed.includes(name));
 
 test('the protocol lists exactly the problem codes, each with its status', () => {
@@ -27,6 +28,9 @@ test.each([
   ['spec/protocol.md', 'Run', keysOf(runDocument)],
   ['spec/protocol.md', 'Request', keysOf(requestDocument)],
   ['spec/runs.md', 'Statuses', RUN_STATUSES],
+  ['spec/questions.md', 'Strategies and guidance', strategy.options],
+  ['docs/notifications.md', 'Channels', [...CHANNEL_KEYS]],
+  ['docs/notifications.md', 'Events', NOTIFY_EVENTS],
   ['spec/format.md', 'Pipelines', absent(keysOf(pipelineFile), ['holdpoint'])],
 ])('%s lists under "%s" exactly what the source has', (page, heading, names) => {
   expect(firstColumn(page, heading).toSorted()).toEqual(names.toSorted());
@@ -52,7 +56,7 @@ test('the run semantics name every event type and error code of the engine and t
     )
     .join('\n');
   const found = (pattern) => [...source.matchAll(pattern)].map(([, name]) => name);
-  const types = found(/'((?:run|node|action|request)\.[a-z]+)'/g);
+  const types = found(/'((?:run|node|action|request|callback)\.[a-z]+)'/g);
   const codes = found(/(?:code: |new Fault\(|permanent\()\s*'([A-Z_]+)'/g);
   expect(absent(types, firstColumn('spec/runs.md', 'The journal'))).toEqual([]);
   expect(absent(keysOf(eventDocument), codeSpans(section('spec/runs.md', 'The journal')))).toEqual([]);
