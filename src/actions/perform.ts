@@ -15,7 +15,13 @@ const DISTINCTIVE_CHARS = 8;
 /** Never rejects, and nothing that it gives holds a secret. */
 export type Perform = (call: Call, cancelled: AbortSignal) => Promise<CallResult>;
 
-export function performer(secrets: ReadonlyMap<string, string>, signingSecret: string | undefined): Perform {
+/** What a deployment gives its calls. */
+export interface Means {
+  readonly secrets: ReadonlyMap<string, string>;
+  readonly signingSecret: string | undefined;
+}
+
+export function performer({ secrets, signingSecret }: Means): Perform {
   // A server may echo what an earlier call sent it. But a short secret is also an ordinary word,
   // so it is looked for only in the results of the calls that carry it.
   const distinctive = [...secrets.values()].filter((secret) => secret.length >= DISTINCTIVE_CHARS);

@@ -1,4 +1,3 @@
-import { GRAPH_FORMAT } from '../format/graph.ts';
 import type { Settings } from '../format/settings.ts';
 import { suggest } from '../format/wording.ts';
 import { Lowering, Sites } from './lowering.ts';
@@ -35,8 +34,10 @@ export function checkChannels({ notify = {} }: Settings, source: Source, declare
       );
     }
   }
-  const graph = { format: GRAPH_FORMAT, name: '', triggers: {}, start: '', nodes: {} } as const;
-  for (const rule of [expressions, secrets]) rule({ source, sites, graph, nodeIds: new Set(), declared });
+  const graph = { triggers: {}, start: '', nodes: {} };
+  for (const rule of [expressions, secrets]) {
+    rule({ source, sites, graph, base: [], nodeIds: new Set(), visible: new Map(), locals: [], declared });
+  }
 }
 
 /** Once the pipelines are known. */

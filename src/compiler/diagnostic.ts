@@ -13,6 +13,7 @@ export const DIAGNOSTIC_CODES = [
   'missing-key',
   'no-effect',
   'over-limit',
+  'recursive-call',
   'secret-leak',
   'unbounded-cycle',
   'unknown-action',

@@ -1,6 +1,8 @@
 import { type Hole, isTemplate, scanTemplate, soleHole } from '../expression/template.ts';
+import type { Graph } from '../format/graph.ts';
 import { isObject, type Json, mapStrings, mapValues, type Path } from '../format/json.ts';
 import type { SchemaObject } from '../format/json-schema.ts';
+import type { Body, NodeFiles } from '../format/nodes/body.ts';
 import type { Route, Target } from '../format/nodes/routing.ts';
 import type { Permission } from '../format/settings.ts';
 import type { DiagnosticCode } from './diagnostic.ts';
@@ -10,8 +12,8 @@ export interface ExpressionSite extends Hole {
   readonly path: Path;
   /** Which names it can read. */
   readonly scope: 'node' | 'field' | 'trigger' | 'input' | 'settings';
-  /** Whether it is in the `with` of a call. */
-  readonly inCall: boolean;
+  /** The path of the call whose `with` it is in. */
+  readonly call?: Path;
 }
 
 export interface Edge {
@@ -23,7 +25,7 @@ export interface Edge {
   readonly answered: boolean;
 }
 
-/** Everything in a pipeline that a rule checks, with the path at which it is written. */
+/** Everything in one map of nodes that a rule checks, with the path at which it is written. */
 export class Sites {
   readonly expressions: ExpressionSite[] = [];
   readonly edges: Edge[] = [];
@@ -35,8 +37,18 @@ export class Sites {
     readonly roleOnly?: boolean;
   }[] = [];
   readonly secrets: { readonly path: Path; readonly name: string }[] = [];
+  /** The names in `approved_by`. */
+  readonly gates: { readonly path: Path; readonly name: string }[] = [];
   /** Calls, by the path of their `with`. */
   readonly calls: { readonly path: Path; readonly url: string | undefined }[] = [];
+}
+
+/** What a node that holds or calls others needs of the compiler. */
+export interface Surroundings {
+  /** Lowers the map of nodes at `path`. In it, `locals` are in scope too. */
+  body(path: readonly string[], nodes: NodeFiles, locals?: readonly string[]): Body;
+  /** The pipeline that a `call` at `path` names. Undefined if that cannot be, which has then been reported. */
+  callee(path: Path, name: string): Graph | undefined;
 }
 
 type Next = Target | { readonly [outcome: string]: Target | undefined } | undefined;
@@ -46,9 +58,18 @@ export class Lowering {
   readonly source: Source;
   readonly sites: Sites;
   readonly base: readonly string[];
+  /** Where it is a node. */
+  readonly within: Surroundings | undefined;
   readonly #scope: ExpressionSite['scope'];
 
-  constructor(source: Source, sites: Sites, base: readonly string[], scope: ExpressionSite['scope']) {
+  constructor(
+    source: Source,
+    sites: Sites,
+    base: readonly string[],
+    scope: ExpressionSite['scope'],
+    within?: Surroundings,
+  ) {
+    this.within = within;
     this.source = source;
     this.sites = sites;
     this.base = base;
@@ -83,7 +104,12 @@ export class Lowering {
     mapStrings(value ?? null, (text, inner) => {
       for (const part of isTemplate(text) ? scanTemplate(text) : []) {
         if (typeof part !== 'string') {
-          this.sites.expressions.push({ ...part, path: this.at([...path, ...inner]), scope: this.#scope, inCall });
+          this.sites.expressions.push({
+            ...part,
+            path: this.at([...path, ...inner]),
+            scope: this.#scope,
+            call: inCall ? this.at(path) : undefined,
+          });
         }
       }
       return text;
@@ -97,7 +123,7 @@ export class Lowering {
     const lead = text.length - text.trimStart().length;
     const sole = soleHole(text.trim());
     const hole = sole ? { ...sole, start: sole.start + lead } : { source: text, start: 0, closed: true };
-    this.sites.expressions.push({ ...hole, path: this.at(path), scope, inCall: false });
+    this.sites.expressions.push({ ...hole, path: this.at(path), scope });
     return hole.source.trim();
   }
 

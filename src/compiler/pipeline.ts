@@ -5,23 +5,27 @@ import { mapValues } from '../format/json.ts';
 import { pipelineName } from '../format/keys.ts';
 import { LIMITS } from '../format/limits.ts';
 import { pipelineFile } from '../format/pipeline.ts';
+import { Bodies, countNodes } from './bodies.ts';
 import { lowerFields } from './fields.ts';
-import { Lowering, Sites } from './lowering.ts';
-import { lowerNode } from './nodes/index.ts';
+import { Lowering, Sites, type Surroundings } from './lowering.ts';
 import { RULES } from './rules/index.ts';
 import type { Declared } from './settings.ts';
 import { readShape } from './shape.ts';
 import type { Source } from './source.ts';
 import { lowerTrigger } from './triggers.ts';
 
-/** Leaves its findings in `source`, and gives a graph only if none of them is an error. */
-export function compilePipeline(source: Source, fileName: string, declared: Declared | undefined): Graph | undefined {
-  const written = source.tree(['nodes']);
-  const ids = written?.kind === 'map' ? [...written.entries.keys()].filter((id) => !id.startsWith('x-')) : [];
-  if (ids.length > LIMITS.nodes) {
+/** Leaves its findings in `source`, and gives a graph only if none of them is an error and all that it calls compiles. */
+export function compilePipeline(
+  source: Source,
+  fileName: string,
+  declared: Declared | undefined,
+  callee: Surroundings['callee'],
+): Graph | undefined {
+  const count = countNodes(source.tree(['nodes']));
+  if (count > LIMITS.nodes) {
     source.report(source.key(['nodes']), {
       code: 'over-limit',
-      message: `a pipeline has at most ${LIMITS.nodes} nodes, and this has ${ids.length}`,
+      message: `a pipeline has at most ${LIMITS.nodes} nodes, and this has ${count}`,
       hint: 'split it into several pipelines',
     });
     return undefined;
@@ -35,30 +39,33 @@ export function compilePipeline(source: Source, fileName: string, declared: Decl
       hint: 'add a `name`: a letter, then letters, digits, _ and -',
     });
   }
-  if (ids.length === 0 && source.diagnostics.length === 0) {
-    source.report(source.key(['nodes']), {
-      code: 'invalid-value',
-      message: '`nodes` is empty',
-      hint: 'give it at least one entry',
-    });
-  }
 
+  const called = new Map<string, Graph | undefined>();
   const sites = new Sites();
+  const input = pipeline.input && lowerFields('input', pipeline.input, new Lowering(source, sites, [], 'input'));
+  const triggers = mapValues(pipeline.triggers ?? {}, (trigger, name) =>
+    lowerTrigger(trigger, new Lowering(source, sites, ['triggers', name], 'trigger')),
+  );
+  const bodies = new Bodies(source, declared, (path, name) => called.set(name, callee(path, name)).get(name));
+  const body = bodies.top(pipeline.nodes, { sites, triggers, start: pipeline.start });
+  for (const subject of bodies.subjects) for (const rule of RULES) rule(subject);
+  const callees = [...called.values()].filter((each) => each !== undefined);
+  if (source.hasErrors || callees.length < called.size) return undefined;
+
+  bodies.markHistory();
+  const pinned = callees.flatMap(({ name, input, start, nodes, pipelines = {} }) => [
+    [name, { name, input, start, nodes }],
+    ...Object.entries(pipelines),
+  ]);
   const graph: Omit<Graph, 'version'> = {
     format: GRAPH_FORMAT,
     name: pipeline.name ?? fileName,
     description: pipeline.description,
-    input: pipeline.input && lowerFields('input', pipeline.input, new Lowering(source, sites, [], 'input')),
-    triggers: mapValues(pipeline.triggers ?? {}, (trigger, name) =>
-      lowerTrigger(trigger, new Lowering(source, sites, ['triggers', name], 'trigger')),
-    ),
-    start: pipeline.start ?? ids[0] ?? '',
-    nodes: mapValues(pipeline.nodes, (node, id) => lowerNode(node, new Lowering(source, sites, ['nodes', id], 'node'))),
+    input,
+    triggers,
+    ...body,
+    pipelines: pinned.length > 0 ? Object.fromEntries(pinned) : undefined,
   };
-  const subject = { source, sites, graph, nodeIds: new Set(ids), declared };
-  for (const rule of RULES) rule(subject);
-  if (source.hasErrors) return undefined;
-
   // Through JSON, so that the graph in memory is exactly the one that is stored.
   const compiled = JSON.parse(JSON.stringify({ ...graph, version: hashJson(graph) })) as Graph;
   v.assert(graphSchema, compiled);

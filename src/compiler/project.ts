@@ -1,10 +1,9 @@
-import type { Graph, Project } from '../format/graph.ts';
+import type { Project } from '../format/graph.ts';
+import { Catalog } from './catalog.ts';
 import { checkChannelPipelines } from './channels.ts';
 import type { Diagnostic } from './diagnostic.ts';
-import { compilePipeline } from './pipeline.ts';
 import { compileSettings, NO_SETTINGS } from './settings.ts';
 import { Source, type SourceFile } from './source.ts';
-import { textsIn } from './tree.ts';
 
 export interface Compilation {
   readonly diagnostics: readonly Diagnostic[];
@@ -33,28 +32,13 @@ export function compileProject(files: readonly SourceFile[]): Compilation {
     });
   }
 
-  const pipelines: [string, Graph][] = [];
-  const owners = new Map<string, string>();
-  for (const { path, file, source } of sources) {
-    if (isSettingsPath(path)) continue;
-    const fileName = path.replace(/^.*\/|\.ya?ml$/gi, '');
-    const graph = compilePipeline(source, fileName, declared);
-    if (graph !== undefined) pipelines.push([graph.name, graph]);
-    if (source.root === undefined) continue;
-    // From the file, not the graph, so that other errors do not hide this one.
-    const name = textsIn(source.tree(['name']))[0] ?? fileName;
-    if (!owners.has(name)) owners.set(name, file);
-    else {
-      source.report(source.value(['name']), {
-        code: 'duplicate-name',
-        message: `${owners.get(name)} is also called \`${name}\``,
-        hint: 'give one of them another `name`',
-      });
-    }
-  }
-
+  const catalog = new Catalog(
+    sources.filter(({ path }) => !isSettingsPath(path)),
+    declared,
+  );
+  const pipelines = catalog.compileAll().map((graph) => [graph.name, graph]);
   // `token` checks the settings alone.
-  if (first && owners.size > 0) checkChannelPipelines(settings, first.source, [...owners.keys()]);
+  if (first && catalog.names.length > 0) checkChannelPipelines(settings, first.source, catalog.names);
 
   const diagnostics = sources.flatMap(({ source }) =>
     source.diagnostics.sort((a, b) => a.line - b.line || a.column - b.column),

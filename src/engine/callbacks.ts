@@ -4,6 +4,7 @@ import type { ReplyBody } from '../format/documents.ts';
 import type { Field } from '../format/fields.ts';
 import { own } from '../format/json.ts';
 import type { GraphNode } from '../format/nodes/index.ts';
+import { frameWith, nodeAt } from './frames.ts';
 import { type Callback, CELLS, type ScopePath, within } from './state.ts';
 import type { Step, Turn } from './turn.ts';
 
@@ -13,7 +14,7 @@ export function slotOf(turn: Turn, scope: ScopePath, node: string, ahead = 0): s
 }
 
 /** `callback('node')`: notes that the node's next visit may be answered by URL. The URL is signed only when the call is made. */
-export function issueCallback({ turn, visit }: Step, node: string): SecretPart {
+export function issueCallback({ turn, place }: Step, node: string): SecretPart {
   const { origin } = turn.world;
   if (origin === undefined) {
     throw new Fault(
@@ -22,13 +23,14 @@ export function issueCallback({ turn, visit }: Step, node: string): SecretPart {
       'Set `public_url` in holdpoint.yaml.',
     );
   }
-  const slot = slotOf(turn, visit.scope, node, 1);
-  if (turn.get(CELLS.callback(slot)) === undefined) turn.set(CELLS.callback(slot), { scope: visit.scope, node });
+  const scope = frameWith(place, node)?.scope ?? [];
+  const slot = slotOf(turn, scope, node, 1);
+  if (turn.get(CELLS.callback(slot)) === undefined) turn.set(CELLS.callback(slot), { scope, node });
   return { callback: { runId: turn.head.id, slot }, origin, encode: false };
 }
 
-export function fieldsOf(turn: Turn, { node }: Callback): readonly Field[] {
-  return (turn.world.graph.nodes[node] as GraphNode<'follow-up'>).fields;
+export function fieldsOf(turn: Turn, { scope, node }: Callback): readonly Field[] {
+  return (nodeAt(turn.world.graph, scope, node) as GraphNode<'follow-up'>).fields;
 }
 
 /** A service posts what it likes, so keys that are not fields are left out, unless that would leave nothing. */

@@ -1,5 +1,5 @@
 import type { RequestState, RunState } from '../format/documents.ts';
-import { objectSchema } from '../format/fields.ts';
+import { isRequired, objectSchema } from '../format/fields.ts';
 import { formatRequestId } from '../format/ids.ts';
 import { optionsOf } from '../format/options.ts';
 import type { Caller } from '../format/settings.ts';
@@ -19,12 +19,15 @@ export function runState(snapshot: Snapshot, caller: Caller): RunState {
     version: head.version,
     seq: head.seq,
     status: head.status,
-    input: cells.get(CELLS.input) ?? {},
+    input: cells.get(CELLS.input([])) ?? {},
     output: cells.get(CELLS.result) ?? null,
     error: head.error ?? null,
     startedBy: head.startedBy,
     createdAt: iso(head.createdAt),
     updatedAt: iso(head.updatedAt),
+    ...(head.paused && { paused: true }),
+    ...(head.undo && { undo: head.undo }),
+    ...(head.fork && { fork: head.fork }),
     requests: head.active
       .filter(({ phase, id }) => phase === 'request' && canSee(cells.get(CELLS.request(id)) as Request, caller))
       .flatMap(({ id }) => requestState(snapshot, id, caller) ?? []),
@@ -37,13 +40,16 @@ export function requestState({ head, cells }: Snapshot, visit: number, caller: C
   const { approval, closed } = request;
   const active = activeFields(request);
   const conditions = request.fields.flatMap((field) =>
-    field.when === undefined ? [] : [[field.name, { when: field.when, applies: active.includes(field) }]],
+    field.when === undefined
+      ? []
+      : [[field.name, { when: field.when, applies: active.includes(field), required: isRequired(field) }]],
   );
   return {
     id: formatRequestId(head.id, visit),
     runId: head.id,
     pipeline: head.pipeline,
     node: request.node,
+    ...(request.scope !== undefined && { scope: request.scope }),
     canReply: canReply(request, caller),
     answerableBy: answerableBy(request.audience),
     inputType: request.inputType,
@@ -71,7 +77,7 @@ export function requestState({ head, cells }: Snapshot, visit: number, caller: C
 }
 
 function strategyOf({ inputType, fields }: Request): RequestState['strategy'] {
-  if (inputType === 'decision' || inputType === 'approval') return 'choice';
+  if (inputType === 'decision' || inputType === 'approval' || inputType === 'recovery') return 'choice';
   const [only, another] = fields;
   if (only === undefined || another !== undefined) return 'multiple';
   if (only.schema.type === 'boolean') return 'confirmation';

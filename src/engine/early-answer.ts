@@ -28,10 +28,10 @@ export function keepEarlyAnswer(turn: Turn, slot: string, callback: Callback, bo
   if (early !== undefined && canonical(early) === canonical(merged)) return invalid;
 
   const complete = early !== undefined && (early.cancel || missingFields(fields, early.values ?? {}).length === 0);
-  if (complete || hasEnded(turn.head.status)) {
+  if (complete || turn.head.ending || hasEnded(turn.head.status)) {
     return problem(
       'REQUEST_CLOSED',
-      complete ? 'The callback has been answered already.' : `The run is ${turn.head.status}, and never asked.`,
+      complete ? 'The callback has been answered already.' : 'The run has ended, and never asked.',
       'A callback takes one answer.',
     );
   }

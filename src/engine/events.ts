@@ -4,6 +4,7 @@ import type { Graph } from '../format/graph.ts';
 import type { Json, JsonObject } from '../format/json.ts';
 import type { Problem } from '../format/problems.ts';
 import type { Caller } from '../format/settings.ts';
+import type { Heritage } from './fork.ts';
 import type { Head } from './state.ts';
 
 /** All that a transition knows of the world. */
@@ -23,6 +24,24 @@ export interface Start {
   readonly by: string;
   /** What the journal says of the trigger, if one started the run. */
   readonly trigger?: JsonObject;
+  readonly actsAs?: string;
+  readonly queued?: true;
+  readonly fork?: Fork;
+}
+
+export interface Fork {
+  readonly of: Head;
+  readonly heritage: Heritage;
+  /** Whether its input or an answer differs from the original's. */
+  readonly changed: boolean;
+  readonly values?: JsonObject;
+}
+
+export interface Operation {
+  readonly type: 'cancel' | 'pause' | 'resume' | 'retry' | 'say';
+  readonly by: string;
+  readonly text?: string;
+  readonly key?: string;
 }
 
 export interface Reply extends ReplyBody {
@@ -39,7 +58,9 @@ export type RunEvent =
   /** Whoever held the lease is gone, and the call may or may not have been made. */
   | { readonly type: 'lost'; readonly visit: number; readonly lease: number }
   | { readonly type: 'wake'; readonly visit: number }
-  | { readonly type: 'cancel'; readonly by: string }
+  | Operation
+  /** A queued run's turn has come. */
+  | { readonly type: 'admit' }
   /** The engine threw on this run. */
   | { readonly type: 'crash'; readonly message: string };
 

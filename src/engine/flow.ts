@@ -1,141 +1,137 @@
 import { holds } from '../expression/expression.ts';
 import { attempt, Fault } from '../expression/fault.ts';
-import type { Failure } from '../format/actions.ts';
-import type { EndedStatus } from '../format/documents.ts';
-import { type Json, own } from '../format/json.ts';
+import { own } from '../format/json.ts';
 import { LIMITS } from '../format/limits.ts';
 import { END } from '../format/nodes/routing.ts';
 import { clip } from '../format/wording.ts';
 import { takeEarlyAnswer } from './early-answer.ts';
+import { abandon, type Close, endRun } from './ending.ts';
+import { takeForkAnswer } from './fork.ts';
+import { gatherInputs } from './inputs.ts';
 import { type Ending, failureOf } from './nodes/behaviour.ts';
 import { behaviourAt } from './nodes/index.ts';
-import { closeRequest, requestOf } from './requests.ts';
-import { CELLS, type ScopePath, type Visit } from './state.ts';
+import { record } from './record.ts';
+import { CELLS, type Visit } from './state.ts';
 import type { Step, Turn } from './turn.ts';
+import { beginUndo } from './undo.ts';
+import { dropVisit, openVisit } from './visits.ts';
 
-// A run that has done this much in one transition gives way, and goes on from its timer.
+// A run that has done this much in one transition gives way, and goes on from its timers.
 const WORK_PER_TURN = LIMITS.workUnits / 10;
-const FAILURE_CHARS = 2_000;
 
 export type Act = (step: Step) => Ending | undefined;
 
-interface Close {
-  readonly output?: Json;
-  readonly failure?: Failure;
-  readonly node?: string | null;
-  readonly by?: string;
-}
-
-/** Does `act` on a visit, then follows the graph until the run has to wait. */
-export function proceed(turn: Turn, first: Visit, act: Act): void {
-  let visit = perform(turn, first, act);
-  while (visit !== undefined) {
-    if (turn.workDone >= WORK_PER_TURN) {
-      turn.wakeAt(visit, turn.world.now);
-      return;
-    }
-    visit = perform(turn, visit, enter);
+/** Enters the visits that are ready, and those that they lead to, until the run has to wait. */
+export function advance(turn: Turn): void {
+  const { head, ready } = turn;
+  for (let visit = ready.shift(); visit !== undefined; visit = ready.shift()) {
+    if (head.paused || head.queued || visit.phase !== 'ready' || !head.active.includes(visit)) continue;
+    if (turn.workDone >= WORK_PER_TURN) turn.wakeAt(visit, turn.world.now);
+    else perform(turn, visit, enter);
   }
 }
 
-/** Gives the visit that follows, if there is one to enter. */
-function perform(turn: Turn, visit: Visit, act: Act): Visit | undefined {
+/** Does `act` on a visit, and if that ends it, opens whatever follows. */
+export function perform(turn: Turn, visit: Visit, act: Act): void {
   const step = turn.step(visit);
-  const next = attempt(() => {
+  let outcome: string | undefined;
+  const fault = attempt(() => {
     const ending = act(step);
-    return ending && leave(step, ending);
+    outcome = ending?.outcome;
+    if (ending) leave(step, ending);
   });
-  if (!(next instanceof Fault)) return next;
-  return endRun(turn, 'failed', { failure: failureOf(next), node: visit.node });
-}
-
-export function openVisit(turn: Turn, node: string | null, scope: ScopePath, feedback?: string): Visit {
-  const id = turn.head.visitCount + 1;
-  // The first visit is the one that gathers inputs.
-  if (id - 1 > LIMITS.visitsPerRun) {
-    throw new Fault(
-      'VISIT_LIMIT',
-      `The run reached the limit of ${LIMITS.visitsPerRun} node visits.`,
-      'Lower `max_visits`, or split the work over several runs.',
-    );
-  }
-  turn.head.visitCount = id;
-  const visit: Visit = { id, node, scope, phase: 'ready', feedback };
-  turn.head.active.push(visit);
-  return visit;
+  if (!(fault instanceof Fault)) return;
+  // Where only the routing failed the node has finished, and a retry must not run it again.
+  const resumed = outcome === undefined ? { ...visit } : { ...visit, entered: undefined, again: { outcome } };
+  const resume = [...others(turn, visit), resumed];
+  if (turn.head.active.includes(visit)) abandon(turn, [visit], 'failed');
+  closeScope(turn, visit, {
+    status: 'failed',
+    failure: failureOf(fault),
+    node: visit.node,
+    scope: visit.scope,
+    resume,
+  });
 }
 
 export function enter(step: Step): Ending | undefined {
   const { turn, visit } = step;
+  turn.wakeAt(visit, undefined);
+  if (visit.undo !== undefined) return beginUndo(step);
+  if (visit.node === null) return gatherInputs(step);
   const { id, node, behaviour } = behaviourAt(step);
+  const outcome = visit.again?.outcome;
+  if (outcome !== undefined) return { outcome, output: turn.get(CELLS.output(visit.scope, id)), recorded: true };
+
   const cell = CELLS.node(visit.scope, id);
-  const record = turn.get(cell) ?? { visits: 0 };
-  if (record.visits >= (node.maxVisits ?? Infinity)) {
+  const before = turn.get(cell) ?? { visits: 0 };
+  if (visit.again === undefined && before.visits >= (node.maxVisits ?? Infinity)) {
     const failure = {
       code: 'MAX_VISITS',
       message: `\`${id}\` has had the ${node.maxVisits} visits that it allows.`,
       hints: ['Raise `max_visits`, or route the `exhausted` outcome.'],
     };
-    return { outcome: 'exhausted', failure, unentered: true };
+    return { outcome: 'exhausted', failure };
   }
-  turn.set(cell, { ...record, visits: record.visits + 1 });
-  return behaviour.enter(node, step) ?? takeEarlyAnswer(step);
+  if (visit.again === undefined) turn.set(cell, { ...before, visits: before.visits + 1 });
+  visit.entered = true;
+  return behaviour.enter(node, step) ?? takeEarlyAnswer(step) ?? takeForkAnswer(step);
 }
 
-function leave(step: Step, ending: Ending): Visit | undefined {
-  const { turn, visit } = step;
+function leave(step: Step, ending: Ending): void {
+  const { turn, visit, place } = step;
   const { outcome, output, by } = ending;
+  const { scope, parent } = visit;
+  const stopped = { ...visit };
   dropVisit(turn, visit, outcome, by);
   if (visit.node === null) {
-    return outcome === 'cancelled'
-      ? endRun(turn, 'cancelled', { by })
-      : openVisit(turn, turn.world.graph.start, visit.scope);
+    if (outcome === 'cancelled') closeScope(turn, visit, { status: 'cancelled', by, scope });
+    else openVisit(turn, { node: place.pipeline.start, scope, parent, feedback: visit.feedback });
+    return;
   }
 
-  record(step, visit.node, ending);
   const { node, behaviour } = behaviourAt(step);
-  const route = ending.route ?? own(node.next, outcome);
-  if (route === undefined && outcome !== behaviour.good) {
+  if (!ending.recorded) {
+    record(step, node, ending);
+    behaviour.after?.(node, step, ending);
+  }
+  const route = behaviour.route?.(node, ending) ?? own(node.next, outcome);
+  if (route === undefined && !behaviour.good.includes(outcome)) {
     const status = outcome === 'rejected' || outcome === 'cancelled' ? outcome : 'failed';
-    return endRun(turn, status, { failure: ending.failure, node: visit.node, by });
+    closeScope(
+      turn,
+      visit,
+      ending.passesOn ?? {
+        status,
+        failure: ending.failure,
+        node: visit.node,
+        scope,
+        by,
+        resume: [...others(turn, visit), stopped],
+      },
+    );
+    return;
   }
   const to = route?.find(({ when }) => when === undefined || holds(when, step))?.to ?? END;
-  if (to === END) return endRun(turn, 'completed', { output });
   const feedback = ending.feedback ?? visit.feedback;
-  return openVisit(turn, to, visit.scope, feedback ? clip(feedback, LIMITS.commentChars) : undefined);
+  if (to === END) closeScope(turn, visit, { status: 'completed', output, scope });
+  else {
+    openVisit(turn, { node: to, scope, parent, feedback: feedback ? clip(feedback, LIMITS.commentChars) : undefined });
+  }
 }
 
-function record({ turn, visit }: Step, node: string, { outcome, output, by, failure, unentered }: Ending): void {
-  const cell = CELLS.node(visit.scope, node);
-  const visits = turn.get(cell)?.visits ?? 0;
-  const error = failure && {
-    code: failure.code,
-    message: clip(failure.message, FAILURE_CHARS),
-    ...(failure.status && { status: failure.status }),
-  };
-  if (error) turn.set(cell, { visits, error });
-  // A visit without an output removes the last one's, so an old approval cannot pass for a new one.
-  if (!unentered && (output !== undefined || visits > 1)) turn.set(CELLS.output(visit.scope, node), output);
-  turn.log({ type: 'node.finished', node, outcome, by, output, error });
+/** As they are now, before a bad ending cancels them. */
+function others({ head }: Turn, visit: Visit): Visit[] {
+  return head.active.filter(({ id, parent }) => id !== visit.id && parent !== visit.id).map((each) => ({ ...each }));
 }
 
-/** Ends a visit together with its request, call and timer. */
-function dropVisit(turn: Turn, visit: Visit, how: string, by: string | undefined): void {
-  if (visit.phase === 'request') closeRequest(turn, requestOf({ turn, visit }), how, by);
-  if (visit.phase === 'call') turn.emit({ type: 'release', visit: visit.id });
-  if (visit.lease !== undefined) turn.set(CELLS.call(visit.id), undefined);
-  turn.wakeAt(visit, undefined);
-  turn.head.active = turn.head.active.filter((each) => each !== visit);
-}
-
-export function endRun(turn: Turn, status: EndedStatus, { output, failure, node = null, by }: Close): undefined {
-  const { head } = turn;
-  for (const visit of head.active) dropVisit(turn, visit, `run_${status}`, by);
-  head.status = status;
-  const reason =
-    failure ?? (status === 'cancelled' ? { code: 'CANCELLED', message: `Cancelled by ${by}.`, hints: [] } : undefined);
-  if (reason) head.error = { ...reason, message: clip(reason.message, FAILURE_CHARS), node };
-  if (output !== undefined) turn.set(CELLS.result, output);
-  turn.log({ type: `run.${status}`, by, error: head.error });
-  return undefined;
+/** Ends the branch, item or pipeline that a visit was in. */
+function closeScope(turn: Turn, { parent, scope }: Visit, close: Close): void {
+  if (parent === undefined) endRun(turn, close);
+  else {
+    perform(turn, turn.visit(parent) as Visit, (step) => {
+      const { node, behaviour } = behaviourAt(step);
+      return behaviour.partEnded?.(node, step, scope, close);
+    });
+  }
 }

@@ -17,9 +17,10 @@ export function gather(before: Request, { values = {}, cancel, caller: { name: b
   if (cancel) return { request: before, settle: () => ({ outcome: 'cancelled', by }) };
   const { valid: fitting, errors } = sortValues(before.fields, values, step.budget);
   // A choice is made by whoever sends it, so it is not left for the next reply to complete.
-  const valid = before.inputType === 'decision' && errors.length > 0 ? {} : fitting;
+  const valid =
+    (before.inputType === 'decision' || before.inputType === 'recovery') && errors.length > 0 ? {} : fitting;
   const collected = { ...before.collected, ...valid };
-  const given = before.inputType === 'input' ? step.turn.get(CELLS.input) : {};
+  const given = before.inputType === 'input' ? step.turn.get(CELLS.input(step.visit.scope)) : {};
   const tooLarge = refuseIfTooLarge({ ...given, ...withDefaults(before.fields, collected) }, 'The answers together');
   if (tooLarge) return { problem: tooLarge };
   // With a budget of its own: an answer that is too costly to check must be refused, not fail the run.
@@ -62,9 +63,10 @@ function raise(fault: Fault): never {
   throw fault;
 }
 
-function answer({ inputType }: Request, step: Step, values: JsonObject, by: string): Ending {
+function answer({ inputType }: Request, step: Step, values: JsonObject, by: string): Ending | undefined {
   if (inputType === 'input') return supplyInputs(step, values, by);
   const { node, behaviour } = behaviourAt(step);
   if (behaviour.answer === undefined) throw new Error(`a ${node.type} node has no answers to take`);
-  return { ...behaviour.answer(node, step, values, by), by };
+  const ending = behaviour.answer(node, step, values, by);
+  return ending && { ...ending, by };
 }

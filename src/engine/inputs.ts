@@ -1,4 +1,3 @@
-import { withinLimit } from '../expression/template.ts';
 import type { JsonObject } from '../format/json.ts';
 import { listNames } from '../format/wording.ts';
 import { defaultsOf, missingFields, renderField, withDefaults } from './form.ts';
@@ -7,32 +6,24 @@ import { ask } from './requests.ts';
 import { CELLS } from './state.ts';
 import type { Step } from './turn.ts';
 
-/** Fills in the input's defaults, or asks for everything that is missing in one request. */
-export function gatherInputs(step: Step, given: JsonObject): Ending | undefined {
-  const { graph } = step.turn.world;
-  const fields = (graph.input ?? [])
+/** The first visit of a pipeline: fills in its input's defaults, or asks for everything that is missing in one request. */
+export function gatherInputs(step: Step): Ending | undefined {
+  const { turn, visit, place } = step;
+  const given = turn.get(CELLS.input(visit.scope)) ?? {};
+  const fields = (place.pipeline.input ?? [])
     .filter(({ name }) => !Object.hasOwn(given, name))
     .map((field) => renderField(field, step));
   const missing = missingFields(fields, given);
   if (missing.length === 0) {
-    step.turn.set(CELLS.input, withDefaults(fields, given));
-    return { outcome: 'answered' };
+    return fields.length === 0 ? { outcome: 'answered' } : supplyInputs(step, withDefaults(fields, {}));
   }
-  const message = `${graph.name} needs ${listNames(missing)} to start.`;
-  return ask(
-    {
-      inputType: 'input',
-      message,
-      fields,
-      recommended: defaultsOf(fields),
-      audience: { owner: step.turn.head.startedBy },
-    },
-    {},
-    step,
-  );
+  const message = `${place.pipeline.name} needs ${listNames(missing)} to start.`;
+  // The starter could have given the run's own inputs, but not those that a called pipeline asks for.
+  const audience = visit.parent === undefined ? { owner: turn.head.startedBy } : {};
+  return ask({ inputType: 'input', message, fields, recommended: defaultsOf(fields), audience }, {}, step);
 }
 
-export function supplyInputs({ turn }: Step, values: JsonObject, by: string): Ending {
-  turn.set(CELLS.input, withinLimit({ ...turn.get(CELLS.input), ...values }, "The run's input"));
+export function supplyInputs({ turn, visit }: Step, values: JsonObject, by?: string): Ending {
+  turn.set(CELLS.input(visit.scope), { ...turn.get(CELLS.input(visit.scope)), ...values });
   return { outcome: 'answered', by };
 }

@@ -20,7 +20,7 @@ type Mark = Request['replies'][number];
 export interface Received {
   readonly problem?: Problem;
   /** Present when the reply settles the request. */
-  readonly settle?: (step: Step) => Ending;
+  readonly settle?: (step: Step) => Ending | undefined;
 }
 
 /** What a reply to an open request came to. Without `request`, nothing changed. */

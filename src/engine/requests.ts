@@ -3,8 +3,13 @@ import { formatRequestId } from '../format/ids.ts';
 import type { Json } from '../format/json.ts';
 import type { Asking } from '../format/nodes/asking.ts';
 import { clip } from '../format/wording.ts';
+import { slotOf } from './callbacks.ts';
 import { renderCircle } from './circles.ts';
 import { inboxKeys } from './entitlement.ts';
+import type { Entry } from './events.ts';
+import { inherited } from './fork.ts';
+import { scopeLabel } from './frames.ts';
+import type { Ending } from './nodes/behaviour.ts';
 import { type Audience, CELLS, type Request } from './state.ts';
 import type { Step, Turn } from './turn.ts';
 
@@ -31,6 +36,7 @@ export function draftRequest(question: Question, asking: Asking, step: Step): Re
     ...question,
     visit: visit.id,
     node: visit.node,
+    scope: scopeLabel(visit.scope),
     feedback: visit.feedback,
     show: question.show ?? renderShow(asking, step),
     audience: { needs: 'reply', ...renderCircle(asking.people, step), ...question.audience },
@@ -52,6 +58,7 @@ export function openRequest(request: Request, step: Step): undefined {
   fileRequest(turn, request, true);
   turn.log({
     ...about(turn, request, 'request.opened'),
+    slot: visit.node === null || request.inputType === 'recovery' ? undefined : slotOf(turn, visit.scope, visit.node),
     inputType: request.inputType,
     message: clip(request.message, JOURNALED_MESSAGE_CHARS),
     digest: request.approval?.digest,
@@ -59,8 +66,8 @@ export function openRequest(request: Request, step: Step): undefined {
   return undefined;
 }
 
-export function ask(question: Question, asking: Asking, step: Step): undefined {
-  return openRequest(draftRequest(question, asking, step), step);
+export function ask(question: Question, asking: Asking, step: Step): Ending | undefined {
+  return inherited(step) ?? openRequest(draftRequest(question, asking, step), step);
 }
 
 /** Stores the request, and sets its visit's timer for whatever comes first. */
@@ -81,8 +88,8 @@ export function closeRequest(turn: Turn, request: Request, how: string, by: stri
 }
 
 /** The keys that every journal entry about a request has. */
-export function about(turn: Turn, request: Request, type: string): { type: string; node?: string; requestId: string } {
-  return { type, node: request.node ?? undefined, requestId: formatRequestId(turn.head.id, request.visit) };
+export function about(turn: Turn, { node, visit, scope }: Request, type: string): Entry {
+  return { type, node: node ?? undefined, visit, scope, requestId: formatRequestId(turn.head.id, visit) };
 }
 
 export function fileRequest(turn: Turn, { visit, openedAt, audience }: Request, open: boolean): void {

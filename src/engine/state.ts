@@ -1,7 +1,17 @@
 import type { Call, Failure } from '../format/actions.ts';
-import type { Quorum, ReplyBody, RequestState, RunError, RunStatus } from '../format/documents.ts';
+import type {
+  EndedStatus,
+  Quorum,
+  ReplyBody,
+  RequestState,
+  RunError,
+  RunState,
+  RunStatus,
+  UndoReport,
+} from '../format/documents.ts';
 import type { Field } from '../format/fields.ts';
 import type { Json, JsonObject } from '../format/json.ts';
+import type { Retry } from '../format/nodes/action.ts';
 import type { Permission } from '../format/settings.ts';
 
 // These shapes are stored. Changing one takes a migration in runtime/migrations.ts.
@@ -9,21 +19,48 @@ import type { Permission } from '../format/settings.ts';
 /** The blocks around a visit, outermost first. Empty at the top of the pipeline. */
 export type ScopePath = readonly string[];
 
+export interface Block {
+  readonly parts: number;
+  readonly begun: number;
+  readonly ended: number;
+  /** Of the outputs so far. */
+  readonly bytes: number;
+}
+
+/** Marks a visit that goes on where an earlier one was cut short, and so does not count as a new one. */
+export interface Again {
+  /** The visit whose call may have been made, and is sent again as it was. */
+  readonly call?: number;
+  readonly force?: true;
+  readonly until?: number;
+  /** The node has finished with this, and only its routing is left. */
+  readonly outcome?: string;
+}
+
 /** One pass through one node that has not ended. */
 export interface Visit {
   /** Counts up through the run. */
   readonly id: number;
-  /** Null while the run asks for its inputs. */
+  /** Null while a pipeline asks for its inputs. */
   readonly node: string | null;
   readonly scope: ScopePath;
-  /** `ready` is yet to be entered: the run gave way to others. */
-  phase: 'ready' | 'call' | 'backoff' | 'request';
+  /** The visit of the block that it is in. */
+  readonly parent?: number;
+  /** `ready` is yet to be entered: the run is held, or gave way to others. */
+  phase: 'ready' | 'call' | 'backoff' | 'request' | 'wait' | 'block';
+  entered?: true;
   wakeAt?: number;
   attempt?: number;
   /** Counts dispatches. A result that names an older lease is dropped. */
   lease?: number;
+  /** Its call may have taken effect, though the visit has not succeeded. */
+  uncertain?: true;
   /** Why the run was sent back, on its way to the next question. */
   feedback?: string;
+  block?: Block;
+  readonly again?: Again;
+  /** The undo that it carries out, in place of its node. */
+  readonly undo?: number;
 }
 
 /** The small part of a run, read and written at every step. All that can grow is in cells. */
@@ -32,6 +69,8 @@ export interface Head {
   readonly pipeline: string;
   readonly version: string;
   readonly startedBy: string;
+  /** The principal whose permissions it has, where that is not its starter. */
+  readonly actsAs?: string;
   readonly createdAt: number;
   updatedAt: number;
   seq: number;
@@ -41,6 +80,37 @@ export interface Head {
   /** Others who count as the starter for `self_approval`. */
   selves?: string[];
   error?: RunError;
+  paused?: true;
+  /** It takes no step until it is admitted. */
+  queued?: true;
+  /** How many undos and messages it has. */
+  undos?: number;
+  messages?: number;
+  /** The status that it will have when it is done undoing. */
+  ending?: { readonly status: EndedStatus; readonly by?: string };
+  undo?: UndoReport;
+  fork?: RunState['fork'];
+}
+
+export interface Undo {
+  /** The visit that it undoes. */
+  readonly of: number;
+  readonly node: string;
+  readonly scope: ScopePath;
+  readonly always: boolean;
+  readonly retry: Retry;
+  readonly call?: Call;
+  /** Why there is no call. */
+  readonly failure?: Failure;
+}
+
+/** How a visit ended in the run that this one is a fork of. */
+export interface Inheritance {
+  readonly outcome: string;
+  readonly output?: Json;
+  readonly by?: string;
+  readonly feedback?: string;
+  readonly failure?: Failure;
 }
 
 export interface NodeRecord {
@@ -90,6 +160,7 @@ export interface Callback {
 export interface Request {
   readonly visit: number;
   readonly node: string | null;
+  readonly scope?: string;
   readonly inputType: RequestState['inputType'];
   readonly message: string;
   readonly feedback?: string;
@@ -135,7 +206,21 @@ export interface Snapshot {
 export const within = (scope: ScopePath, node: string): string => [...scope, node].join('/');
 
 export const CELLS = {
-  input: 'input' as Cell<JsonObject>,
+  input: (scope: ScopePath): Cell<JsonObject> => (scope.length === 0 ? 'input' : `in:${scope.join('/')}`),
+  resume: 'resume' as Cell<readonly Visit[]>,
+  operationKeys: 'keys' as Cell<readonly string[]>,
+  past: (
+    scope: ScopePath,
+    node: string,
+    count: number,
+  ): Cell<{ outcome: string; output: Json; by: string | null; at: number }> => `h:${within(scope, node)}#${count}`,
+  part: (scope: ScopePath): Cell<Json> => `p:${scope.join('/')}`,
+  chunkSize: (list: string): Cell<number> => `i:${list}`,
+  chunk: (list: string, chunk: number): Cell<readonly Json[]> => `i:${list}#${chunk}`,
+  undo: (count: number): Cell<Undo> => `u:${count}`,
+  message: (count: number): Cell<{ text: string; by: string; at: number }> => `m:${count}`,
+  inheritance: (slot: string): Cell<Inheritance> => `t:${slot}`,
+  forkAnswer: (slot: string): Cell<JsonObject> => `a:${slot}`,
   result: 'result' as Cell<Json>,
   node: (scope: ScopePath, node: string): Cell<NodeRecord> => `n:${within(scope, node)}`,
   output: (scope: ScopePath, node: string): Cell<Json> => `o:${within(scope, node)}`,

@@ -1,23 +1,30 @@
 import { Budget } from '../expression/budget.ts';
 import { hasEnded } from '../format/documents.ts';
 import { CALLBACK_CALLER } from '../format/principals.ts';
-import { invalidInput, notFound, type Problem, problem } from '../format/problems.ts';
+import { invalidInput, notFound, type Problem } from '../format/problems.ts';
 import { err, ok, type Result } from '../format/result.ts';
+import { beginAttempt } from './attempts.ts';
 import { declaredPart } from './callbacks.ts';
 import { requestState } from './documents.ts';
 import { keepEarlyAnswer } from './early-answer.ts';
-import type { Reply, RunEvent, Start, Transition, World } from './events.ts';
-import { endRun, enter, openVisit, proceed } from './flow.ts';
+import { endRun } from './ending.ts';
+import type { Fork, Reply, RunEvent, Start, Transition, World } from './events.ts';
+import { type Act, advance, enter, perform } from './flow.ts';
 import { refuseIfTooLarge, sortValues } from './form.ts';
-import { gatherInputs } from './inputs.ts';
-import { onLost, onResult, onRetry } from './nodes/action.ts';
+import { behaviourAt } from './nodes/index.ts';
+import { operate, release } from './operations.ts';
 import { receive } from './reply.ts';
 import { onRequestTimer } from './request-timers.ts';
 import { CELLS, type Head, type Snapshot, type Visit } from './state.ts';
 import { Turn } from './turn.ts';
+import { onUndoLost, onUndoResult } from './undo.ts';
+import { openVisit } from './visits.ts';
 
 /** A run's first transition, or the reason why there is no run. */
-export function start(world: World, { runId, input, by, trigger }: Start): Result<Transition, Problem> {
+export function start(
+  world: World,
+  { runId, input, by, trigger, actsAs, queued, fork }: Start,
+): Result<Transition, Problem> {
   const { graph, now } = world;
   const tooLarge = refuseIfTooLarge(input, 'The input');
   if (tooLarge) return err(tooLarge);
@@ -32,29 +39,43 @@ export function start(world: World, { runId, input, by, trigger }: Start): Resul
     pipeline: graph.name,
     version: graph.version,
     startedBy: by,
+    actsAs,
     createdAt: now,
     updatedAt: now,
     seq: 0,
     status: 'running',
     visitCount: 0,
     active: [],
+    queued,
   };
   const turn = new Turn(world, { head, cells: { get: () => undefined } });
-  turn.set(CELLS.input, input);
-  turn.log({ type: 'run.started', by, input, trigger });
-  proceed(turn, openVisit(turn, null, []), (step) => gatherInputs(step, input));
+  turn.set(CELLS.input([]), input);
+  if (fork) inherit(turn, fork);
+  turn.log({ type: 'run.started', by, input, trigger, fork: turn.head.fork });
+  openVisit(turn, { node: null, scope: [] });
+  advance(turn);
+  if (turn.refusedAnswer) return err(turn.refusedAnswer);
   const first = turn.finish();
   return ok({ ...first, work: first.work + budget.spent });
+}
+
+function inherit(turn: Turn, { of, heritage, changed, values }: Fork): void {
+  turn.head.fork = { runId: of.id, visit: heritage.visit ?? null, changed };
+  turn.head.selves = [...new Set([of.startedBy, ...(of.selves ?? [])])];
+  for (const [slot, ending] of heritage.endings) turn.set(CELLS.inheritance(slot), ending);
+  if (heritage.slot !== undefined && values !== undefined) turn.set(CELLS.forkAnswer(heritage.slot), values);
 }
 
 /** Pure: the snapshot is left as it was, and the same arguments give the same result. */
 export function transition(world: World, snapshot: Snapshot, event: RunEvent): Transition {
   const turn = new Turn(world, snapshot);
-  return turn.finish(handle(turn, event));
+  const refused = handle(turn, event);
+  advance(turn);
+  return turn.finish(refused);
 }
 
 function handle(turn: Turn, event: RunEvent): Problem | undefined {
-  const { status } = turn.head;
+  const { head } = turn;
   switch (event.type) {
     case 'reply':
       return reply(turn, event);
@@ -69,27 +90,44 @@ function handle(turn: Turn, event: RunEvent): Problem | undefined {
     case 'lost': {
       const visit = turn.visit(event.visit);
       if (visit?.phase !== 'call' || visit.lease !== event.lease) return undefined;
-      proceed(turn, visit, (step) => (event.type === 'result' ? onResult(step, event.result) : onLost(step)));
+      perform(turn, visit, (step) => {
+        if (visit.undo !== undefined) {
+          return event.type === 'result' ? onUndoResult(step, event.result) : onUndoLost(step);
+        }
+        const { node, behaviour } = behaviourAt(step);
+        return event.type === 'result' ? behaviour.result?.(node, step, event.result) : behaviour.lost?.(node, step);
+      });
       return undefined;
     }
     case 'wake':
-      return wake(turn, event.visit);
-    case 'cancel':
-      if (!hasEnded(status)) return endRun(turn, 'cancelled', { by: event.by });
-      return status === 'cancelled'
-        ? undefined
-        : problem(
-            'RUN_ENDED',
-            `The run has ended already: it is ${status}.`,
-            'Only a run that has not ended can be cancelled.',
-          );
+      // The visit keeps its deadline, and resuming sets the timer again.
+      if (head.paused) turn.emit({ type: 'timer', visit: event.visit });
+      else wake(turn, event.visit);
+      return undefined;
+    case 'admit':
+      if (!head.queued) return undefined;
+      head.queued = undefined;
+      turn.log({ type: 'run.admitted' });
+      release(turn);
+      return undefined;
     case 'crash': {
-      const failure = {
-        code: 'INTERNAL_ERROR',
-        message: event.message,
-        hints: ['This is a fault in Holdpoint. Please report it with the pipeline.'],
-      };
-      return hasEnded(status) ? undefined : endRun(turn, 'failed', { failure });
+      if (hasEnded(head.status)) return undefined;
+      // If it was undoing, trying that again would throw again.
+      if (head.ending) head.undos = 0;
+      endRun(turn, {
+        status: 'failed',
+        failure: {
+          code: 'INTERNAL_ERROR',
+          message: event.message,
+          hints: ['This is a fault in Holdpoint. Please report it with the pipeline.'],
+        },
+      });
+      return undefined;
+    }
+    default: {
+      const refused = operate(turn, event);
+      if (event.type === 'resume') for (const { id } of [...head.active]) wake(turn, id);
+      return refused;
     }
   }
 }
@@ -98,24 +136,31 @@ function reply(turn: Turn, event: Reply): Problem | undefined {
   // A deadline or an escalation holds from the moment it passes, however late its alarm is.
   if (turn.visit(event.visit)?.phase === 'request') wake(turn, event.visit);
   const { problem: refused, settle } = receive(turn, event);
-  if (settle) proceed(turn, turn.visit(event.visit) as Visit, settle);
+  if (settle) perform(turn, turn.visit(event.visit) as Visit, settle);
   if (refused?.code !== 'INVALID_INPUT' && refused?.code !== 'REQUEST_CLOSED') return refused;
   return { ...refused, request: requestState({ head: turn.head, cells: turn }, event.visit, event.caller) };
 }
 
-const ON_WAKE = { ready: enter, backoff: onRetry, request: onRequestTimer, call: () => undefined };
+const ON_WAKE: { readonly [phase in Visit['phase']]?: Act } = {
+  ready: enter,
+  backoff: beginAttempt,
+  request: onRequestTimer,
+  wait: () => ({ outcome: 'done' }),
+};
 
 /** An alarm may be early, late or repeated, so only the stored deadline counts. */
-function wake(turn: Turn, id: number): undefined {
+function wake(turn: Turn, id: number): void {
   const visit = turn.visit(id);
   if (visit?.wakeAt === undefined || visit.wakeAt > turn.world.now) return;
   turn.wakeAt(visit, undefined);
-  proceed(turn, visit, ON_WAKE[visit.phase]);
+  perform(turn, visit, ON_WAKE[visit.phase] as Act);
 }
 
 /** Whether waiting until `deadline` could show the caller more of this run without anybody answering. */
-export function isBusy({ active }: Head, deadline: number): boolean {
+export function isBusy({ active, paused, queued }: Head, deadline: number): boolean {
+  const moves = !paused && !queued;
   return active.some(
-    ({ phase, wakeAt = 0 }) => phase === 'call' || phase === 'ready' || (phase === 'backoff' && wakeAt < deadline),
+    ({ phase, wakeAt = 0 }) =>
+      phase === 'call' || (moves && (phase === 'ready' || (phase === 'backoff' && wakeAt < deadline))),
   );
 }

@@ -3,7 +3,8 @@ import type { Context } from '../expression/expression.ts';
 import { hasEnded, type RunStatus } from '../format/documents.ts';
 import type { Problem } from '../format/problems.ts';
 import type { Effect, Entry, Transition, World } from './events.ts';
-import { scopeOf } from './scope.ts';
+import { type Place, placeOf } from './frames.ts';
+import { type Own, scopeOf } from './scope.ts';
 import type { Cell, Cells, Head, Snapshot, Visit } from './state.ts';
 
 /** What a step costs apart from its expressions. */
@@ -13,12 +14,17 @@ const UNITS_PER_STEP = 2_000;
 export interface Step extends Context {
   readonly turn: Turn;
   readonly visit: Visit;
+  readonly place: Place;
 }
 
 /** The changes of one transition, kept apart from the snapshot that it began with. */
 export class Turn implements Cells {
   readonly world: World;
   readonly head: Head;
+  /** Visits to enter, in order. */
+  readonly ready: Visit[] = [];
+  /** Why the answer that a fork was made with was not taken. */
+  refusedAnswer: Problem | undefined;
   readonly #cells: Cells;
   readonly #writes = new Map<string, unknown>();
   readonly #entries: Entry[] = [];
@@ -64,8 +70,13 @@ export class Turn implements Cells {
     return budget;
   }
 
-  step(visit: Visit): Step {
-    return { turn: this, visit, budget: this.budget(), scope: scopeOf(this, visit.scope) };
+  step(visit: Visit, own?: Own): Step {
+    const place = placeOf(this.world.graph, visit.scope);
+    return { turn: this, visit, place, budget: this.budget(), scope: scopeOf(this, place, own) };
+  }
+
+  get changed(): boolean {
+    return this.#entries.length > 0;
   }
 
   get workDone(): number {
@@ -74,14 +85,15 @@ export class Turn implements Cells {
 
   finish(problem?: Problem): Transition {
     const { head } = this;
-    if (!hasEnded(head.status)) head.status = statusOf(head.active);
+    if (!hasEnded(head.status)) head.status = statusOf(head);
     if (this.#entries.length > 0) head.updatedAt = this.world.now;
     head.seq += this.#entries.length;
     return { head, writes: this.#writes, entries: this.#entries, effects: this.#effects, work: this.workDone, problem };
   }
 }
 
-function statusOf(active: readonly Visit[]): RunStatus {
+function statusOf({ active, paused, queued }: Head): RunStatus {
   if (active.some(({ phase }) => phase === 'request')) return 'needs_input';
+  if (paused || queued) return paused ? 'paused' : 'queued';
   return active.some(({ phase }) => phase === 'call' || phase === 'ready') ? 'running' : 'waiting';
 }

@@ -58,6 +58,10 @@ export type Failure = {
   readonly hints: readonly string[];
   /** The HTTP status, where a server answered. */
   readonly status?: number;
+  /** For a block: the inner node that failed, and its item or branch. */
+  readonly node?: string | null;
+  readonly index?: number;
+  readonly branch?: string;
 };
 
 export type CallResult =

@@ -25,10 +25,12 @@ const requestState = v.object({
   pipeline: v.string(),
   /** Null for a run's missing inputs. */
   node: v.nullable(v.string()),
+  /** In a block, its branch or item. */
+  scope: v.optional(v.string()),
   canReply: v.boolean(),
   /** Roles and principals; null where anyone with the permission may answer. */
   answerableBy: v.nullable(names),
-  inputType: v.picklist(['input', 'decision', 'follow-up', 'goal-check', 'approval']),
+  inputType: v.picklist(['input', 'decision', 'follow-up', 'goal-check', 'approval', 'recovery']),
   strategy,
   message: v.string(),
   feedback: v.nullable(v.string()),
@@ -36,7 +38,9 @@ const requestState = v.object({
   schema,
   missingFields: names,
   /** The `when` of each field that has one, and whether it holds for the answers so far. */
-  conditions: v.optional(v.record(v.string(), v.object({ when: v.string(), applies: v.boolean() }))),
+  conditions: v.optional(
+    v.record(v.string(), v.object({ when: v.string(), applies: v.boolean(), required: v.boolean() })),
+  ),
   collected: jsonObject,
   recommended: jsonObject,
   openedAt: time,
@@ -63,10 +67,18 @@ const runError = v.object({
   code: v.string(),
   message: v.string(),
   node: v.nullable(v.string()),
+  scope: v.optional(v.string()),
   hints: names,
   status: v.optional(v.number()),
 });
 export type RunError = v.InferOutput<typeof runError>;
+
+const undoReport = v.object({
+  done: v.number(),
+  failed: v.number(),
+  failures: v.array(v.omit(runError, ['hints'])),
+});
+export type UndoReport = v.InferOutput<typeof undoReport>;
 
 export const runDocument = v.object({
   id: v.string(),
@@ -81,6 +93,10 @@ export const runDocument = v.object({
   createdAt: time,
   updatedAt: time,
   requests: v.array(requestDocument),
+  /** Present while an operator has it paused, even if an open request makes its status `needs_input`. */
+  paused: v.optional(v.literal(true)),
+  undo: v.optional(undoReport),
+  fork: v.optional(v.object({ runId: v.string(), visit: v.nullable(v.number()), changed: v.boolean() })),
 });
 export type RunDocument = v.InferOutput<typeof runDocument>;
 export type RunState = Omit<RunDocument, 'requests'> & { readonly requests: readonly RequestState[] };
@@ -127,3 +143,15 @@ export const callbackAnswer = v.object({
   missingFields: names,
 });
 export type CallbackAnswer = v.InferOutput<typeof callbackAnswer>;
+
+export const forkBody = v.strictObject({
+  /** A node's id, for its latest visit, or the `visit` of an event. Without it, the run starts afresh. */
+  from: v.optional(v.union([v.string(), v.number()])),
+  /** Inputs to replace. */
+  input: v.optional(jsonObject),
+  /** Another answer, where `from` is a question. */
+  values: v.optional(jsonObject),
+});
+export type ForkBody = v.InferOutput<typeof forkBody>;
+
+export const messageBody = v.strictObject({ text: v.pipe(v.string(), v.nonEmpty()) });

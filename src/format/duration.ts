@@ -24,3 +24,14 @@ export function formatDuration(totalMs: number): string {
   }
   return text || '0ms';
 }
+
+/** A wait's `for`, which an expression may have computed. NaN if it is no duration. */
+export function waitMs(text: string): number {
+  if (/^-?\d{1,12}(\.\d+)?s$/.test(text)) return 1000 * Number.parseFloat(text);
+  return /^(\d{1,9}(ms|s|m|h|d)){1,5}$/.test(text) ? durationMs(text) : Number.NaN;
+}
+
+/** A wait's `until`. NaN unless it names its offset: a Worker has no local time. */
+export function waitUntil(text: string): number {
+  return /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)$/i.test(text) ? Date.parse(text) : Number.NaN;
+}

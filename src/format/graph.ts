@@ -6,17 +6,25 @@ import { graphTrigger } from './triggers.ts';
 
 export const GRAPH_FORMAT = 1;
 
+/** As much of a pipeline as it takes to run it. */
+const callee = v.strictObject({
+  name: v.string(),
+  /** Absent where the pipeline declares no input, and so takes any. */
+  input: v.optional(v.array(graphField)),
+  start: v.string(),
+  nodes: v.record(v.string(), graphNode),
+});
+export type Callee = v.InferOutput<typeof callee>;
+
 export const graph = v.strictObject({
   format: v.literal(GRAPH_FORMAT),
-  name: v.string(),
+  ...callee.entries,
   /** The hash of everything else here. */
   version: v.pipe(v.string(), v.regex(/^[0-9a-f]{64}$/)),
   description: v.optional(v.string()),
-  /** Absent where the pipeline declares no input, and so takes any. */
-  input: v.optional(v.array(graphField)),
   triggers: v.record(v.string(), graphTrigger),
-  start: v.string(),
-  nodes: v.record(v.string(), graphNode),
+  /** Every pipeline that it calls, however indirectly, as it was when this was compiled. */
+  pipelines: v.optional(v.record(v.string(), callee)),
 });
 export type Graph = v.InferOutput<typeof graph>;
 

@@ -2,6 +2,8 @@ import { type ConversionConfig, toJsonSchema, toJsonSchemaDefs } from '@valibot/
 import * as v from 'valibot';
 import {
   eventDocument,
+  forkBody,
+  messageBody,
   pipelineSummary,
   problemDocument,
   RUN_STATUSES,
@@ -33,7 +35,7 @@ const PARAMETERS = {
   wait: [
     'query',
     v.pipe(v.number(), v.minValue(0), v.maxValue(LIMITS.waitSeconds)),
-    'Seconds to wait for the run. By default 10 on a start or a reply, and otherwise 0.',
+    'Seconds to wait for the run. By default 10 on a POST but for a pause, and otherwise 0.',
   ],
   after: ['query', wholeNumber(0, 2 ** 32 - 1), 'The last `seq` that the caller has seen.'],
   limit: ['query', wholeNumber(1, LIMITS.pageItems), 'The most items on a page.'],
@@ -67,6 +69,8 @@ interface Operation {
 const cursor = v.nullable(v.string());
 
 /** Every JSON route. A test holds this table to the app's. */
+const OPERATING = { parameters: ['wait', 'Idempotency-Key'], response: runDocument } as const;
+
 const OPERATIONS: Record<`${'GET' | 'POST'} /${string}`, Operation> = {
   'GET /healthz': {
     id: 'getHealth',
@@ -113,7 +117,28 @@ const OPERATIONS: Record<`${'GET' | 'POST'} /${string}`, Operation> = {
     response: v.object({ events: v.array(eventDocument), cursor: v.number() }),
     stream: true,
   },
-  'POST /v1/runs/{id}/cancel': { id: 'cancelRun', summary: 'Cancel a run', response: runDocument },
+  'POST /v1/runs/{id}/cancel': { id: 'cancelRun', summary: 'Cancel a run', ...OPERATING },
+  'POST /v1/runs/{id}/pause': { id: 'pauseRun', summary: 'Stop a run from taking new steps', ...OPERATING },
+  'POST /v1/runs/{id}/resume': { id: 'resumeRun', summary: 'Undo a pause. It never passes a question', ...OPERATING },
+  'POST /v1/runs/{id}/retry': {
+    id: 'retryRun',
+    summary: 'Go on with a failed run from the node that failed',
+    ...OPERATING,
+  },
+  'POST /v1/runs/{id}/messages': {
+    id: 'postMessage',
+    summary: 'Post a message that later nodes see',
+    ...OPERATING,
+    parameters: ['Idempotency-Key'],
+    body: messageBody,
+  },
+  'POST /v1/runs/{id}/fork': {
+    id: 'forkRun',
+    summary: 'Start a new run from an earlier visit of this one, with another input or answer',
+    ...OPERATING,
+    body: forkBody,
+    statuses: { 200: 'The fork that this Idempotency-Key made earlier', 201: 'The new run' },
+  },
   'GET /v1/requests': {
     id: 'listRequests',
     summary: 'List the open requests that the caller may answer, newest first',

@@ -1,6 +1,8 @@
+import type { Operation } from '../engine/events.ts';
 import type {
   CallbackAnswer,
   EventDocument,
+  ForkBody,
   ReplyBody,
   RequestState,
   RunState,
@@ -63,7 +65,11 @@ interface Signatures {
     RunState,
   ];
   callback: [CallbackClaim & { readonly body: ReplyBody; readonly loose: boolean }, CallbackAnswer];
-  cancel: [OfRun, RunState];
+  operate: [OfRun & Omit<Operation, 'by'> & { readonly waitMs: number }, RunState];
+  fork: [
+    OfRun & { readonly body: ForkBody; readonly once?: StartRequest['once']; readonly waitMs: number },
+    { readonly run: RunState; readonly created: boolean },
+  ];
   run: [OfRun & { readonly after?: number; readonly waitMs: number }, RunState];
   request: [OfRun & { readonly visit: number }, RequestState];
   events: [

@@ -15,14 +15,14 @@ export function log(level: 'info' | 'error', message: string, details: Record<st
   console[level](JSON.stringify({ level, message, ...details }));
 }
 
-function hostOf(ctx: DurableObjectState, { secrets, signingSecret }: Deployment): Host {
+function hostOf(ctx: DurableObjectState, deployment: Deployment): Host {
   const { storage } = ctx;
   return {
     sql: {
       run: <Row>(statement: string, ...values: SqlValue[]) => storage.sql.exec(statement, ...values).toArray() as Row[],
       transaction: (work) => storage.transactionSync(work),
     },
-    perform: performer(secrets, signingSecret),
+    perform: performer(deployment),
     now: () => Date.now(),
     random: () => crypto.getRandomValues(new Uint8Array(5)).reduce((value, byte) => value * 256 + byte, 0),
     setAlarm: (at) => void storage.setAlarm(at),

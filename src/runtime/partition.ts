@@ -4,6 +4,7 @@ import type { RunEvent } from '../engine/events.ts';
 import { CELLS, type Head } from '../engine/state.ts';
 import { isBusy } from '../engine/transition.ts';
 import { hasEnded, type RunState } from '../format/documents.ts';
+import { bucketOfRun } from '../format/ids.ts';
 import { CALLBACK_CALLER } from '../format/principals.ts';
 import { notFound, problem } from '../format/problems.ts';
 import { err, ok } from '../format/result.ts';
@@ -11,6 +12,7 @@ import type { Caller } from '../format/settings.ts';
 import type { Answer, Arguments, Commands } from './commands.ts';
 import type { Deployment } from './deployment.ts';
 import { Driver } from './driver.ts';
+import { planFork } from './forks.ts';
 import type { Host } from './host.ts';
 import { readEvents } from './journal.ts';
 import { listRequests, listRuns } from './listings.ts';
@@ -59,8 +61,24 @@ export class Partition implements Commands {
     });
   }
 
-  cancel({ runId, caller }: Arguments<'cancel'>): Promise<Answer<'cancel'>> {
-    return this.#send(runId, { type: 'cancel', by: caller.name }, caller, 0);
+  operate({ runId, caller, waitMs, ...operation }: Arguments<'operate'>): Promise<Answer<'operate'>> {
+    return this.#send(runId, { ...operation, by: caller.name }, caller, waitMs);
+  }
+
+  async fork({ runId, body, caller, once, waitMs }: Arguments<'fork'>): Promise<Answer<'fork'>> {
+    const forked = await this.#driver.write((writer) => {
+      const original = StoredRun.load(writer.sql, runId);
+      if (original === undefined) return err(notFound('run'));
+      const plan = planFork(writer.sql, original, body);
+      return plan.ok
+        ? writer.start(
+            { pipeline: original.head.pipeline, input: plan.value.input, caller, bucket: bucketOfRun(runId), once },
+            plan.value.fork,
+          )
+        : plan;
+    });
+    if (!forked.ok) return forked;
+    return ok({ run: await this.#settled(forked.value.run, caller, waitMs), created: forked.value.created });
   }
 
   async run({ runId, caller, after, waitMs }: Arguments<'run'>): Promise<Answer<'run'>> {

@@ -1,4 +1,4 @@
-import type { Effect, RunEvent, Transition, World } from '../engine/events.ts';
+import type { Effect, Fork, RunEvent, Transition, World } from '../engine/events.ts';
 import { CELLS, type Head } from '../engine/state.ts';
 import { start, transition } from '../engine/transition.ts';
 import type { Call } from '../format/actions.ts';
@@ -73,14 +73,10 @@ export class Writer implements Batch {
     this.#options.graphs.doubtPins();
   }
 
-  start({
-    pipeline,
-    input,
-    caller,
-    bucket,
-    once,
-    trigger,
-  }: StartRequest): Result<{ run: StoredRun; created: boolean }, Problem> {
+  start(
+    { pipeline, input, caller, bucket, once, trigger }: StartRequest,
+    fork?: Fork,
+  ): Result<{ run: StoredRun; created: boolean }, Problem> {
     const { deployment, graphs, newRunId } = this.#options;
     const [earlier] = once
       ? this.sql.run<{ run: number; fingerprint: string | null }>(
@@ -100,10 +96,10 @@ export class Writer implements Batch {
         ),
       );
     }
-    const graph = own(deployment.pipelines, pipeline);
+    const graph = fork ? graphs.get(fork.of.version) : own(deployment.pipelines, pipeline);
     if (graph === undefined) return err(unknownPipeline(deployment, pipeline));
 
-    const first = start(this.#world(graph), { runId: newRunId(bucket), input, by: caller.name, trigger });
+    const first = start(this.#world(graph), { runId: newRunId(bucket), input, by: caller.name, trigger, fork });
     this.#work += first.ok ? first.value.work : WORK_PER_BATCH;
     if (!first.ok) return first;
     graphs.pin(graph);

@@ -1,4 +1,12 @@
-import type { EventDocument, PipelineSummary, ReplyBody, RequestState, RunState } from '../format/documents.ts';
+import type { Operation } from '../engine/events.ts';
+import type {
+  EventDocument,
+  ForkBody,
+  PipelineSummary,
+  ReplyBody,
+  RequestState,
+  RunState,
+} from '../format/documents.ts';
 import { objectSchema } from '../format/fields.ts';
 import type { Graph } from '../format/graph.ts';
 import { fingerprint } from '../format/hash.ts';
@@ -124,9 +132,45 @@ export class Gate {
     );
   }
 
-  async cancel(runId: string): Promise<RunState> {
+  async operate(
+    runId: string,
+    type: Operation['type'],
+    { idempotencyKey, waitMs }: Sending,
+    text?: string,
+  ): Promise<RunState> {
+    const key = idempotencyKey && fingerprint([this.caller.name, type, text, idempotencyKey]);
     return unwrap(
-      await this.#partitions.send(this.#bucket(runId, 'operate'), 'cancel', { runId, caller: this.caller }),
+      await this.#partitions.send(this.#bucket(runId, 'operate'), 'operate', {
+        runId,
+        caller: this.caller,
+        type,
+        text,
+        key,
+        waitMs,
+      }),
+    );
+  }
+
+  /** A fork is a new run that shows what the original held, so it takes all three permissions. */
+  async fork(
+    runId: string,
+    body: ForkBody,
+    { idempotencyKey, waitMs }: Sending,
+  ): Promise<{ run: RunState; created: boolean }> {
+    this.require('read');
+    this.require('start');
+    const once =
+      idempotencyKey === undefined
+        ? undefined
+        : { key: fingerprint(['fork', this.caller.name, runId, idempotencyKey]), fingerprint: fingerprint(body) };
+    return unwrap(
+      await this.#partitions.send(this.#bucket(runId, 'operate'), 'fork', {
+        runId,
+        caller: this.caller,
+        body,
+        once,
+        waitMs,
+      }),
     );
   }
 

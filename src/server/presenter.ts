@@ -31,6 +31,10 @@ export class Presenter {
     return { ...run, requests: run.requests.map((request) => this.request(request)) };
   }
 
+  started({ run, created }: { run: RunState; created: boolean }): Response {
+    return Response.json(this.run(run), { status: created ? 201 : 200, headers: { location: `/v1/runs/${run.id}` } });
+  }
+
   request(request: RequestState, tried?: JsonObject): RequestDocument {
     const local = this.#local;
     const { url, headers } = this.#request;

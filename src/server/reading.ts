@@ -74,7 +74,7 @@ export function shaped<S extends v.StrictObjectSchema<v.ObjectEntries, undefined
   return refuse(
     'INVALID_REQUEST',
     known.includes(key)
-      ? `\`${key}\` has the wrong type.`
+      ? `\`${key}\` is missing, or has the wrong type.`
       : `\`${key}\` is not a key of the body, which takes ${listNames(known)}.`,
     hint,
   );

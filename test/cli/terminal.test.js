@@ -41,8 +41,9 @@ test('a form is asked field by field, a refused value is asked again, and run da
   await answer('█', `${CTRL_U}2${ENTER}`);
   expect(await exitCode()).toBe(0);
   expect(screen()).toMatch(/count must be/);
-  for (const unwanted of ['table', '\x1b]0;', '\x1b[2J', '\x1b[32m', '\x1b[36m'])
+  for (const unwanted of ['table', '\x1b]0;', '\x1b[2J', '\x1b[32m', '\x1b[36m']) {
     expect(screen()).not.toContain(unwanted);
+  }
   const [run] = (await json(['runs'])).last.result.runs;
   expect(run.output).toEqual({ dish: 'pie', extras: ['bread'], count: 2, deliver: true, floor: 3 });
 });

@@ -81,7 +81,10 @@ test('real responses of every route are as the document says', async () => {
   await check('GET /v1/runs/{id}', ['nothing'], { status: 404 });
   for (const name of ['new_app', 'refund', 'triage']) await check('GET /v1/pipelines/{name}', [name]);
   for (const operation of OPERATIONS.filter((each) => /^GET [^{]*$/.test(each))) await check(operation);
-  await check('POST /v1/runs/{id}/cancel', [run.id]);
+  await check('POST /v1/runs/{id}/messages', [run.id], { body: { text: 'Hello.' } });
+  for (const operation of ['pause', 'resume', 'cancel']) await check(`POST /v1/runs/{id}/${operation}`, [run.id]);
+  await check('POST /v1/runs/{id}/retry', [run.id], { status: 409 });
+  await check('POST /v1/runs/{id}/fork', [run.id], { body: { from: 'channel' }, status: 201 });
   await check('GET /v1/runs/{id}/events', [run.id]);
   await check('GET /v1/runs/{id}/events', [run.id], { headers: { accept: 'text/event-stream' } });
   await start('hooked');

@@ -2,11 +2,15 @@ import type { GraphNode, NodeFile, NodeType } from '../../format/nodes/index.ts'
 import type { Lowering } from '../lowering.ts';
 import { action } from './action.ts';
 import { approval } from './approval.ts';
+import { call } from './call.ts';
 import { decision } from './decision.ts';
 import { end } from './end.ts';
 import { followUp } from './follow-up.ts';
+import { forEach } from './for-each.ts';
 import { goalCheck } from './goal-check.ts';
 import type { Lower } from './lower.ts';
+import { parallel } from './parallel.ts';
+import { wait } from './wait.ts';
 
 const LOWER: { readonly [T in NodeType]: Lower<T> } = {
   action,
@@ -14,6 +18,10 @@ const LOWER: { readonly [T in NodeType]: Lower<T> } = {
   'follow-up': followUp,
   'goal-check': goalCheck,
   approval,
+  parallel,
+  'for-each': forEach,
+  call,
+  wait,
   end,
 };
 

@@ -4,11 +4,11 @@ import type { Edge } from '../lowering.ts';
 import type { Rule } from './rule.ts';
 
 /** Leaves out the edges that a run cannot take for ever by itself; any cycle in the rest is unbounded. */
-export const cycles: Rule = ({ source, sites, graph }) => {
+export const cycles: Rule = ({ source, base, sites, graph }) => {
   const free = new Map<string, Edge[]>();
   for (const edge of sites.edges) {
-    const counted = source.tree(['nodes', edge.from, 'max_visits']) !== undefined;
-    const exhausted = edge.path[2] === 'next' && edge.path[3] === 'exhausted';
+    const counted = source.tree([...base, edge.from, 'max_visits']) !== undefined;
+    const exhausted = edge.path[base.length + 1] === 'next' && edge.path[base.length + 2] === 'exhausted';
     if (edge.answered || counted !== exhausted || own(graph.nodes, edge.to) === undefined) continue;
     free.set(edge.from, [...(free.get(edge.from) ?? []), edge]);
   }

@@ -6,16 +6,16 @@ import type { Finding } from '../diagnostic.ts';
 import type { ExpressionSite } from '../lowering.ts';
 import type { Rule, Subject } from './rule.ts';
 
-const IN_NODES = ['input', 'nodes', 'errors', 'visits', 'run', 'vars'];
+export const IN_NODES = ['input', 'nodes', 'errors', 'visits', 'history', 'now', 'run', 'vars'];
 const IN_SCOPE: Record<ExpressionSite['scope'], readonly string[]> = {
   node: IN_NODES,
   field: [...IN_NODES, 'fields'],
   settings: ['vars'],
   trigger: ['event', 'vars'],
-  input: ['run', 'vars'],
+  input: ['now', 'run', 'vars'],
 };
 
-const RUN_FIELDS = new Set(['id', 'pipeline', 'started_by', 'started_at']);
+const RUN_FIELDS = new Set(['id', 'pipeline', 'started_by', 'started_at', 'messages']);
 const EVENT_FIELDS = { webhook: new Set(['body', 'headers', 'query']), cron: new Set(['scheduled_at']) };
 
 /** Every expression parses, and names only what exists. */
@@ -55,9 +55,10 @@ function checkReference(
 ): void {
   const { root, field } = reference;
   if (root === 'secrets') return;
-  const roots = IN_SCOPE[site.scope];
+  if (subject.locals.includes(root)) return;
+  const roots = [...IN_SCOPE[site.scope], ...subject.locals];
   if (!roots.includes(root)) {
-    const hint = subject.nodeIds.has(root)
+    const hint = subject.visible.has(root)
       ? `did you mean \`nodes.${root}\`?`
       : suggest(root, roots) + (field === undefined ? ` (text goes in quotes: '${root}')` : '');
     report(reference, { code: 'unknown-field', message: `\`${root}\` is not in scope here`, hint });
@@ -77,12 +78,12 @@ function checkReference(
 function fieldsOf(
   root: string,
   site: ExpressionSite,
-  { source, graph, nodeIds, declared }: Subject,
+  { source, graph, visible, declared }: Subject,
 ): ReadonlySet<string> | ReadonlyMap<string, unknown> | undefined {
   if (root === 'run') return RUN_FIELDS;
   if (root === 'vars') return declared?.vars;
   if (root === 'event') return EVENT_FIELDS[graph.triggers[site.path[1] as string]?.type ?? 'webhook'];
-  if (root !== 'input' && root !== 'fields') return nodeIds;
+  if (root !== 'input' && root !== 'fields') return visible;
   const fields = source.tree(root === 'input' ? ['input'] : site.path.slice(0, -2));
   return fields?.kind === 'map' ? fields.entries : undefined;
 }

@@ -3,7 +3,7 @@ import { nearest } from '../../format/wording.ts';
 import { textsIn } from '../tree.ts';
 import type { Rule } from './rule.ts';
 
-export const reachability: Rule = ({ source, graph, nodeIds, sites }) => {
+export const reachability: Rule = ({ source, base, graph, nodeIds, sites }) => {
   if (!nodeIds.has(graph.start)) return;
   const successors = new Map([...nodeIds].map((id) => [id, [] as string[]]));
   // A misspelt target or a refused key has been reported already, so whatever it may have meant counts.
@@ -14,8 +14,8 @@ export const reachability: Rule = ({ source, graph, nodeIds, sites }) => {
     .filter(({ code }) => /^(unknown-key|missing-key|invalid-(value|yaml))$/.test(code))
     .map(({ line }) => line);
   for (const id of refusedLines.length > 0 ? nodeIds : []) {
-    const tree = source.tree(['nodes', id]);
-    const [first, last] = [source.key(['nodes', id]).start, (tree?.end ?? 1) - 1].map(
+    const tree = source.tree([...base, id]);
+    const [first, last] = [source.key([...base, id]).start, (tree?.end ?? 1) - 1].map(
       (offset) => source.lineOf(offset).number,
     ) as [number, number];
     if (!Object.hasOwn(graph.nodes, id) || refusedLines.some((line) => line >= first && line <= last)) {
@@ -37,7 +37,7 @@ export const reachability: Rule = ({ source, graph, nodeIds, sites }) => {
   for (const id of [...[...nodeIds].filter((id) => !led.has(id)), ...nodeIds]) {
     if (reached.has(id) || id === END) continue;
     reach(id);
-    source.report(source.key(['nodes', id]), {
+    source.report(source.key([...base, id]), {
       code: 'unreachable-node',
       message: `no path from \`${graph.start}\` leads to \`${id}\``,
       hint: `nothing falls through to the node below: write \`next: ${id}\` where it should follow, or remove it`,

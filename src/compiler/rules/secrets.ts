@@ -1,6 +1,5 @@
 import { callbackTarget, compileExpression, secretName } from '../../expression/expression.ts';
 import { type Hole, scanTemplate } from '../../expression/template.ts';
-import type { Path } from '../../format/json.ts';
 import { suggest } from '../../format/wording.ts';
 import type { ExpressionSite } from '../lowering.ts';
 import type { Range } from '../tree.ts';
@@ -16,7 +15,7 @@ export const secrets: Rule = (subject) => {
     const target = callbackTarget(site.source);
     if (target !== undefined) {
       checkCallback(target, site, subject);
-      carrying.add(callOf(site.path));
+      carrying.add(String(site.call));
       continue;
     }
     const reference = compileExpression(site.source).references.find(({ root }) => root === 'secrets');
@@ -26,11 +25,11 @@ export const secrets: Rule = (subject) => {
       end: site.start + (reference.field ?? reference).end,
     });
     const name = secretName(site.source);
-    if (name !== undefined && site.inCall) {
+    if (name !== undefined && site.call) {
       checkDeclared(name, at, subject);
-      carrying.add(callOf(site.path));
+      carrying.add(String(site.call));
     } else {
-      const message = site.inCall
+      const message = site.call
         ? 'an expression cannot compute with a secret'
         : 'a secret here would be stored or shown';
       source.report(at, {
@@ -42,7 +41,7 @@ export const secrets: Rule = (subject) => {
   }
 
   for (const { path, url } of sites.calls) {
-    const hole = url !== undefined && carrying.has(callOf(path)) ? dataInOrigin(url) : undefined;
+    const hole = url !== undefined && carrying.has(String(path)) ? dataInOrigin(url) : undefined;
     if (hole === undefined) continue;
     source.report(
       source.within([...path, 'url'], { start: hole.start - 3, end: hole.start + hole.source.length + 2 }),
@@ -55,29 +54,25 @@ export const secrets: Rule = (subject) => {
   }
 };
 
-function checkCallback(target: string, site: ExpressionSite, { source, graph, nodeIds }: Subject): void {
+function checkCallback(target: string, site: ExpressionSite, { source, visible }: Subject): void {
   const at = source.within(site.path, {
     start: site.start + site.source.search(/\S/),
     end: site.start + site.source.trimEnd().length,
   });
-  const followUps = Object.keys(graph.nodes).filter((id) => graph.nodes[id]?.type === 'follow-up');
-  if (!site.inCall) {
+  const followUps = [...visible].flatMap(([id, type]) => (type === 'follow-up' ? [id] : []));
+  if (!site.call) {
     source.report(at, {
       code: 'secret-leak',
       message: "a callback's URL here would be stored or shown",
       hint: 'put it in the `with` of an action that makes a call',
     });
-  } else if (!followUps.includes(target) && (Object.hasOwn(graph.nodes, target) || !nodeIds.has(target))) {
+  } else if (!visible.has(target) || (visible.get(target) ?? 'follow-up') !== 'follow-up') {
     source.report(at, {
       code: 'unknown-target',
       message: `there is no follow-up \`${target}\``,
       hint: suggest(target, followUps, 'a callback answers a node of the type `follow-up`'),
     });
   }
-}
-
-function callOf(path: Path): string {
-  return path.slice(0, 3).join('.');
 }
 
 function checkDeclared(name: string, at: Range, { source, declared }: Subject): void {

@@ -1,114 +1,141 @@
+import { holds } from '../../expression/expression.ts';
 import { attempt, Fault } from '../../expression/fault.ts';
-import { render, withinLimit } from '../../expression/template.ts';
-import { BUILT_INS, type Call, type CallResult, type Failure } from '../../format/actions.ts';
-import { hashText } from '../../format/hash.ts';
-import { isObject, type Json, own } from '../../format/json.ts';
+import { withinLimit } from '../../expression/template.ts';
+import type { CallResult, Failure } from '../../format/actions.ts';
+import { isObject, type Json } from '../../format/json.ts';
 import type { GraphNode } from '../../format/nodes/index.ts';
 import { describeErrors } from '../../format/problems.ts';
-import { renderCall } from '../call.ts';
-import { issueCallback } from '../callbacks.ts';
+import { clip } from '../../format/wording.ts';
+import { beginAttempt, isUncertain, land, outcomeUnknown, repeatLost, scheduleRetry } from '../attempts.ts';
+import { inherited } from '../fork.ts';
 import { errorsOf, missingFields, renderField, withDefaults } from '../form.ts';
+import { frameWith } from '../frames.ts';
+import { invoke } from '../invocation.ts';
+import { askHowToRecover, recover } from '../recovery.ts';
 import { CELLS } from '../state.ts';
 import type { Step } from '../turn.ts';
+import { noteUndo } from '../undo.ts';
 import { type Behaviour, type Ending, failureOf } from './behaviour.ts';
 
 type Action = GraphNode<'action'>;
 
-/** A call that takes the runtime down with it must not do so for ever. */
-const MOST_INTERRUPTIONS = 25;
-const LONGEST_RETRY_AFTER_MS = 86_400_000;
-
 export const action: Behaviour<'action'> = {
-  good: 'done',
+  good: ['done', 'skipped'],
+
   enter: (node, step) =>
-    failOnFault(() => {
-      if (!own(BUILT_INS, node.uses)?.calls) return finish(node, step, render(node.with, step));
+    recoverable(node, step, () => {
       const { turn, visit } = step;
-      const idempotencyKey = `${turn.head.id}-${visit.id}`;
-      turn.set(CELLS.call(visit.id), {
-        ...renderCall(node.uses, node.with, { ...step, callback: (target) => issueCallback(step, target) }),
-        timeoutMs: node.timeoutMs,
-        idempotencyKey,
-      });
-      return onRetry(step);
+      const earlier = inherited(step);
+      if (earlier !== undefined) return earlier;
+      if (node.skipIf !== undefined && holds(node.skipIf, step)) return { outcome: 'skipped' };
+      const unapproved = missingApproval(node, step);
+      if (unapproved) return { outcome: 'failed', failure: unapproved, final: true };
+      if (node.requires !== undefined && !visit.again?.force && !holds(node.requires, step)) {
+        return failed(unmet('PRECONDITION_FAILED', 'requires', node.requires));
+      }
+
+      const unsure = visit.again?.call === undefined ? undefined : turn.get(CELLS.call(visit.again.call));
+      const invoked = unsure ? { call: unsure } : invoke(node, step, `${turn.head.id}-${visit.id}`);
+      if ('output' in invoked) return finish(node, step, invoked.output);
+      turn.set(CELLS.call(visit.id), invoked.call);
+      return beginAttempt(step);
     }),
+
+  result: (node, step, result) => recoverable(node, step, () => onResult(node, step, result)),
+
+  lost: (node, step) =>
+    recoverable(node, step, () => {
+      const failure = repeatLost(step, node.atMostOnce);
+      return failure && failed(failure);
+    }),
+
+  answer: (node, step, values, by) =>
+    recover(step, values, by, (output) => ({
+      outcome: 'done',
+      output: node.output && isObject(output) ? withDefaults(node.output, output) : output,
+    })),
+
+  route: ({ next }, { outcome }) => (outcome === 'skipped' ? (next.skipped ?? next.done) : undefined),
+
+  after(node, step, { outcome, output, unchecked, inherited: taken }) {
+    if (!taken && (outcome === 'done' || step.visit.uncertain)) noteUndo(node, step, output ?? unchecked);
+  },
 };
 
-export function onRetry(step: Step): undefined {
-  const { turn, visit } = step;
-  visit.attempt = (visit.attempt ?? 0) + 1;
-  turn.log({ type: 'action.started', node: visit.node, attempt: visit.attempt });
-  return dispatch(step);
+function onResult(node: Action, step: Step, result: CallResult): Ending | undefined {
+  const { visit } = step;
+  land(step);
+  if (result.ok) {
+    // Until its output has passed, a call that went through counts as one that may have.
+    visit.uncertain = true;
+    const ending = finish(node, step, result.output);
+    if (ending.failure === undefined) visit.uncertain = undefined;
+    const polls = ending.failure?.code === 'POSTCONDITION_FAILED' && !node.atMostOnce;
+    return polls && scheduleRetry(step, node.retry, { ok: false, retryable: true, failure: ending.failure as Failure })
+      ? undefined
+      : ending;
+  }
+  const uncertain = isUncertain(result.failure);
+  if (uncertain) visit.uncertain = true;
+  if (uncertain && node.atMostOnce && result.retryable) return failed(outcomeUnknown(result.failure.message));
+  return scheduleRetry(step, node.retry, result) ? undefined : failed(result.failure);
 }
 
-export function onLost(step: Step): Ending | undefined {
-  const { turn, visit } = step;
-  turn.log({ type: 'action.interrupted', node: visit.node, attempt: visit.attempt });
-  if ((visit.lease ?? 0) - (visit.attempt ?? 0) < MOST_INTERRUPTIONS) return dispatch(step);
-  return failed({
-    code: 'OUTCOME_UNKNOWN',
-    message: `The runtime stopped during this call more than ${MOST_INTERRUPTIONS} times.`,
-    hints: ["Look in the server's log for why it keeps stopping."],
-  });
-}
-
-export function onResult(step: Step, result: CallResult): Ending | undefined {
-  const { turn, visit } = step;
-  const node = turn.world.graph.nodes[visit.node as string] as Action;
-  if (result.ok) return failOnFault(() => finish(node, step, result.output));
-  if (!result.retryable || (visit.attempt ?? 1) >= node.retry.attempts) return failed(result.failure);
-
-  const delayMs = Math.max(backoffMs(node, step), Math.min(result.retryAfterMs ?? 0, LONGEST_RETRY_AFTER_MS));
-  const { hints: _, ...error } = result.failure;
-  visit.phase = 'backoff';
-  turn.emit({ type: 'release', visit: visit.id });
-  turn.wakeAt(visit, turn.world.now + delayMs);
-  turn.log({ type: 'action.retrying', node: visit.node, attempt: visit.attempt, delayMs, error });
-  return undefined;
-}
-
-function dispatch({ turn, visit }: Step): undefined {
-  visit.phase = 'call';
-  visit.lease = (visit.lease ?? 0) + 1;
-  turn.emit({ type: 'call', visit: visit.id, lease: visit.lease, call: turn.get(CELLS.call(visit.id)) as Call });
-  return undefined;
-}
-
-/** Between half and all of the doubled wait. The jitter comes from a hash, as the engine has no randomness. */
-function backoffMs({ retry }: Action, { turn, visit }: Step): number {
-  const doubled = Math.min(retry.backoffMs * 2 ** ((visit.attempt ?? 1) - 1), retry.maxBackoffMs);
-  const jitter = Number.parseInt(hashText(`${turn.head.id} ${visit.id} ${visit.attempt}`).slice(0, 8), 16) / 2 ** 32;
-  return Math.ceil((doubled * (1 + jitter)) / 2);
-}
-
-function finish(node: Action, step: Step, output: Json): Ending {
-  withinLimit(output, 'The output');
-  if (node.output === undefined) return { outcome: 'done', output };
-  const invalid = (reason: string): Ending =>
-    failed({
+function finish(node: Action, step: Step, result: Json): Ending {
+  withinLimit(result, 'The output');
+  const invalid = (reason: string): Ending => ({
+    ...failed({
       code: 'INVALID_OUTPUT',
       message: `The result does not fit \`output\`: ${reason}.`,
       hints: ["Compare the node's `output` with what the action returns."],
-    });
-  if (!isObject(output)) return invalid('it is not an object');
-  const fields = node.output.map((field) => renderField(field, step));
-  const errors = [
-    ...missingFields(fields, output).map((field) => ({ field, message: 'is missing' })),
-    ...fields.flatMap((field) =>
-      Object.hasOwn(output, field.name) ? errorsOf(field, output[field.name] as Json, step.budget) : [],
-    ),
-  ];
-  return errors.length > 0
-    ? invalid(describeErrors(errors))
-    : { outcome: 'done', output: withDefaults(fields, output) };
+    }),
+    unchecked: result,
+  });
+  let output = result;
+  if (node.output !== undefined) {
+    if (!isObject(result)) return invalid('it is not an object');
+    const fields = node.output.map((field) => renderField(field, step));
+    const errors = [
+      ...missingFields(fields, result).map((field) => ({ field, message: 'is missing' })),
+      ...fields.flatMap((field) =>
+        Object.hasOwn(result, field.name) ? errorsOf(field, result[field.name] as Json, step.budget) : [],
+      ),
+    ];
+    if (errors.length > 0) return invalid(describeErrors(errors));
+    output = withDefaults(fields, result);
+  }
+  const { turn, visit } = step;
+  if (node.ensures === undefined || holds(node.ensures, turn.step(visit, { node: visit.node as string, output }))) {
+    return { outcome: 'done', output };
+  }
+  return { ...failed(unmet('POSTCONDITION_FAILED', 'ensures', node.ensures)), unchecked: output };
+}
+
+function missingApproval({ approvedBy }: Action, { turn, place }: Step): Failure | undefined {
+  const approved = (id: string): boolean => {
+    const output = turn.get(CELLS.output(frameWith(place, id)?.scope ?? [], id));
+    return isObject(output) && output.choice === 'approve';
+  };
+  if (approvedBy === undefined || approvedBy.some(approved)) return undefined;
+  return {
+    code: 'NOT_APPROVED',
+    message: `The action needs the approval \`${approvedBy.join('` or `')}\`, and does not have it.`,
+    hints: ['Route every path to this node through the `approved` outcome.'],
+  };
+}
+
+function unmet(code: string, key: string, expression: string): Failure {
+  return { code, message: `\`${key}\` does not hold: ${clip(expression, 300)}`, hints: [] };
 }
 
 function failed(failure: Failure): Ending {
   return { outcome: 'failed', failure };
 }
 
-/** An action has an outcome for failure, so a fault in it can be routed. */
-function failOnFault(work: () => Ending | undefined): Ending | undefined {
+/** An action has an outcome for failure, so a fault in it can be routed, or put to an operator. */
+function recoverable(node: Action, step: Step, work: () => Ending | undefined): Ending | undefined {
   const result = attempt(work);
-  return result instanceof Fault ? failed(failureOf(result)) : result;
+  const ending = result instanceof Fault ? failed(failureOf(result)) : result;
+  if (ending?.outcome !== 'failed' || ending.final || ending.inherited || node.onFailure !== 'ask') return ending;
+  return askHowToRecover(node, step, ending.failure as Failure);
 }

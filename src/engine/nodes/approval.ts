@@ -3,11 +3,13 @@ import { Fault } from '../../expression/fault.ts';
 import { renderText } from '../../expression/template.ts';
 import type { Quorum } from '../../format/documents.ts';
 import { hashJson } from '../../format/hash.ts';
+import { isObject } from '../../format/json.ts';
 import { type FieldError, invalidInput } from '../../format/problems.ts';
 import { listNames } from '../../format/wording.ts';
 import { namesIn } from '../circles.ts';
 import { hasSigned, isNamedIn, refusal } from '../entitlement.ts';
 import type { Reply, World } from '../events.ts';
+import { inherited } from '../fork.ts';
 import { sortValues } from '../form.ts';
 import { describeQuorum, seatsOf, shortfall } from '../quorum.ts';
 import type { Taken } from '../reply.ts';
@@ -20,7 +22,7 @@ import { choiceFields } from './choice-fields.ts';
 const LISTED_REASONS = 5;
 
 export const approval: Behaviour<'approval'> = {
-  good: 'approved',
+  good: ['approved'],
   enter(node, step) {
     const { head } = step.turn;
     const message =
@@ -40,10 +42,18 @@ export const approval: Behaviour<'approval'> = {
       approval: { digest: hashJson({ message, show: show ?? null }), quorum: node.quorum, signatures: [] },
     };
     const request = draftRequest(question, node.asking, step);
+    const earlier = inherited(step);
+    if (earlier !== undefined && stillHolds(earlier, request, step)) return earlier;
     refuseIfHopeless(request, node.quorum, step.turn.world);
     return openRequest(request, step);
   },
 };
+
+/** An approval passes to a fork only if nothing changed, it would show the same, and none of its signers is barred there. */
+function stillHolds({ output }: Ending, { approval, audience }: Request, { turn }: Step): boolean {
+  if (turn.head.fork?.changed || !isObject(output) || output.digest !== approval?.digest) return false;
+  return !(output.by as string[]).some((name) => audience.barred?.includes(name));
+}
 
 /** A run must not wait for signatures that no set of people could give. */
 function refuseIfHopeless({ audience: first, escalation }: Request, quorum: Quorum, { principals }: World): void {

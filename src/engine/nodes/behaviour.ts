@@ -1,8 +1,10 @@
 import type { Fault } from '../../expression/fault.ts';
-import type { Failure } from '../../format/actions.ts';
+import type { CallResult, Failure } from '../../format/actions.ts';
 import type { Json, JsonObject } from '../../format/json.ts';
 import type { GraphNode, NodeType } from '../../format/nodes/index.ts';
 import type { Route } from '../../format/nodes/routing.ts';
+import type { Close } from '../ending.ts';
+import type { ScopePath } from '../state.ts';
 import type { Step } from '../turn.ts';
 
 /** How a visit ended. */
@@ -14,19 +16,32 @@ export interface Ending {
   readonly failure?: Failure;
   /** For the next question on the way. Empty text withdraws earlier feedback. */
   readonly feedback?: string;
-  /** In place of the node's `next`. */
-  readonly route?: Route;
-  /** The node did not run, so its earlier output stands. */
-  readonly unentered?: boolean;
+  /** A result that failed its checks, which an undo may still need. */
+  readonly unchecked?: Json;
+  /** No operator can overrule this failure. */
+  readonly final?: true;
+  /** For a block: the inner ending that goes on outwards if the outcome is not routed. */
+  readonly passesOn?: Close;
+  /** Taken over from the run that this one is a fork of. */
+  readonly inherited?: true;
+  /** It is in the journal already, and only its routing is done again. */
+  readonly recorded?: true;
 }
 
+/** What a type of node does. Where a method gives no ending, the visit goes on waiting. */
 export interface Behaviour<T extends NodeType> {
-  /** The outcome that completes the run if it is not routed. */
-  readonly good?: string;
-  /** Gives an ending, or nothing if the visit now waits. */
+  /** The outcomes that complete the run if they are not routed. */
+  readonly good: readonly string[];
   enter(node: GraphNode<T>, step: Step): Ending | undefined;
   /** Takes the values of a request once all that are required are there. */
-  answer?(node: GraphNode<T>, step: Step, values: JsonObject, by: string): Ending;
+  answer?(node: GraphNode<T>, step: Step, values: JsonObject, by: string): Ending | undefined;
+  result?(node: GraphNode<T>, step: Step, result: CallResult): Ending | undefined;
+  lost?(node: GraphNode<T>, step: Step): Ending | undefined;
+  partEnded?(node: GraphNode<T>, step: Step, scope: ScopePath, close: Close): Ending | undefined;
+  /** A route in place of the one in `next`. */
+  route?(node: GraphNode<T>, ending: Ending): Route | undefined;
+  /** Once the ending is recorded. */
+  after?(node: GraphNode<T>, step: Step, ending: Ending): void;
 }
 
 export function failureOf({ code, message, hints }: Fault): Failure {

@@ -9,11 +9,16 @@ import { choiceFields } from './choice-fields.ts';
 
 type Choice = GraphNode<'decision'>['choices'][number];
 
-function chosen({ key, next }: Choice, by: string | null): Ending {
-  return { outcome: key, output: { choice: key, by }, route: next };
+function chosen({ key }: Choice, by: string | null): Ending {
+  return { outcome: key, output: { choice: key, by } };
 }
 
 export const decision: Behaviour<'decision'> = {
+  good: [],
+  // By the output, since a choice may have the name of an outcome.
+  route: ({ choices }, { output }) =>
+    isObject(output) ? choices.find(({ key }) => key === output.choice)?.next : undefined,
+
   enter(node, step) {
     const ruled = node.choices.find(({ when }) => when !== undefined && holds(when, step));
     if (ruled !== undefined || node.prompt === undefined) return chosen(ruled ?? (node.choices.at(-1) as Choice), null);

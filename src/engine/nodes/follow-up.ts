@@ -11,7 +11,7 @@ import { CELLS } from '../state.ts';
 import type { Behaviour } from './behaviour.ts';
 
 export const followUp: Behaviour<'follow-up'> = {
-  good: 'answered',
+  good: ['answered'],
   enter(node, step) {
     const { turn, visit } = step;
     const rendered = node.fields.map((field) => renderField(renderChoices(field, step), step));

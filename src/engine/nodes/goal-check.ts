@@ -29,7 +29,7 @@ function verdict(unmet: readonly Goal[], step: Step): Ending {
 }
 
 export const goalCheck: Behaviour<'goal-check'> = {
-  good: 'met',
+  good: ['met'],
   enter(node, step) {
     const unmet = node.goals.filter(({ check }) => check !== undefined && !holds(check, step));
     const asked = node.goals.filter((goal) => goal.ask !== undefined);

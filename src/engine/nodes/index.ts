@@ -3,10 +3,14 @@ import type { Step } from '../turn.ts';
 import { action } from './action.ts';
 import { approval } from './approval.ts';
 import type { Behaviour } from './behaviour.ts';
+import { call } from './call.ts';
 import { decision } from './decision.ts';
 import { end } from './end.ts';
 import { followUp } from './follow-up.ts';
+import { forEach } from './for-each.ts';
 import { goalCheck } from './goal-check.ts';
+import { parallel } from './parallel.ts';
+import { wait } from './wait.ts';
 
 const BEHAVIOURS: { readonly [T in NodeType]: Behaviour<T> } = {
   action,
@@ -14,11 +18,15 @@ const BEHAVIOURS: { readonly [T in NodeType]: Behaviour<T> } = {
   'follow-up': followUp,
   'goal-check': goalCheck,
   approval,
+  parallel,
+  'for-each': forEach,
+  call,
+  wait,
   end,
 };
 
-export function behaviourAt({ turn, visit }: Step): { id: string; node: GraphNode; behaviour: Behaviour<NodeType> } {
+export function behaviourAt({ place, visit }: Step): { id: string; node: GraphNode; behaviour: Behaviour<NodeType> } {
   const id = visit.node as string;
-  const node = turn.world.graph.nodes[id] as GraphNode;
+  const node = place.frames[0]?.nodes[id] as GraphNode;
   return { id, node, behaviour: BEHAVIOURS[node.type] as Behaviour<NodeType> };
 }

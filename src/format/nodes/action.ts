@@ -2,7 +2,7 @@ import * as v from 'valibot';
 import { duration } from '../duration.ts';
 import { fields, graphField } from '../fields.ts';
 import { jsonObject } from '../json.ts';
-import { key, requiredKey, wholeNumber } from '../keys.ts';
+import { expression, key, listOf, requiredKey, wholeNumber } from '../keys.ts';
 import { LIMITS } from '../limits.ts';
 import { graphNodeKeys, nextKey, nodeKeys } from './routing.ts';
 
@@ -10,6 +10,13 @@ const retry = v.strictObject({
   attempts: key(wholeNumber(1, LIMITS.attempts), 'How often to try, counting the first. Default: 1.'),
   backoff: key(duration, 'The wait before the second attempt, doubled for each later one. Default: 1s.'),
   max_backoff: key(duration, 'The longest wait between attempts. Default: 5m, or `backoff` if longer.'),
+});
+
+const undo = v.strictObject({
+  uses: requiredKey(v.string(), 'The action that undoes this one.'),
+  with: key(jsonObject, "Its input. It sees this visit's output under the node's id."),
+  retry: key(retry, 'Try again after a failure that may pass.'),
+  always: key(v.boolean(), 'Undo when the run completes, too.'),
 });
 
 export const file = v.strictObject({
@@ -20,15 +27,36 @@ export const file = v.strictObject({
   output: key(fields, 'Fields that the result must have.'),
   timeout: key(duration, 'How long one attempt may take. Default: 30s.'),
   retry: key(retry, 'Try again after a failure that may pass.'),
-  next: nextKey(['done', 'failed']),
+  at_most_once: key(v.boolean(), 'Fail with OUTCOME_UNKNOWN rather than repeat a call that may have been made.'),
+  skip_if: key(expression, 'If the expression holds, the work is done already and the outcome is `skipped`.'),
+  requires: key(expression, 'Must hold before the action runs.'),
+  ensures: key(expression, "Must hold afterwards. It sees the result under the node's id, and `retry` covers it."),
+  on_failure: key(v.picklist(['ask']), 'Ask an operator what to do when the action fails.'),
+  undo: key(undo, 'How to undo the action if the run ends badly.'),
+  approved_by: key(
+    v.union([v.string(), listOf(v.string())]),
+    'The approval without which the action never runs, or a list of which one serves.',
+  ),
+  next: nextKey(['done', 'failed', 'skipped']),
 });
+
+const graphRetry = v.strictObject({ attempts: v.number(), backoffMs: v.number(), maxBackoffMs: v.number() });
+export type Retry = v.InferOutput<typeof graphRetry>;
+
+const invocation = v.strictObject({ uses: v.string(), with: jsonObject, timeoutMs: v.number(), retry: graphRetry });
+/** What an action node and its undo have in common. */
+export type Invocation = v.InferOutput<typeof invocation>;
 
 export const graph = v.strictObject({
   type: v.literal('action'),
   ...graphNodeKeys,
-  uses: v.string(),
-  with: jsonObject,
+  ...invocation.entries,
   output: v.optional(v.array(graphField)),
-  timeoutMs: v.number(),
-  retry: v.strictObject({ attempts: v.number(), backoffMs: v.number(), maxBackoffMs: v.number() }),
+  atMostOnce: v.optional(v.boolean()),
+  skipIf: v.optional(v.string()),
+  requires: v.optional(v.string()),
+  ensures: v.optional(v.string()),
+  onFailure: v.optional(v.literal('ask')),
+  undo: v.optional(v.strictObject({ ...invocation.entries, always: v.boolean() })),
+  approvedBy: v.optional(v.array(v.string())),
 });

@@ -1,12 +1,16 @@
 import * as v from 'valibot';
 import * as action from './action.ts';
 import * as approval from './approval.ts';
+import * as call from './call.ts';
 import * as decision from './decision.ts';
 import * as end from './end.ts';
 import * as followUp from './follow-up.ts';
+import * as forEach from './for-each.ts';
 import * as goalCheck from './goal-check.ts';
+import * as parallel from './parallel.ts';
+import * as wait from './wait.ts';
 
-const TYPES = [action, decision, followUp, goalCheck, approval, end];
+const TYPES = [action, decision, followUp, goalCheck, approval, parallel, forEach, call, wait, end];
 
 export const nodeFile = v.variant(
   'type',

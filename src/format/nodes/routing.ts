@@ -35,5 +35,7 @@ export type Route = v.InferOutput<typeof route>;
 export const graphNodeKeys = {
   description: v.optional(v.string()),
   maxVisits: v.optional(v.number()),
+  /** Whether some expression reads its `history`, which is otherwise not kept. */
+  keepsHistory: v.optional(v.boolean()),
   next: v.record(v.string(), route),
 };

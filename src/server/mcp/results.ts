@@ -19,8 +19,9 @@ export function runResult(run: RunDocument, nextStep = nextStepOf(run)): CallToo
 
 function nextStepOf({ status, requests }: RunDocument): string {
   if (status === 'completed') return 'The run has completed, and `output` is its result.';
-  if (hasEnded(status))
+  if (hasEnded(status)) {
     return `The run has ended as ${status}, without completing. Tell your user, with any \`error\`.`;
+  }
   if (requests.some(({ canReply }) => canReply)) return `The run waits for an answer to \`requests\`. ${HOW_TO_REPLY}`;
   const state = status === 'needs_input' ? 'waits for somebody else to answer' : 'has not ended yet';
   return `The run ${state}. Do not start it again. Call \`get_run\` with its \`id\`, its \`seq\` as \`after\`, and \`wait\`.`;

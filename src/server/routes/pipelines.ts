@@ -10,10 +10,6 @@ export function pipelineRoutes(app: App): void {
   app.post('/v1/pipelines/:name/runs', async (call) => {
     const gate = gateOf(call);
     const { input = {} } = await bodyOf(call, startBody, '{"input": {"name": "value"}}');
-    const { run, created } = await gate.start(call.req.param('name'), input, sendingOf(call));
-    return Response.json(presenterOf(call).run(run), {
-      status: created ? 201 : 200,
-      headers: { location: `/v1/runs/${run.id}` },
-    });
+    return presenterOf(call).started(await gate.start(call.req.param('name'), input, sendingOf(call)));
   });
 }

@@ -1,8 +1,8 @@
 import { streamSSE } from 'hono/streaming';
-import { RUN_STATUSES } from '../../format/documents.ts';
+import { forkBody, messageBody, RUN_STATUSES } from '../../format/documents.ts';
 import { LIMITS } from '../../format/limits.ts';
 import { clip, sentence, suggest } from '../../format/wording.ts';
-import { afterOf, limitOf, pagingOf, waitMsOf } from '../reading.ts';
+import { afterOf, bodyOf, discardBody, limitOf, pagingOf, sendingOf, waitMsOf } from '../reading.ts';
 import { refuse } from '../refusal.ts';
 import { type App, type Call, gateOf, presenterOf } from '../site.ts';
 
@@ -44,9 +44,29 @@ export function runRoutes(app: App): void {
     return Response.json({ events, cursor: events.at(-1)?.seq ?? after });
   });
 
-  app.post('/v1/runs/:id/cancel', async (call) =>
-    Response.json(presenterOf(call).run(await gateOf(call).cancel(call.req.param('id')))),
-  );
+  for (const type of ['cancel', 'pause', 'resume', 'retry'] as const) {
+    app.post(`/v1/runs/:id/${type}`, async (call) => {
+      const gate = gateOf(call);
+      await discardBody(call.req.raw);
+      // Pausing should be seen at once, and not when the calls in flight have ended.
+      const sending = { ...sendingOf(call), ...(type === 'pause' && { waitMs: waitMsOf(call) }) };
+      return Response.json(presenterOf(call).run(await gate.operate(call.req.param('id'), type, sending)));
+    });
+  }
+
+  app.post('/v1/runs/:id/messages', async (call) => {
+    const gate = gateOf(call);
+    const { text } = await bodyOf(call, messageBody, '{"text": "Use the staging database."}');
+    return Response.json(
+      presenterOf(call).run(await gate.operate(call.req.param('id'), 'say', { ...sendingOf(call), waitMs: 0 }, text)),
+    );
+  });
+
+  app.post('/v1/runs/:id/fork', async (call) => {
+    const gate = gateOf(call);
+    const body = await bodyOf(call, forkBody, '{"from": "node_id", "input": {"name": "value"}}');
+    return presenterOf(call).started(await gate.fork(call.req.param('id'), body, sendingOf(call)));
+  });
 }
 
 async function streamEvents(call: Call, runId: string): Promise<Response> {

@@ -1,0 +1,4 @@
+holdpoint: 1
+input: { name: string }
+nodes:
+  done: { type: end }

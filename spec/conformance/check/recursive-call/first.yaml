@@ -1,0 +1,3 @@
+holdpoint: 1
+nodes:
+  on: { type: call, pipeline: second }

@@ -1,0 +1,3 @@
+holdpoint: 1
+nodes:
+  back: { type: call, pipeline: first }

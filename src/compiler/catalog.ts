@@ -1,0 +1,98 @@
+import type { Graph } from '../format/graph.ts';
+import type { Path } from '../format/json.ts';
+import { LIMITS } from '../format/limits.ts';
+import { suggest } from '../format/wording.ts';
+import type { Finding } from './diagnostic.ts';
+import { compilePipeline } from './pipeline.ts';
+import type { Declared } from './settings.ts';
+import type { Source } from './source.ts';
+import { textsIn } from './tree.ts';
+
+interface Entry {
+  readonly name: string;
+  readonly fileName: string;
+  readonly file: string;
+  readonly source: Source;
+  compiled?: { readonly graph: Graph | undefined };
+  /** How deep its calls nest. */
+  depth: number;
+}
+
+/** A project's pipelines. Each is compiled once, and before those that call it. */
+export class Catalog {
+  readonly #entries: readonly Entry[];
+  readonly #byName = new Map<string, Entry>();
+  readonly #declared: Declared | undefined;
+  readonly #compiling: Entry[] = [];
+
+  constructor(files: readonly { path: string; file: string; source: Source }[], declared: Declared | undefined) {
+    this.#declared = declared;
+    this.#entries = files.map(({ path, file, source }) => {
+      const fileName = path.replace(/^.*\/|\.ya?ml$/gi, '');
+      // From the file, not the graph, so that other errors do not hide a name.
+      return { name: textsIn(source.tree(['name']))[0] ?? fileName, fileName, file, source, depth: 0 };
+    });
+    for (const entry of this.#entries) {
+      const { name, source } = entry;
+      const first = this.#byName.get(name);
+      if (first === undefined) this.#byName.set(name, entry);
+      else if (source.root !== undefined && first.source.root !== undefined) {
+        source.report(source.value(['name']), {
+          code: 'duplicate-name',
+          message: `${first.file} is also called \`${name}\``,
+          hint: 'give one of them another `name`',
+        });
+      }
+    }
+  }
+
+  get names(): string[] {
+    return [...this.#byName.keys()];
+  }
+
+  compileAll(): Graph[] {
+    return this.#entries.flatMap((entry) => this.#compile(entry) ?? []);
+  }
+
+  #compile(entry: Entry): Graph | undefined {
+    if (entry.compiled === undefined) {
+      this.#compiling.push(entry);
+      entry.compiled = {
+        graph: compilePipeline(entry.source, entry.fileName, this.#declared, (path, name) =>
+          this.#callee(entry, path, name),
+        ),
+      };
+      this.#compiling.pop();
+    }
+    return entry.compiled.graph;
+  }
+
+  #callee(caller: Entry, path: Path, name: string): Graph | undefined {
+    const refuse = (finding: Finding): undefined => void caller.source.report(caller.source.value(path), finding);
+    const entry = this.#byName.get(name);
+    if (entry === undefined) {
+      return refuse({
+        code: 'unknown-target',
+        message: `there is no pipeline \`${name}\``,
+        hint: suggest(name, this.names),
+      });
+    }
+    const from = this.#compiling.indexOf(entry);
+    if (from >= 0) {
+      const cycle = [...this.#compiling.slice(from), entry].map((each) => each.name).join(' -> ');
+      return refuse({
+        code: 'recursive-call',
+        message: `a pipeline cannot call itself: ${cycle}`,
+        hint: 'repeat work with a route back and `max_visits`, or with `for-each`',
+      });
+    }
+    const graph = this.#compile(entry);
+    caller.depth = Math.max(caller.depth, entry.depth + 1);
+    if (graph === undefined || entry.depth < LIMITS.callDepth) return graph;
+    return refuse({
+      code: 'over-limit',
+      message: `calls nest more than ${LIMITS.callDepth} deep from here`,
+      hint: 'merge some of the pipelines',
+    });
+  }
+}

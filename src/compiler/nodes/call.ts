@@ -1,0 +1,21 @@
+import { jsonObject } from '../../format/json.ts';
+import { suggest } from '../../format/wording.ts';
+import type { Surroundings } from '../lowering.ts';
+import { readPart } from '../shape.ts';
+import { calleesOf, isDoneUnasked } from '../unasked.ts';
+import type { Lower } from './lower.ts';
+
+export const call: Lower<'call'> = (node, lowering) => {
+  const { pipeline } = node;
+  const input = readPart(lowering.source, [...lowering.base, 'with'], jsonObject) ?? {};
+  const callee = (lowering.within as Surroundings).callee(lowering.at(['pipeline']), pipeline);
+  const names = callee?.input?.map(({ name }) => name);
+  for (const name of Object.keys(input)) {
+    if (names?.includes(name) === false) {
+      lowering.report(['with', name], 'unknown-field', `${pipeline} has no input \`${name}\``, suggest(name, names));
+    }
+  }
+  const block = { type: 'call' as const, pipeline, with: lowering.template(['with'], input), next: {} };
+  const answers = isDoneUnasked(block, calleesOf(callee)) ? ['rejected'] : ['rejected', 'done'];
+  return { ...block, next: lowering.next(node.next, 'done', answers) };
+};

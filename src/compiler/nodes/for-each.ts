@@ -1,0 +1,49 @@
+import type { Surroundings } from '../lowering.ts';
+import { IN_NODES } from '../rules/expressions.ts';
+import type { Lower } from './lower.ts';
+
+const TAKEN = [
+  ...IN_NODES,
+  'index',
+  'fields',
+  'secrets',
+  'event',
+  'int',
+  'double',
+  'string',
+  'bool',
+  'bytes',
+  'list',
+  'map',
+  'in',
+  'true',
+  'false',
+  'null',
+];
+
+export const forEach: Lower<'for-each'> = (node, lowering) => {
+  const { items, as } = node;
+  if (as !== undefined && TAKEN.includes(as)) {
+    lowering.reportValue(
+      ['as'],
+      'invalid-name',
+      `\`${as}\` has a meaning in expressions already`,
+      'name the item after what it is, such as region',
+    );
+  }
+  return {
+    type: 'for-each',
+    items:
+      typeof items === 'string'
+        ? (lowering.condition(['items'], items) as string)
+        : lowering.template(['items'], items),
+    as,
+    ...(lowering.within as Surroundings).body([...lowering.base, 'nodes'], node.nodes, [
+      'item',
+      'index',
+      ...(as === undefined ? [] : [as]),
+    ]),
+    concurrency: node.concurrency ?? 1,
+    next: lowering.next(node.next, 'done', ['rejected']),
+  };
+};

@@ -1,0 +1,60 @@
+import type { Graph } from '../format/graph.ts';
+import { own } from '../format/json.ts';
+import type { Body } from '../format/nodes/body.ts';
+import type { GraphNode } from '../format/nodes/index.ts';
+import { END, type Route } from '../format/nodes/routing.ts';
+
+type Callees = (name: string) => Body | undefined;
+
+const COMPLETES: Route = [{ to: END }];
+
+/** The routes that a node can take with nobody answering. */
+function unaskedRoutes(node: GraphNode, callees: Callees): (Route | undefined)[] {
+  const { next } = node;
+  const bad = [next.timeout, next.exhausted, next.failed];
+  switch (node.type) {
+    case 'approval':
+    case 'follow-up':
+      return bad;
+    case 'decision':
+      return [
+        ...bad,
+        ...node.choices
+          .filter(({ when }) => when !== undefined || node.prompt === undefined)
+          .map((choice) => choice.next),
+      ];
+    case 'goal-check': {
+      const [asks, checks] = [
+        node.goals.some(({ ask }) => ask !== undefined),
+        node.goals.some(({ check }) => check !== undefined),
+      ];
+      return [...bad, checks ? next.unmet : undefined, asks ? undefined : (next.met ?? COMPLETES)];
+    }
+    case 'end':
+      return node.error === undefined ? [COMPLETES] : [];
+    default:
+      return [...bad, next.skipped, isDoneUnasked(node, callees) ? (next.done ?? COMPLETES) : undefined];
+  }
+}
+
+function completesUnasked({ start, nodes }: Body, callees: Callees): boolean {
+  const reached = new Set([start]);
+  for (const id of reached) {
+    const node = own(nodes, id);
+    for (const route of node ? unaskedRoutes(node, callees) : []) for (const { to } of route ?? []) reached.add(to);
+  }
+  return reached.has(END);
+}
+
+/** Whether a node can come to `done` with nobody answering. If not, a cycle through it is bounded by that answer. */
+export function isDoneUnasked(node: GraphNode, callees: Callees): boolean {
+  if (node.type === 'parallel') {
+    return node.branches[node.join === 'all' ? 'every' : 'some']((branch) => completesUnasked(branch, callees));
+  }
+  const callee = node.type === 'call' ? callees(node.pipeline) : undefined;
+  return callee === undefined || completesUnasked(callee, callees);
+}
+
+export function calleesOf(graph: Graph | undefined): Callees {
+  return (name) => (name === graph?.name ? graph : own(graph?.pipelines, name));
+}

@@ -1,0 +1,65 @@
+import type { Failure } from '../format/actions.ts';
+import type { EndedStatus } from '../format/documents.ts';
+import type { Json } from '../format/json.ts';
+import { clip } from '../format/wording.ts';
+import { nodeAt, scopeLabel, where } from './frames.ts';
+import { FAILURE_CHARS } from './record.ts';
+import { CELLS, type ScopePath, type Visit } from './state.ts';
+import type { Turn } from './turn.ts';
+import { noteUndo, undoNext } from './undo.ts';
+import { dropVisit } from './visits.ts';
+
+/** How a branch, an item or the whole run ended. */
+export interface Close {
+  readonly status: EndedStatus;
+  readonly output?: Json;
+  readonly failure?: Failure;
+  /** Where it began, however deep. */
+  readonly node?: string | null;
+  readonly scope?: ScopePath;
+  readonly by?: string;
+  /** The visits at that moment, from which a retry goes on. */
+  readonly resume?: readonly Visit[];
+}
+
+export function failureOfClose({ status, failure, by }: Close): Failure | undefined {
+  return (
+    failure ?? (status === 'cancelled' ? { code: 'CANCELLED', message: `Cancelled by ${by}.`, hints: [] } : undefined)
+  );
+}
+
+/** Ends these visits and all inside them, with no outcome. */
+export function abandon(turn: Turn, visits: readonly Visit[], how: string, by?: string): void {
+  const gone = new Set(visits.map(({ id }) => id));
+  // A visit is always opened after its block's, so one pass finds every level.
+  for (const visit of turn.head.active.toSorted((a, b) => a.id - b.id)) {
+    if (!gone.has(visit.id) && !gone.has(visit.parent ?? 0)) continue;
+    gone.add(visit.id);
+    if (visit.phase === 'call') visit.uncertain = true;
+    dropVisit(turn, visit, how, by);
+    if (visit.scope.length > 0 && visit.entered && how !== 'failed') {
+      turn.log({ type: 'node.cancelled', ...where(visit) });
+    }
+    const node =
+      visit.uncertain && visit.undo === undefined
+        ? nodeAt(turn.world.graph, visit.scope, visit.node as string)
+        : undefined;
+    if (node?.type === 'action') noteUndo(node, turn.step(visit), undefined);
+  }
+}
+
+/** The run has its status once what must be undone has been. */
+export function endRun(turn: Turn, close: Close): void {
+  const { head } = turn;
+  const { status, output, node = null, scope = [], by, resume } = close;
+  abandon(turn, head.active, `run_${status}`, by);
+  const failure = failureOfClose(close);
+  if (failure) {
+    head.error = { ...failure, message: clip(failure.message, FAILURE_CHARS), node, scope: scopeLabel(scope) };
+  }
+  if (output !== undefined) turn.set(CELLS.result, output);
+  if (status === 'failed') turn.set(CELLS.resume, resume);
+  head.paused = head.queued = undefined;
+  head.ending = { status, by };
+  undoNext(turn, head.undos ?? 0);
+}

@@ -1,0 +1,26 @@
+import type { Json } from '../format/json.ts';
+import { CELLS, type ScopePath } from './state.ts';
+import type { Turn } from './turn.ts';
+
+const CHUNK_CHARS = 2_000;
+
+/** The path that all items of one visit of a `for-each` share. */
+function listOf(scope: ScopePath): string {
+  return scope.join('/').replace(/\d*$/, '');
+}
+
+/** In small chunks, so that reading one item costs the same however many there are. */
+export function storeItems(turn: Turn, firstScope: ScopePath, items: readonly Json[]): void {
+  const list = listOf(firstScope);
+  const size = Math.max(1, Math.floor((CHUNK_CHARS * items.length) / JSON.stringify(items).length));
+  turn.set(CELLS.chunkSize(list), size);
+  for (let from = 0; from < items.length; from += size) {
+    turn.set(CELLS.chunk(list, from / size), items.slice(from, from + size));
+  }
+}
+
+export function readItem(turn: Turn, scope: ScopePath, index: number): Json {
+  const list = listOf(scope);
+  const size = turn.get(CELLS.chunkSize(list)) as number;
+  return turn.get(CELLS.chunk(list, Math.floor(index / size)))?.[index % size] ?? null;
+}

@@ -1,0 +1,34 @@
+import { Fault } from '../../expression/fault.ts';
+import { render, withinLimit } from '../../expression/template.ts';
+import type { JsonObject } from '../../format/json.ts';
+import { describeErrors } from '../../format/problems.ts';
+import { sortValues } from '../form.ts';
+import { CELLS } from '../state.ts';
+import type { Behaviour } from './behaviour.ts';
+import { guarded, openBlock, openPart, scopeOfPart, spoiled } from './block.ts';
+
+export const call: Behaviour<'call'> = {
+  good: ['done'],
+
+  enter: (node, step) =>
+    guarded(step, () => {
+      const { turn } = step;
+      const input = withinLimit(render(node.with, step) as JsonObject, '`with`');
+      const fields = turn.world.graph.pipelines?.[node.pipeline]?.input;
+      const errors = fields ? sortValues(fields, input, step.budget).errors : [];
+      if (errors.length > 0) {
+        throw new Fault(
+          'INVALID_INPUT',
+          `\`with\` does not fit the input of ${node.pipeline}: ${describeErrors(errors)}.`,
+          "Compare it with that pipeline's `input`.",
+        );
+      }
+      turn.set(CELLS.input(scopeOfPart(step, '')), input);
+      openBlock(step, 1);
+      openPart(step, '', null);
+      return undefined;
+    }),
+
+  partEnded: (_node, step, scope, close) =>
+    close.status === 'completed' ? { outcome: 'done', output: close.output ?? null } : spoiled(step, scope, close),
+};

@@ -1,0 +1,34 @@
+import { fail } from '../../expression/fault.ts';
+import { renderText } from '../../expression/template.ts';
+import { waitMs, waitUntil } from '../../format/duration.ts';
+import type { GraphNode } from '../../format/nodes/index.ts';
+import { clip } from '../../format/wording.ts';
+import { inherited } from '../fork.ts';
+import { where } from '../frames.ts';
+import type { Step } from '../turn.ts';
+import type { Behaviour } from './behaviour.ts';
+
+const LAST_TIME = Date.parse('9999-12-31T00:00:00Z');
+
+export const wait: Behaviour<'wait'> = {
+  good: ['done'],
+  enter(node, step) {
+    const { turn, visit } = step;
+    const earlier = inherited(step);
+    if (earlier !== undefined) return earlier;
+    const until = visit.again?.until ?? endOf(node, step);
+    visit.phase = 'wait';
+    if (until <= turn.world.now) return { outcome: 'done' };
+    turn.wakeAt(visit, until);
+    turn.log({ type: 'node.started', ...where(visit), until: new Date(until).toISOString() });
+    return undefined;
+  },
+};
+
+function endOf(node: GraphNode<'wait'>, step: Step): number {
+  const text = renderText(node.for ?? node.until ?? '', step);
+  const end = node.for === undefined ? waitUntil(text) : step.turn.world.now + waitMs(text);
+  if (end <= LAST_TIME) return Math.ceil(end);
+  const wanted = node.for === undefined ? 'a time, such as 2030-01-31T09:00:00Z' : 'a duration, such as 8h';
+  return fail(`${JSON.stringify(clip(text, 60))} is not ${wanted}.`, "Check the node's `for` or `until`.");
+}

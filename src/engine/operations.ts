@@ -1,0 +1,101 @@
+import { hasEnded } from '../format/documents.ts';
+import { LIMITS } from '../format/limits.ts';
+import { type Problem, problem } from '../format/problems.ts';
+import { endRun } from './ending.ts';
+import type { Operation } from './events.ts';
+import { CELLS } from './state.ts';
+import type { Turn } from './turn.ts';
+import { openVisit, reopening } from './visits.ts';
+
+// What an operator can do to a run. Doing the same again changes nothing, where that makes sense.
+
+function ended({ head }: Turn): Problem | undefined {
+  const status = head.ending?.status ?? head.status;
+  return hasEnded(status)
+    ? problem('RUN_ENDED', `The run has ended already: it is ${status}.`, 'Retry it if it failed, or fork it.')
+    : undefined;
+}
+
+function cancel(turn: Turn, { by }: Operation): Problem | undefined {
+  const refused = ended(turn);
+  if (refused === undefined) endRun(turn, { status: 'cancelled', by });
+  return (turn.head.ending?.status ?? turn.head.status) === 'cancelled' ? undefined : refused;
+}
+
+function pause(turn: Turn, { by }: Operation): Problem | undefined {
+  const refused = ended(turn);
+  if (refused || turn.head.paused) return refused;
+  turn.head.paused = true;
+  turn.log({ type: 'run.paused', by });
+  return undefined;
+}
+
+function resume(turn: Turn, { by }: Operation): Problem | undefined {
+  const refused = ended(turn);
+  if (refused || !turn.head.paused) return refused;
+  turn.head.paused = undefined;
+  turn.log({ type: 'run.resumed', by });
+  release(turn);
+  return undefined;
+}
+
+/** Lets a run go on that was held. Timers that fired meanwhile are set again. */
+export function release(turn: Turn): void {
+  for (const visit of turn.head.active) {
+    if (visit.phase === 'ready') turn.ready.push(visit);
+    if (visit.wakeAt !== undefined) turn.emit({ type: 'timer', visit: visit.id, at: visit.wakeAt });
+  }
+}
+
+function retry(turn: Turn, { by }: Operation): Problem | undefined {
+  const { head } = turn;
+  const visits = turn.get(CELLS.resume);
+  const refuse = (reason: string): Problem =>
+    problem('NOT_RETRYABLE', reason, hasEnded(head.status) ? 'Fork it instead.' : 'Only a failed run can be retried.');
+  if (head.status !== 'failed') return refuse(`The run is ${head.status}.`);
+  if (head.undo !== undefined) return refuse('The run has been undone.');
+  if (visits === undefined || head.visitCount + visits.length > LIMITS.visitsPerRun) {
+    return refuse('The run has no node to go on from.');
+  }
+
+  turn.log({ type: 'run.retried', by });
+  turn.set(CELLS.resume, undefined);
+  Object.assign(head, { status: 'running', error: undefined });
+  for (const visit of visits) {
+    if (visit.phase === 'block') head.active.push({ ...visit });
+    else openVisit(turn, reopening(visit));
+  }
+  return undefined;
+}
+
+function say(turn: Turn, { by, text = '' }: Operation): Problem | undefined {
+  const { head } = turn;
+  const refused = ended(turn);
+  if (refused) return refused;
+  if (text.length > LIMITS.commentChars || (head.messages ?? 0) >= LIMITS.messages) {
+    return problem(
+      'TOO_LARGE',
+      `A run takes ${LIMITS.messages} messages of up to ${LIMITS.commentChars} characters.`,
+      'Send a link to long text instead.',
+    );
+  }
+  head.messages = (head.messages ?? 0) + 1;
+  turn.set(CELLS.message(head.messages), { text, by, at: turn.world.now });
+  turn.log({ type: 'run.message', by, text });
+  return undefined;
+}
+
+const OPERATIONS = { cancel, pause, resume, retry, say };
+const REMEMBERED_KEYS = 20;
+
+/** With a key, a repeat is known even after the run has moved on: a retry may have failed again by then. */
+export function operate(turn: Turn, operation: Operation): Problem | undefined {
+  const { key } = operation;
+  const done = turn.get(CELLS.operationKeys) ?? [];
+  if (key !== undefined && done.includes(key)) return undefined;
+  const refused = OPERATIONS[operation.type](turn, operation);
+  if (key !== undefined && refused === undefined && turn.changed) {
+    turn.set(CELLS.operationKeys, [...done, key].slice(-REMEMBERED_KEYS));
+  }
+  return refused;
+}

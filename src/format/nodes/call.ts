@@ -1,0 +1,20 @@
+import * as v from 'valibot';
+import { jsonObject } from '../json.ts';
+import { key, requiredKey } from '../keys.ts';
+import { BLOCK_OUTCOMES } from './body.ts';
+import { graphNodeKeys, nextKey, nodeKeys } from './routing.ts';
+
+export const file = v.strictObject({
+  type: requiredKey(v.literal('call'), 'Runs another pipeline as a part of this run.'),
+  ...nodeKeys,
+  pipeline: requiredKey(v.string(), "The pipeline's name."),
+  with: key(jsonObject, "The pipeline's input. What is missing is asked for."),
+  next: nextKey(BLOCK_OUTCOMES),
+});
+
+export const graph = v.strictObject({
+  type: v.literal('call'),
+  ...graphNodeKeys,
+  pipeline: v.string(),
+  with: jsonObject,
+});

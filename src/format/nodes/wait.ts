@@ -1,0 +1,18 @@
+import * as v from 'valibot';
+import { key, requiredKey, template } from '../keys.ts';
+import { graphNodeKeys, nextKey, nodeKeys } from './routing.ts';
+
+export const file = v.strictObject({
+  type: requiredKey(v.literal('wait'), 'Waits for a time.'),
+  ...nodeKeys,
+  for: key(template, 'How long: a duration such as 8h.'),
+  until: key(template, 'Until when: a time such as 2030-01-31T09:00:00Z.'),
+  next: nextKey(['done']),
+});
+
+export const graph = v.strictObject({
+  type: v.literal('wait'),
+  ...graphNodeKeys,
+  for: v.optional(v.string()),
+  until: v.optional(v.string()),
+});
