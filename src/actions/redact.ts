@@ -6,6 +6,9 @@ const REDACTED = '[redacted]';
 /** Shorter pieces of a secret would match ordinary text. */
 const SHORTEST_DERIVED = 6;
 
+/** Any callback's token: a service may quote it in the answer to a later call than the one that brought it. */
+const CALLBACK_TOKEN = `${btoa('{"runId":')}[\\w-]{1,8192}\\.[0-9a-f]{64}`;
+
 const SHORT_ESCAPES: Record<string, string> = {
   '\n': 'n',
   '\r': 'r',
@@ -71,9 +74,11 @@ export function redactor(secrets: Iterable<string>): <T extends Json>(value: T) 
       .filter(Boolean)
       .flatMap(formsOf),
   );
-  if (forms.size === 0) return (value) => value;
   const longestFirst = [...forms].sort((a, b) => b.length - a.length);
-  const pattern = new RegExp(longestFirst.map((form) => Array.from(form, spellings).join('')).join('|'), 'g');
+  const pattern = new RegExp(
+    [...longestFirst.map((form) => Array.from(form, spellings).join('')), CALLBACK_TOKEN].join('|'),
+    'g',
+  );
   const inText = (text: string): string => text.replace(pattern, REDACTED);
   const redact = (value: Json): Json => {
     if (typeof value === 'string') return inText(value);

@@ -2,6 +2,7 @@ import { isTemplate } from '../expression/template.ts';
 import { durationMs } from '../format/duration.ts';
 import type { Json, Path } from '../format/json.ts';
 import type { Asking } from '../format/nodes/asking.ts';
+import type { Permission } from '../format/settings.ts';
 import type { Lowering } from './lowering.ts';
 
 interface AskingFile {
@@ -17,12 +18,6 @@ interface AskingFile {
 export function lowerAsking(node: AskingFile, lowering: Lowering): Asking {
   const [key, needs] =
     node.type === 'approval' ? (['approvers', 'approve'] as const) : (['assignees', 'reply'] as const);
-  const people = (path: Path, entries: string[]): string[] => {
-    for (const [index, name] of entries.entries()) {
-      if (!isTemplate(name)) lowering.sites.people.push({ path: lowering.at([...path, index]), name, needs });
-    }
-    return lowering.template(path, entries);
-  };
   const timeoutMs = node.timeout === undefined ? undefined : durationMs(node.timeout);
   const beforeTimeout = (path: Path, text: string): number => {
     const ms = durationMs(text);
@@ -40,11 +35,23 @@ export function lowerAsking(node: AskingFile, lowering: Lowering): Asking {
   return {
     show: lowering.template(['show'], node.show),
     timeoutMs,
-    people: named && people([key], named),
+    people: named && lowerPeople([key], named, needs, lowering),
     remindMs: node.remind === undefined ? undefined : beforeTimeout(['remind'], node.remind),
     escalate: node.escalate && {
       afterMs: beforeTimeout(['escalate', 'after'], node.escalate.after),
-      to: people(['escalate', 'to'], node.escalate.to),
+      to: lowerPeople(['escalate', 'to'], node.escalate.to, needs, lowering),
     },
   };
+}
+
+export function lowerPeople(
+  path: Path,
+  entries: string[],
+  needs: Permission | undefined,
+  lowering: Lowering,
+): string[] {
+  for (const [index, name] of entries.entries()) {
+    if (!isTemplate(name)) lowering.sites.people.push({ path: lowering.at([...path, index]), name, needs });
+  }
+  return lowering.template(path, entries);
 }

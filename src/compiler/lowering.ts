@@ -33,7 +33,7 @@ export class Sites {
   readonly people: {
     readonly path: Path;
     readonly name: string;
-    readonly needs: Permission;
+    readonly needs?: Permission;
     readonly roleOnly?: boolean;
   }[] = [];
   readonly secrets: { readonly path: Path; readonly name: string }[] = [];

@@ -34,7 +34,9 @@ export function refusal(audience: Audience, caller: Caller): string | undefined 
   if (barred?.includes(name)) {
     return `${name} started this run or gave its inputs, and it does not allow self-approval.`;
   }
-  if (isNamedIn({ individuals: excluded }, caller)) return `${name} is excluded from this approval.`;
+  // Read widely, unlike computed approvers: a name that is missed here would let someone sign.
+  const known = [...ownNames(caller), ...caller.roles].map((each) => each.toLowerCase());
+  if (excluded?.some((each) => known.includes(each.toLowerCase()))) return `${name} is excluded from this approval.`;
   if (isNamedIn(audience, caller) || isNamedIn(added, caller)) return undefined;
   const named = answerableBy(audience);
   if (named !== null) return `${name} is not among those who may answer: ${listNames(named) || 'nobody'}.`;

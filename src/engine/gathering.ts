@@ -1,6 +1,6 @@
 import { attempt, Fault } from '../expression/fault.ts';
 import { canonical, type JsonObject } from '../format/json.ts';
-import { invalidInput } from '../format/problems.ts';
+import { invalidInput, problem } from '../format/problems.ts';
 import { listNames } from '../format/wording.ts';
 import { activeFields, inactiveFields } from './conditions.ts';
 import type { Reply } from './events.ts';
@@ -23,10 +23,15 @@ export function gather(before: Request, { values = {}, cancel, caller: { name: b
   const given = before.inputType === 'input' ? step.turn.get(CELLS.input(step.visit.scope)) : {};
   const tooLarge = refuseIfTooLarge({ ...given, ...withDefaults(before.fields, collected) }, 'The answers together');
   if (tooLarge) return { problem: tooLarge };
-  // With a budget of its own: an answer that is too costly to check must be refused, not fail the run.
+  // With a budget of its own: an answer that is too costly to check must not use up this one.
   const inactive = attempt(() => inactiveFields(before.fields, collected, step.turn.step(step.visit)));
   if (inactive instanceof Fault) {
-    return { request: { ...before, collected }, values: valid, settle: () => raise(inactive) };
+    return {
+      problem: {
+        ...problem('INVALID_INPUT', inactive.message, 'Nothing was kept. Send other values.'),
+        errors: [{ field: '', message: inactive.message }],
+      },
+    };
   }
 
   const request = { ...before, collected, inactive };
@@ -57,10 +62,6 @@ export function gather(before: Request, { values = {}, cancel, caller: { name: b
     hints: ['Route the `incomplete` outcome.'],
   };
   return { ...taken, settle: () => ({ outcome: 'incomplete', output: answers, by, failure }) };
-}
-
-function raise(fault: Fault): never {
-  throw fault;
 }
 
 function answer({ inputType }: Request, step: Step, values: JsonObject, by: string): Ending | undefined {

@@ -30,7 +30,7 @@ export interface Taken extends Received {
   readonly values?: JsonObject;
 }
 
-/** The reply table of `spec/runs.md`. */
+/** The reply table of `spec/questions.md`. */
 export function receive(turn: Turn, sent: Reply): Received {
   const request = turn.get(CELLS.request(sent.visit));
   if (request === undefined) return { problem: notFound('request') };

@@ -2,6 +2,7 @@ import type { RequestState } from './documents.ts';
 import { type Json, type JsonObject, own } from './json.ts';
 import { type Schema, typesOf } from './json-schema.ts';
 import { optionsOf } from './options.ts';
+import type { Problem } from './problems.ts';
 
 const LONGEST_PLACEHOLDER = 200;
 const LONGEST_SUGGESTION = 500;
@@ -21,10 +22,12 @@ const BY_FORMAT: Record<string, string> = {
   'json-pointer': '/example',
 };
 
+export type Refused = Pick<Problem, 'tried' | 'errors'>;
+
 /** Values for all that is still missing, which fit the schema wherever one can be made up from it. */
 export function exampleValues(
   { missingFields, recommended, collected, schema, inputType }: RequestState,
-  tried?: JsonObject,
+  { tried, errors = [] }: Refused = {},
 ): JsonObject {
   // After a refused revision or rejection, what is pasted next must not approve.
   if (inputType === 'approval' && tried !== undefined && tried.choice !== 'approve') {
@@ -32,15 +35,17 @@ export function exampleValues(
       ? { choice: tried.choice as string, comment: 'Say why' }
       : { choice: 'CHOICE' };
   }
-  const names =
-    missingFields.length > 0
-      ? missingFields
-      : Object.keys(recommended).filter((name) => !Object.hasOwn(collected, name));
+  // Left out, a refused field would quietly take its default.
+  const refused = Object.keys(schema.properties ?? {}).filter((name) =>
+    errors.some(({ field }) => field === name || field.startsWith(`${name}.`)),
+  );
+  const wanted = [...new Set([...missingFields, ...refused])];
+  const names = wanted.length > 0 ? wanted : Object.keys(recommended).filter((name) => !Object.hasOwn(collected, name));
   return Object.fromEntries(
     names.flatMap((name) => {
       const earlier = own(recommended, name);
       if (earlier !== undefined && JSON.stringify(earlier).length <= LONGEST_SUGGESTION) return [[name, earlier]];
-      return missingFields.includes(name) ? [[name, exampleOf(own(schema.properties, name))]] : [];
+      return wanted.includes(name) ? [[name, exampleOf(own(schema.properties, name))]] : [];
     }),
   );
 }

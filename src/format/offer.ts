@@ -1,7 +1,7 @@
 import type { RequestDocument, RequestState } from './documents.ts';
-import { exampleValues } from './example.ts';
+import { exampleValues, type Refused } from './example.ts';
 import { guidanceFor } from './guidance.ts';
-import type { Json, JsonObject } from './json.ts';
+import type { Json } from './json.ts';
 import type { LocalOptions } from './local.ts';
 import { shellWord, shellWords } from './shell.ts';
 
@@ -13,10 +13,10 @@ export interface Standpoint {
   readonly as?: string | null;
 }
 
-/** Adds to a request the ways of answering it that work from there. `tried` is a reply that was refused. */
-export function offer(request: RequestState, { origin, local, as }: Standpoint, tried?: JsonObject): RequestDocument {
+/** Adds to a request the ways of answering it that work from there. */
+export function offer(request: RequestState, { origin, local, as }: Standpoint, refused?: Refused): RequestDocument {
   const resumeUrl = `${origin}/v1/requests/${request.id}/reply`;
-  const values = exampleValues(request, tried);
+  const values = exampleValues(request, refused);
   const trusted = local !== undefined && local.mode !== 'serve';
   const pairs = Object.entries(values).map(([name, value]) => `${name}=${argumentText(value)}`);
   const flags = trusted ? [...local.cli.flags, ...(as ? ['--as', as] : [])] : ['--url', origin];

@@ -27,14 +27,17 @@ export interface Deployment extends Project {
 export function deploymentOf(project: Project, env: { readonly [name: string]: unknown }): Deployment {
   const { vars = {}, secrets = [], partitions } = project.settings;
   const local = typeof env[LOCAL_BINDING] === 'string' ? (JSON.parse(env[LOCAL_BINDING]) as LocalOptions) : undefined;
-  const [signing, publicUrl] = [env[SIGNING_BINDING], env[PUBLIC_URL_BINDING] || project.settings.public_url];
+  const signing = env[SIGNING_BINDING];
+  const publicUrl = [String(env[PUBLIC_URL_BINDING]), project.settings.public_url].find((url) =>
+    PUBLIC_URL.test(url ?? ''),
+  );
   const principals = principalsOf(project.settings);
   if (local !== undefined && local.mode !== 'serve') principals.set(DEV, devCaller(project.settings));
   return {
     ...project,
     principals,
     signingSecret: typeof signing === 'string' && signing.length >= SHORTEST_SIGNING_SECRET ? signing : undefined,
-    publicUrl: typeof publicUrl === 'string' && PUBLIC_URL.test(publicUrl) ? publicUrl.replace(/\/$/, '') : undefined,
+    publicUrl: publicUrl?.replace(/\/$/, ''),
     vars: mapValues(vars, (value, name) =>
       override(value, env[VAR_PREFIX + name] ?? env[VAR_PREFIX + name.toUpperCase()]),
     ),

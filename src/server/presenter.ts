@@ -1,5 +1,5 @@
 import type { ProblemDocument, RequestDocument, RequestState, RunDocument, RunState } from '../format/documents.ts';
-import type { JsonObject } from '../format/json.ts';
+import type { Refused } from '../format/example.ts';
 import { AS_HEADER, type LocalOptions } from '../format/local.ts';
 import { offer } from '../format/offer.ts';
 import { PROBLEM_STATUS, type Problem } from '../format/problems.ts';
@@ -35,10 +35,10 @@ export class Presenter {
     return Response.json(this.run(run), { status: created ? 201 : 200, headers: { location: `/v1/runs/${run.id}` } });
   }
 
-  request(request: RequestState, tried?: JsonObject): RequestDocument {
+  request(request: RequestState, refused?: Refused): RequestDocument {
     const local = this.#local;
     const { url, headers } = this.#request;
-    return offer(request, { origin: local?.origin ?? new URL(url).origin, local, as: headers.get(AS_HEADER) }, tried);
+    return offer(request, { origin: local?.origin ?? new URL(url).origin, local, as: headers.get(AS_HEADER) }, refused);
   }
 
   problem({ request, tried, ...problem }: Problem): ProblemDocument {
@@ -48,7 +48,7 @@ export class Presenter {
       title: TITLES[status] as string,
       status,
       ...problem,
-      ...(request && { request: this.request(request, tried) }),
+      ...(request && { request: this.request(request, { tried, errors: problem.errors }) }),
     };
   }
 }

@@ -31,16 +31,20 @@ export async function replyOf(call: Call, { bare = false } = {}): Promise<Sent> 
   return { ...body, as: 'reply' };
 }
 
-/** A form cannot leave a field out, so an empty one counts as left out. `custom.NAME` is typed in beside a list of choices, and wins. */
+/** A form cannot leave a field out, so an empty one counts as left out. `spec/protocol.md` has the keys that the reply page adds. */
 function formReply(text: string): ReplyBody {
   const form = new URLSearchParams(text);
   if (/^(true|on|yes|1)$/i.test(form.get('cancel') ?? '')) return { cancel: true };
   const [listed, typed] = [new Map<string, string[]>(), new Map<string, Json>()];
   for (const [key, value] of form) {
-    if (value.trim() === '' || key === 'cancel' || key === 'digest') continue;
-    const name = /^values\[(.+?)\](?:\[\])?$/.exec(key)?.[1] ?? key.replace(/^(values|custom)\./, '');
-    if (key.startsWith('custom.')) typed.set(name, value);
-    else if (listed.get(name)?.push(value) === undefined) listed.set(name, [value]);
+    if (value.trim() === '' || key === 'cancel' || key === 'digest' || key.startsWith('shown.')) continue;
+    const name = /^values\[(.+?)\](?:\[\])?$/.exec(key)?.[1] ?? key.replace(/^(values|custom|empty)\./, '');
+    const picked = Boolean(form.get(`values.${name}`));
+    if (key.startsWith('empty.')) {
+      if (!picked) typed.set(name, []);
+    } else if (key.startsWith('custom.')) {
+      if (!picked || value !== form.get(`shown.${name}`)) typed.set(name, value);
+    } else if (listed.get(name)?.push(value) === undefined) listed.set(name, [value]);
   }
   const values = [...listed].map(([name, all]): [string, Json] => [
     name,

@@ -23,7 +23,10 @@ export function siteOf(project: Project, env: Env): Site {
 
 /** Authenticates the call. A route has no other way to a run. */
 export function gateOf({ env, req }: Call): Gate {
-  return new Gate(env.deployment, env.partitions, env.identity.callerOf(req.raw));
+  const gate = new Gate(env.deployment, env.partitions, env.identity.callerOf(req.raw));
+  // Cloudflare routes by Host. On one machine the caller can write anything there, and links must not lead to it.
+  if (env.deployment.local === undefined) env.partitions.origin ??= new URL(req.url).origin;
+  return gate;
 }
 
 export function presenterOf({ env, req }: Call): Presenter {

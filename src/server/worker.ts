@@ -18,14 +18,7 @@ export function createWorker(project: Project): {
   };
   return {
     handler: {
-      fetch(request, env, ctx) {
-        const refused = refuseBadHost(request);
-        if (refused) return refused;
-        const site = siteFor(env);
-        // Cloudflare routes by Host. On one machine the caller can write anything there, and links must not lead to it.
-        if (site.deployment.local === undefined) site.partitions.origin ??= new URL(request.url).origin;
-        return app.fetch(request, site, ctx);
-      },
+      fetch: (request, env, ctx) => refuseBadHost(request) ?? app.fetch(request, siteFor(env), ctx),
       // Schedules are the partitions' own timers. The Cron Trigger only lets them learn of a new deploy.
       scheduled: async (_controller, env) => void unwrap(await siteFor(env).partitions.sendToAll('wake', {})),
     },

@@ -201,3 +201,11 @@ test('reminders repeat until the timeout; those that an outage passed over come 
   endless.advance(86_400_000);
   expect([reminders(endless), endless.state.status, endless.timers.size]).toEqual([100, 'needs_input', 0]);
 });
+
+test.each(['input.who', '["${{ input.who }}"]', '[finance]'])(
+  '`exclude: %s` holds in any letter case, and for a role',
+  (exclude) => {
+    const run = new EngineRun(gate(`exclude: ${exclude}`), { input: { who: 'Ana' } });
+    expect(['ana', 'cy'].map((name) => run.seenBy(name).requests[0].canReply)).toEqual([false, true]);
+  },
+);

@@ -42,10 +42,11 @@ describe('a conditional field', () => {
     ]);
   });
 
-  test('whose condition is wrong fails the run, and is not quietly left out', () => {
-    const run = ask('a: string, b: { type: string, when: fields.a > 1 }');
-    run.reply({ a: 'x' });
-    expect(run.state.error.code).toBe('EXPRESSION_ERROR');
+  test('whose condition has no value for an answer refuses that answer, and is not quietly left out', () => {
+    const run = ask('a: string, b: { type: string, when: int(fields.a) > 1 }');
+    expect([run.reply({ a: 'x' }).code, run.request.collected]).toEqual(['INVALID_INPUT', {}]);
+    run.reply({ a: '2' });
+    expect(run.request.missingFields).toEqual(['b']);
   });
 });
 

@@ -87,6 +87,9 @@ test('a form is typed by its fields, on a page and on the API, and a refused one
     true,
     true,
   ]);
+  await web.post(link, 'values.size=l&custom.size=huge&shown.size=huge&empty.tags=true', FORM);
+  expect((await worker.api.run(run)).requests[0].collected).toEqual({ ok: true, tags: [], size: 'l' });
+  await web.post(link, 'custom.size=huge', FORM);
   const { body } = await worker.api.post(
     `/v1/requests/${run.requests[0].id}/reply`,
     'n=+3&values[tags][]=a&values[tags][]=B',
@@ -137,9 +140,9 @@ test("a shared channel's link needs a sign-in, which other sites cannot use and 
 
 test('a service answers through a callback, early or late, with its own JSON; the URL is stored nowhere', async () => {
   const answers = [];
-  const outside = await service(async ({ url, text }) => {
+  const outside = await service(async ({ url, text }, calls) => {
     if (url === '/early') answers.push((await web.post(JSON.parse(text).to, { score: '7', other: true })).body);
-    return { body: { echo: text, token: JSON.parse(text).to.split('/').at(-1) } };
+    return { body: { echo: text, earlier: calls[0].text, token: JSON.parse(text).to.split('/').at(-1) } };
   });
   const files = {
     'job.yaml': `
@@ -156,7 +159,7 @@ test('a service answers through a callback, early or late, with its own JSON; th
 
   const { body: late } = await worker.api.start('job', { when: 'late' });
   const { to } = JSON.parse((await eventually(() => outside.calls[1])).text);
-  expect(JSON.stringify(await worker.api.events(late))).not.toContain(to.split('.').at(-1));
+  expect(JSON.stringify(await worker.api.events(late))).not.toMatch(/\.[0-9a-f]{64}/);
   expect([(await web.get(to)).status, (await web.post(to, { values: {} })).body]).toEqual([
     405,
     { status: 'open', missingFields: ['score'] },

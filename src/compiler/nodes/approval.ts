@@ -1,9 +1,9 @@
 import { LIMITS } from '../../format/limits.ts';
-import { lowerAsking } from '../asking.ts';
+import { lowerAsking, lowerPeople } from '../asking.ts';
 import type { Lower } from './lower.ts';
 
 export const approval: Lower<'approval'> = (node, lowering) => {
-  const { quorum = 1 } = node;
+  const { quorum = 1, exclude } = node;
   const byRole = typeof quorum === 'number' ? [] : Object.entries(quorum);
   for (const [name] of byRole) {
     lowering.sites.people.push({ path: lowering.at(['quorum', name]), name, needs: 'approve', roleOnly: true });
@@ -17,7 +17,9 @@ export const approval: Lower<'approval'> = (node, lowering) => {
     prompt: lowering.template(['prompt'], node.prompt),
     quorum,
     selfApproval: node.self_approval ?? true,
-    exclude: lowering.condition(['exclude'], node.exclude),
+    exclude: Array.isArray(exclude)
+      ? lowerPeople(['exclude'], exclude, undefined, lowering)
+      : lowering.condition(['exclude'], exclude),
     asking: { ...asking, people: asking.people ?? (byRole.length > 0 ? byRole.map(([role]) => role) : undefined) },
     next: lowering.next(node.next, 'approved', ['approved', 'rejected', 'revised']),
   };

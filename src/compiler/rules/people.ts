@@ -22,7 +22,12 @@ export const people: Rule = ({ source, sites, declared }) => {
         message: `there is no role or principal \`${name}\``,
         hint,
       });
-    } else if (declared.sound && principal !== undefined && !principal.permissions.includes(needs)) {
+    } else if (
+      declared.sound &&
+      needs !== undefined &&
+      principal !== undefined &&
+      !principal.permissions.includes(needs)
+    ) {
       source.report(source.value(path), {
         code: 'no-effect',
         severity: 'warning',

@@ -6,7 +6,7 @@ import { hashJson } from '../../format/hash.ts';
 import { isObject } from '../../format/json.ts';
 import { type FieldError, invalidInput } from '../../format/problems.ts';
 import { listNames } from '../../format/wording.ts';
-import { namesIn } from '../circles.ts';
+import { namesIn, renderCircle } from '../circles.ts';
 import { hasSigned, isNamedIn, refusal } from '../entitlement.ts';
 import type { Reply, World } from '../events.ts';
 import { inherited } from '../fork.ts';
@@ -37,7 +37,7 @@ export const approval: Behaviour<'approval'> = {
       audience: {
         needs: 'approve' as const,
         barred: node.selfApproval ? undefined : [head.startedBy, ...(head.selves ?? [])],
-        excluded: node.exclude === undefined ? undefined : namesIn(evaluate(node.exclude, step), '`exclude`'),
+        excluded: node.exclude === undefined ? undefined : excludedBy(node.exclude, step),
       },
       approval: { digest: hashJson({ message, show: show ?? null }), quorum: node.quorum, signatures: [] },
     };
@@ -48,6 +48,12 @@ export const approval: Behaviour<'approval'> = {
     return openRequest(request, step);
   },
 };
+
+function excludedBy(exclude: string | readonly string[], step: Step): string[] {
+  if (typeof exclude === 'string') return namesIn(evaluate(exclude, step), '`exclude`');
+  const { people = [], individuals = [] } = renderCircle(exclude, step);
+  return [...people, ...individuals];
+}
 
 /** An approval passes to a fork only if nothing changed, it would show the same, and none of its signers is barred there. */
 function stillHolds({ output }: Ending, { approval, audience }: Request, { turn }: Step): boolean {

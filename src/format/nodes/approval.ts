@@ -16,7 +16,10 @@ export const file = v.strictObject({
     v.union([count, mapOf(slug, count)]),
     'How many different people must approve, in all or by role. Default: 1.',
   ),
-  exclude: key(expression, 'Gives the names or addresses of people who may not decide.'),
+  exclude: key(
+    v.union([expression, people]),
+    'Who may not decide: an expression that gives names, or a list like `approvers`.',
+  ),
   self_approval: key(v.boolean(), 'Whether whoever started the run or gave its inputs may decide. Default: true.'),
   ...askingKeys,
   next: nextKey(['approved', 'rejected', 'revised', 'timeout']),
@@ -27,7 +30,7 @@ export const graph = v.strictObject({
   ...graphNodeKeys,
   prompt: v.optional(v.string()),
   quorum,
-  exclude: v.optional(v.string()),
+  exclude: v.optional(v.union([v.string(), v.array(v.string())])),
   selfApproval: v.boolean(),
   asking: graphAsking,
 });

@@ -2,7 +2,8 @@ import { hmac } from '@noble/hashes/hmac.js';
 import { sha256 } from '@noble/hashes/sha2.js';
 import { renderCall } from '../../engine/call.ts';
 import { requestState, runState } from '../../engine/documents.ts';
-import type { Snapshot } from '../../engine/state.ts';
+import { refusal } from '../../engine/entitlement.ts';
+import { CELLS, type Snapshot } from '../../engine/state.ts';
 import { Budget } from '../../expression/budget.ts';
 import { attempt, Fault } from '../../expression/fault.ts';
 import { base64 } from '../../expression/values.ts';
@@ -41,15 +42,18 @@ export interface Circumstances {
   readonly now: number;
 }
 
-/** The call that delivers a notice. It is made anew for each attempt, so no link or signature is ever stored. */
+/** The call that delivers a notice, if it is still to be sent. It is made anew for each attempt, so no link or signature is ever stored. */
 export function composeCall(
   notice: Notice,
   channel: Channel,
   snapshot: Snapshot,
   at: Circumstances,
-): Result<Call, string> {
+): Result<Call | undefined, string> {
   const { deployment, origin = '', now } = at;
   const reader = deployment.principals.get(channel.to ?? '') ?? ONLOOKER;
+  const asked = notice.visit === null ? undefined : snapshot.cells.get(CELLS.request(notice.visit));
+  // A retry can come after its reader has lost the right to answer.
+  if (asked && channel.to !== undefined && refusal(asked.audience, reader) !== undefined) return ok(undefined);
   const request = notice.visit === null ? undefined : requestState(snapshot, notice.visit, reader);
   const message = {
     type: notice.type,

@@ -122,6 +122,7 @@ export class Outbox {
     const notice = { ...row, id: `msg_${run.head.id.slice(4)}_${row.seq}_${name}` };
     const call = composeCall(notice, channel, run, { deployment, origin: origin(), now: host.now() });
     if (!call.ok) return { reason: call.error, retryAfterMs: 0 };
+    if (call.value === undefined) return undefined;
     const result = await host.perform(call.value, new AbortController().signal);
     if (result.ok || ['INVALID_RESPONSE', 'OUTPUT_TOO_LARGE'].includes(result.failure.code)) return undefined;
     // Not the answer's text, which may echo a signed link.

@@ -46,7 +46,7 @@ function picker(
   const chosen = (option: Option): boolean => given.includes(toText(option.value));
   const other = given.find((text) => !options.some((option) => toText(option.value) === text));
   const custom = allowsCustom(single)
-    ? html`<input class="entry" name="${many ? 'values' : 'custom'}.${name}" value="${other ?? ''}" placeholder="Another value" aria-label="${title}: another value">`
+    ? html`<input class="entry" name="${many ? 'values' : 'custom'}.${name}" value="${other ?? ''}" placeholder="Another value" aria-label="${title}: another value"><input type="hidden" name="shown.${name}" value="${other ?? ''}">`
     : '';
   if (!many && options.length > MOST_BUTTONS) {
     const items = options.map(
@@ -59,7 +59,9 @@ function picker(
     (option) =>
       html`<label class="option"><input type="${many ? 'checkbox' : 'radio'}" name="values.${name}" value="${toText(option.value)}" ${chosen(option) ? 'checked' : ''}><span>${option.label ?? toText(option.value)}${option.description ? html`<small>${option.description}</small>` : ''}</span></label>`,
   );
-  return html`${buttons}${custom}`;
+  // A browser sends nothing for boxes that are all unticked, which would bring back what was there.
+  const cleared = many && given.length > 0 ? html`<input type="hidden" name="empty.${name}" value="true">` : '';
+  return html`${buttons}${custom}${cleared}`;
 }
 
 function entry({ name, schema, value }: FieldView): Markup {

@@ -103,7 +103,9 @@ function form(request: RequestState, attempt: Attempt | undefined): Markup {
             ? 'Optional'
             : answered && request.missingFields.includes(name)
               ? 'Still needed'
-              : undefined,
+              : typeof field.default === 'string' && optionsOf(field).length === 0
+                ? `If left empty: ${field.default}`
+                : undefined,
       errors: (attempt?.problem.errors ?? [])
         .filter(({ field: path }) => path === name || path.startsWith(`${name}.`))
         .map(({ message }) => message),

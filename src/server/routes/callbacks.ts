@@ -1,6 +1,6 @@
 import { bucketOfRun } from '../../format/ids.ts';
 import { verify } from '../../format/signing.ts';
-import { unwrap } from '../gate.ts';
+import { Refusal } from '../refusal.ts';
 import { replyOf } from '../reply-body.ts';
 import { refuseLink, signingSecretOf } from '../signed.ts';
 import type { App } from '../site.ts';
@@ -9,10 +9,13 @@ export function callbackRoutes(app: App): void {
   app.post('/callbacks/:token', async (call) => {
     const claim = verify(signingSecretOf(call.env), 'callback', call.req.param('token')) ?? refuseLink();
     const { as, ...body } = await replyOf(call, { bare: true });
-    return Response.json(
-      unwrap(
-        await call.env.partitions.send(bucketOfRun(claim.runId), 'callback', { ...claim, body, loose: as !== 'reply' }),
-      ),
-    );
+    const answer = await call.env.partitions.send(bucketOfRun(claim.runId), 'callback', {
+      ...claim,
+      body,
+      loose: as !== 'reply',
+    });
+    if (answer.ok) return Response.json(answer.value);
+    // The URL gives the right to answer, and none to read what the request shows.
+    throw new Refusal({ ...answer.error, request: undefined });
   });
 }
