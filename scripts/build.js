@@ -1,4 +1,4 @@
-// Bundles the CLI, the Worker and the library into dist/, so that users install only workerd beside this package.
+// Bundles the CLI, the Worker and the library into dist/, so that users install only workerd and esbuild beside this package.
 import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
 import { declarations } from './declarations.js';

@@ -1,5 +1,6 @@
 import type { CallResult, Failure } from '../format/actions.ts';
 import type { JsonObject } from '../format/json.ts';
+import type { Guard } from './guard.ts';
 
 export interface ActionCall {
   /** `with`, its secrets filled in. */
@@ -8,6 +9,9 @@ export interface ActionCall {
   readonly masked: JsonObject;
   readonly idempotencyKey: string;
   readonly signal: AbortSignal;
+  readonly guard: Guard;
+  /** Whether to follow redirects. */
+  readonly follow: boolean;
 }
 
 export type Action = (call: ActionCall) => Promise<CallResult>;

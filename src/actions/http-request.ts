@@ -8,13 +8,13 @@ export interface Outgoing {
   readonly url: URL;
   readonly method: string;
   readonly headers: Headers;
-  readonly body: string | undefined;
+  readonly body: string | ArrayBuffer | undefined;
 }
 
 /** Headers that the runtime derives from the URL and the body. */
 const MANAGED_HEADERS = /^(host|content-length|transfer-encoding|connection|upgrade)$/i;
 
-export function ownHeaders(idempotencyKey: string): Headers {
+function ownHeaders(idempotencyKey: string): Headers {
   return new Headers({ 'user-agent': 'Holdpoint', 'idempotency-key': idempotencyKey, [CALL_HEADER]: '1' });
 }
 

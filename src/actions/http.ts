@@ -3,13 +3,13 @@ import type { Json } from '../format/json.ts';
 import { describeBytes, LIMITS } from '../format/limits.ts';
 import { parseJson } from '../format/parse-json.ts';
 import { clip } from '../format/wording.ts';
-import { type Action, type ActionCall, passing, permanent } from './action.ts';
-import { buildRequest, type Outgoing, ownHeaders, parseHttpUrl } from './http-request.ts';
+import { type Action, passing, permanent } from './action.ts';
+import { buildRequest } from './http-request.ts';
 import { readBytes } from './read-bytes.ts';
+import { send } from './send.ts';
 
 /** The limit is on the output as JSON, and a response may be indented. */
 const LARGEST_RESPONSE_BYTES = 4 * LIMITS.outputBytes;
-const REDIRECTS = [301, 302, 303, 307, 308];
 const PASSING_STATUSES = [408, 425, 429];
 
 export const http: Action = async (call) => {
@@ -24,11 +24,10 @@ export const http: Action = async (call) => {
   }
   const name = `${built.value.method} ${shownUrl}`;
   try {
-    const response = await send(built.value, call);
-    if (typeof response === 'string') {
-      return permanent('BAD_REDIRECT', `${name} ${response}.`, 'Call the final URL directly.');
-    }
-    return await interpret(response, name, call.input.response === 'full');
+    const secretBody = JSON.stringify(call.input.body) !== JSON.stringify(call.masked.body);
+    const sent = await send(built.value, { guard: call.guard, signal: call.signal, follow: call.follow, secretBody });
+    if (!sent.ok) return permanent(sent.error.code, `${name} ${sent.error.message}.`, ...sent.error.hints);
+    return await interpret(sent.value, name, call.input.response === 'full');
   } catch (error) {
     // The runtime's message may quote the host, which may be part of a secret.
     const reason = call.input.url === call.masked.url ? `: ${(error as Error).message.replace(/\.$/, '')}` : '';
@@ -41,34 +40,6 @@ export const http: Action = async (call) => {
     });
   }
 };
-
-/** Follows redirects by hand, so that nothing meant for one origin goes to another. */
-async function send(
-  first: Outgoing,
-  { signal, idempotencyKey, input, masked }: ActionCall,
-): Promise<Response | string> {
-  let request = first;
-  for (let hops = 0; hops <= LIMITS.redirects; hops++) {
-    const { url, method, headers, body } = request;
-    const response = await fetch(url.href, { method, headers, body, signal, redirect: 'manual' });
-    const location = REDIRECTS.includes(response.status) ? response.headers.get('location') : null;
-    // `redirects` is no key of the format: a notification sets it, as its body may hold a signed link.
-    if (location === null || input.redirects === false) return response;
-    await response.body?.cancel();
-
-    const next = parseHttpUrl(location, url);
-    if (next === undefined) return 'was redirected to something that is not an http or https URL';
-    const becomesGet = response.status === 303 ? method !== 'HEAD' : response.status < 303 && method === 'POST';
-    request = { url: next, method: becomesGet ? 'GET' : method, headers, body: becomesGet ? undefined : body };
-    if (next.origin === url.origin) continue;
-    if (request.body !== undefined && JSON.stringify(input.body) !== JSON.stringify(masked.body)) {
-      return 'was redirected to another origin, and its body holds a secret';
-    }
-    request = { ...request, headers: ownHeaders(idempotencyKey) };
-    if (request.body !== undefined) request.headers.set('content-type', headers.get('content-type') ?? '');
-  }
-  return `was redirected more than ${LIMITS.redirects} times`;
-}
 
 async function interpret(response: Response, name: string, full: boolean): Promise<CallResult> {
   const { status, headers } = response;

@@ -1,8 +1,9 @@
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Compilation, compileProject, isSourcePath } from '../compiler/project.ts';
+import { type Compilation, compileProject, isCodePath, isSourcePath } from '../compiler/project.ts';
 import type { Project } from '../format/graph.ts';
 import { plural } from '../format/wording.ts';
+import { atDefinition, loadCodeActions } from './code-actions.ts';
 import { CliFailure } from './failure.ts';
 import type { Output } from './output/output.ts';
 
@@ -37,9 +38,23 @@ export function requireFolder(dir: string): void {
 
 export function compileFolder(dir: string): Compilation {
   requireFolder(dir);
-  return compileProject(
-    sourcePaths(dir).map((path) => ({ path, file: join(dir, path), bytes: readFileSync(join(dir, path)) })),
+  const files = sourcePaths(dir).map((path) => ({ path, file: join(dir, path) }));
+  const yaml = files
+    .filter(({ path }) => !isCodePath(path))
+    .map((each) => ({ ...each, bytes: readFileSync(each.file) }));
+  const written = files.filter(({ path }) => isCodePath(path));
+  const { definitions, code, diagnostics: failures } = loadCodeActions(dir, written);
+  const { project, diagnostics } = compileProject(
+    [...yaml, ...definitions],
+    failures.length > 0 ? written.map(({ path }) => path) : [],
   );
+  return {
+    diagnostics: [
+      ...failures,
+      ...diagnostics.map((diagnostic) => (diagnostic.file.endsWith('.ts') ? atDefinition(diagnostic) : diagnostic)),
+    ],
+    project: project && failures.length === 0 ? { ...project, code } : undefined,
+  };
 }
 
 /** Prints the folder's diagnostics, and fails if any is an error. */

@@ -5,6 +5,7 @@ import { Client } from './client.ts';
 import { followEvents } from './events.ts';
 import { runToEnd } from './run-to-end.ts';
 
+export { defineAction } from './define-action.ts';
 export { HoldpointError } from './error.ts';
 export type { EventDocument, ProblemDocument, ReplyBody, RequestDocument, RunDocument };
 

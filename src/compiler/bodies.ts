@@ -78,6 +78,7 @@ export class Bodies {
     const within: Surroundings = {
       body: (path, nodes, locals = []) => this.#lower(path, nodes, { visible, locals: [...outer.locals, ...locals] }),
       callee: this.#callee,
+      actions: this.#declared?.actions,
     };
     const nodes = mapValues(written, (node, id) =>
       lowerNode(node, new Lowering(source, sites, [...base, id], 'node', within)),

@@ -3,6 +3,8 @@ export const DIAGNOSTIC_CODES = [
   'ambiguous-number',
   'duplicate-key',
   'duplicate-name',
+  'gate-bypassed',
+  'invalid-action',
   'invalid-encoding',
   'invalid-expression',
   'invalid-name',

@@ -6,12 +6,13 @@ import type { Body, NodeFiles } from '../format/nodes/body.ts';
 import type { Route, Target } from '../format/nodes/routing.ts';
 import type { Permission } from '../format/settings.ts';
 import type { DiagnosticCode } from './diagnostic.ts';
+import type { OwnActions } from './own-actions.ts';
 import type { Source } from './source.ts';
 
 export interface ExpressionSite extends Hole {
   readonly path: Path;
   /** Which names it can read. */
-  readonly scope: 'node' | 'field' | 'trigger' | 'input' | 'settings';
+  readonly scope: 'node' | 'field' | 'action' | 'trigger' | 'input' | 'settings';
   /** The path of the call whose `with` it is in. */
   readonly call?: Path;
 }
@@ -43,8 +44,10 @@ export class Sites {
   readonly calls: { readonly path: Path; readonly url: string | undefined }[] = [];
 }
 
-/** What a node that holds or calls others needs of the compiler. */
+/** What a node that holds, calls or uses others needs of the compiler. */
 export interface Surroundings {
+  /** Undefined where the project is too broken to say. */
+  readonly actions: OwnActions | undefined;
   /** Lowers the map of nodes at `path`. In it, `locals` are in scope too. */
   body(path: readonly string[], nodes: NodeFiles, locals?: readonly string[]): Body;
   /** The pipeline that a `call` at `path` names. Undefined if that cannot be, which has then been reported. */

@@ -2,6 +2,7 @@ import type { Project } from '../format/graph.ts';
 import { Catalog } from './catalog.ts';
 import { checkChannelPipelines } from './channels.ts';
 import type { Diagnostic } from './diagnostic.ts';
+import { actionName, compileActions, isActionPath } from './own-actions.ts';
 import { compileSettings, NO_SETTINGS } from './settings.ts';
 import { Source, type SourceFile } from './source.ts';
 
@@ -17,10 +18,16 @@ export function isSettingsPath(path: string): boolean {
 
 /** Whether a file in the project folder is one that the compiler reads. */
 export function isSourcePath(path: string): boolean {
-  return /\.ya?ml$/i.test(path) && !/\.test\.ya?ml$/i.test(path) && !/^(actions|skills)\//.test(path);
+  if (/\.test\.\w+$|\.d\.ts$|^skills\//i.test(path)) return false;
+  return /\.ya?ml$/i.test(path) || isCodePath(path);
 }
 
-export function compileProject(files: readonly SourceFile[]): Compilation {
+export function isCodePath(path: string): boolean {
+  return isActionPath(path) && path.endsWith('.ts');
+}
+
+/** `broken` are the paths of TypeScript actions that did not load, so that using one is not a second error. */
+export function compileProject(files: readonly SourceFile[], broken: readonly string[] = []): Compilation {
   const sources = files.map((file) => ({ ...file, source: new Source(file) }));
   const [first, ...others] = sources.filter(({ path }) => isSettingsPath(path));
   const { settings, declared } = first ? compileSettings(first.source) : NO_SETTINGS;
@@ -32,9 +39,16 @@ export function compileProject(files: readonly SourceFile[]): Compilation {
     });
   }
 
+  const actions = new Map([
+    ...broken.map((path) => [actionName(path), undefined] as const),
+    ...compileActions(
+      sources.filter(({ path }) => isActionPath(path)),
+      declared,
+    ),
+  ]);
   const catalog = new Catalog(
-    sources.filter(({ path }) => !isSettingsPath(path)),
-    declared,
+    sources.filter(({ path }) => !isSettingsPath(path) && !isActionPath(path)),
+    declared && { ...declared, actions },
   );
   const pipelines = catalog.compileAll().map((graph) => [graph.name, graph]);
   // `token` checks the settings alone.

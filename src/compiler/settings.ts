@@ -4,6 +4,7 @@ import { type Caller, DEV, type Settings, settingsFile } from '../format/setting
 import { suggest } from '../format/wording.ts';
 import { checkChannels } from './channels.ts';
 import type { DiagnosticCode } from './diagnostic.ts';
+import type { OwnActions } from './own-actions.ts';
 import { readShape } from './shape.ts';
 import type { Source } from './source.ts';
 import { textsIn } from './tree.ts';
@@ -15,6 +16,7 @@ export interface Declared {
   /** Roles and principals. */
   readonly people: ReadonlySet<string>;
   readonly principals: ReadonlyMap<string, Caller>;
+  readonly actions?: OwnActions;
   /** False where a mistake in the settings may have cost a principal a permission. */
   readonly sound: boolean;
 }

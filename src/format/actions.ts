@@ -50,6 +50,8 @@ export type Call = {
   readonly withheld: readonly Withheld[];
   readonly timeoutMs: number;
   readonly idempotencyKey: string;
+  /** A notification: its URL is in the settings, and its body may hold a signed link, so it follows no redirect. */
+  readonly notice?: true;
 };
 
 export type Failure = {

@@ -1,6 +1,7 @@
 import * as v from 'valibot';
 import { graphField } from './fields.ts';
 import { graphNode } from './nodes/index.ts';
+import type { CodeModule } from './own-action.ts';
 import type { Settings } from './settings.ts';
 import { graphTrigger } from './triggers.ts';
 
@@ -31,5 +32,9 @@ export type Graph = v.InferOutput<typeof graph>;
 /** A compiled project folder: what ships in the Worker's bundle. */
 export interface Project {
   readonly settings: Settings;
+  /** The text of the module that holds its TypeScript actions. */
+  readonly code?: string;
+  /** In the Worker, that module. */
+  readonly module?: CodeModule;
   readonly pipelines: { readonly [name: string]: Graph };
 }

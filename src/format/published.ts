@@ -3,6 +3,7 @@ import type * as v from 'valibot';
 import { graph } from './graph.ts';
 import { anySchema } from './json-schema.ts';
 import { openApiDocument } from './openapi.ts';
+import { actionFile } from './own-action.ts';
 import { pipelineFile } from './pipeline.ts';
 import { settingsFile } from './settings.ts';
 
@@ -29,6 +30,7 @@ export function publishedSchemas(): Record<string, object> {
   return {
     'openapi.json': openApiDocument(),
     'pipeline.schema.json': fileSchema('Holdpoint pipeline', pipelineFile, { schema: anySchema }),
+    'action.schema.json': fileSchema('Holdpoint action', actionFile, { schema: anySchema }),
     'settings.schema.json': fileSchema('Holdpoint settings', settingsFile),
     'graph.schema.json': {
       title: 'Holdpoint graph',

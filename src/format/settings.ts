@@ -44,7 +44,16 @@ const principal = v.strictObject({
   tokens: key(v.array(tokenHash), "Hashes of the principal's bearer tokens."),
 });
 
+const host = v.pipe(
+  v.string(),
+  v.regex(
+    /^((\*\.)?[\w-]+(\.[\w-]+)*|\[[\dA-Fa-f:]+\])(:\d{1,5})?$/,
+    'a host with no scheme or path, such as api.example.com, *.example.com or example.com:8443',
+  ),
+);
+
 const policy = v.strictObject({
+  allow_hosts: key(v.array(host), 'The only hosts that actions may call, redirects included. Default: any.'),
   allow_private: key(v.boolean(), 'Let actions call private and loopback addresses under `serve`. Default: false.'),
 });
 

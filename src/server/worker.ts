@@ -1,4 +1,5 @@
 import type { Project } from '../format/graph.ts';
+import type { CodeModule } from '../format/own-action.ts';
 import { partitionClass } from '../runtime/durable-object.ts';
 import type { Env } from '../runtime/partitions.ts';
 import { createApp, refuseBadHost } from './app.ts';
@@ -6,10 +7,14 @@ import { unwrap } from './gate.ts';
 import { type Site, siteOf } from './site.ts';
 
 /** The entry of the Worker's bundle. `holdpoint build` writes the module that calls it with a project. */
-export function createWorker(project: Project): {
+export function createWorker(
+  compiled: Project,
+  module?: CodeModule,
+): {
   handler: ExportedHandler<Env>;
   Partition: ReturnType<typeof partitionClass>;
 } {
+  const project = { ...compiled, module };
   const app = createApp();
   const sites = new WeakMap<Env, Site>();
   const siteFor = (env: Env): Site => {

@@ -1,16 +1,19 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, relative, sep } from 'node:path';
 import { expect, test } from 'vitest';
+import { compileFolder } from '../../src/cli/project-folder.ts';
 import { DIAGNOSTIC_CODES, formatDiagnostic } from '../../src/compiler/diagnostic.ts';
-import { compileProject, isSourcePath } from '../../src/compiler/project.ts';
 import { ROOT } from '../support/project.js';
 
 const CASES = join(ROOT, 'spec/conformance/check');
 
 function diagnosticsOf(name) {
-  const paths = readdirSync(join(CASES, name)).filter(isSourcePath).sort();
-  const files = paths.map((path) => ({ path, file: path, bytes: readFileSync(join(CASES, name, path)) }));
-  return compileProject(files).diagnostics;
+  const folder = join(CASES, name);
+  return compileFolder(folder).diagnostics.map((diagnostic) => ({
+    ...diagnostic,
+    file: relative(folder, diagnostic.file),
+    message: diagnostic.message.replace(folder + sep, ''),
+  }));
 }
 
 test.each(readdirSync(CASES))('the case %s gives its expected diagnostics', async (name) => {

@@ -11,6 +11,7 @@ const SETTINGS = wholeFiles('spec/format.md').find(isSettings);
 const EXAMPLES = PAGES.flatMap((page) => wholeFiles(page).map((text, index) => ({ page, number: index + 1, text })));
 
 test.each(EXAMPLES)('YAML example $number of $page compiles without a warning', ({ text }) => {
-  const files = isSettings(text) ? { 'holdpoint.yaml': text } : { 'holdpoint.yaml': SETTINGS, 'example.yaml': text };
+  const path = /^# (actions\/\S+)\n/.exec(text)?.[1] ?? 'example.yaml';
+  const files = isSettings(text) ? { 'holdpoint.yaml': text } : { 'holdpoint.yaml': SETTINGS, [path]: text };
   expect(compile(files).diagnostics.map(formatDiagnostic)).toEqual([]);
 });

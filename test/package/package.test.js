@@ -21,7 +21,7 @@ const env = {
 const WRANGLER = join(ROOT, 'node_modules/wrangler/bin/wrangler.js');
 const sh = (line) => launch('sh', ['-c', line], { cwd, env }).done;
 
-// Laid out as `npm install` would, but with no registry: the tarball, and workerd as its only neighbour.
+// Laid out as `npm install` would, but with no registry: the tarball, and workerd as its only neighbour, as esbuild is loaded only for TypeScript actions.
 beforeAll(async () => {
   const installed = join(cwd, 'node_modules/holdpoint');
   for (const folder of [installed, join(cwd, 'node_modules/.bin')]) mkdirSync(folder, { recursive: true });

@@ -18,7 +18,7 @@ export function workerdConfig({ bindingNames, allowPrivate, behindProxy }: Worke
 const config :Workerd.Config = (
   services = [
     (name = "holdpoint", worker = (
-      modules = [(name = "index.js", esModule = embed "index.js"), (name = "runtime.js", esModule = embed "runtime.js")],
+      modules = [${['index.js', 'runtime.js', 'actions.js'].map((name) => `(name = "${name}", esModule = embed "${name}")`).join(', ')}],
       compatibilityDate = "${COMPATIBILITY_DATE}",
       durableObjectNamespaces = [(className = "Partition", uniqueKey = "${STORE_KEY}", enableSql = true)],
       durableObjectStorage = (localDisk = "store"),

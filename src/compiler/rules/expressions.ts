@@ -10,6 +10,7 @@ export const IN_NODES = ['input', 'nodes', 'errors', 'visits', 'history', 'now',
 const IN_SCOPE: Record<ExpressionSite['scope'], readonly string[]> = {
   node: IN_NODES,
   field: [...IN_NODES, 'fields'],
+  action: ['input', 'now', 'run', 'vars'],
   settings: ['vars'],
   trigger: ['event', 'vars'],
   input: ['now', 'run', 'vars'],

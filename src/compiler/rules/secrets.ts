@@ -35,7 +35,7 @@ export const secrets: Rule = (subject) => {
       source.report(at, {
         code: 'secret-leak',
         message,
-        hint: 'a secret stands alone, as ${{ secrets.NAME }}, in the `with` of an action that makes a call',
+        hint: 'a secret stands alone, as ${{ secrets.NAME }}, in the `with` of `http`; for an action of your own, in its file',
       });
     }
   }

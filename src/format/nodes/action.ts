@@ -6,7 +6,7 @@ import { expression, key, listOf, requiredKey, wholeNumber } from '../keys.ts';
 import { LIMITS } from '../limits.ts';
 import { graphNodeKeys, nextKey, nodeKeys } from './routing.ts';
 
-const retry = v.strictObject({
+export const retry = v.strictObject({
   attempts: key(wholeNumber(1, LIMITS.attempts), 'How often to try, counting the first. Default: 1.'),
   backoff: key(duration, 'The wait before the second attempt, doubled for each later one. Default: 1s.'),
   max_backoff: key(duration, 'The longest wait between attempts. Default: 5m, or `backoff` if longer.'),
@@ -22,7 +22,10 @@ const undo = v.strictObject({
 export const file = v.strictObject({
   type: requiredKey(v.literal('action'), 'Does something: sets values or makes a call.'),
   ...nodeKeys,
-  uses: requiredKey(v.string(), 'The action: `set` or `http`.'),
+  uses: requiredKey(
+    v.string(),
+    'The action: `set`, `http`, or the path of a file under actions/ without its extension.',
+  ),
   with: key(jsonObject, "The action's input."),
   output: key(fields, 'Fields that the result must have.'),
   timeout: key(duration, 'How long one attempt may take. Default: 30s.'),
@@ -43,7 +46,21 @@ export const file = v.strictObject({
 const graphRetry = v.strictObject({ attempts: v.number(), backoffMs: v.number(), maxBackoffMs: v.number() });
 export type Retry = v.InferOutput<typeof graphRetry>;
 
-const invocation = v.strictObject({ uses: v.string(), with: jsonObject, timeoutMs: v.number(), retry: graphRetry });
+/** One of the team's own actions, pinned in the graph. */
+const binding = v.strictObject({
+  input: v.optional(v.array(graphField)),
+  permissions: v.array(v.string()),
+  /** Absent for a TypeScript action, whose code is the deployed one. */
+  builtIn: v.optional(v.strictObject({ uses: v.string(), with: jsonObject })),
+});
+
+const invocation = v.strictObject({
+  uses: v.string(),
+  with: jsonObject,
+  timeoutMs: v.number(),
+  retry: graphRetry,
+  binding: v.optional(binding),
+});
 /** What an action node and its undo have in common. */
 export type Invocation = v.InferOutput<typeof invocation>;
 

@@ -68,9 +68,10 @@ export function composeCall(
   const call = (body: string, headers: JsonObject = {}): Result<Call, never> =>
     ok({
       ...target,
-      with: { ...target.with, body, headers: { 'content-type': 'application/json', ...headers }, redirects: false },
+      with: { ...target.with, body, headers: { 'content-type': 'application/json', ...headers } },
       timeoutMs: TIMEOUT_MS,
       idempotencyKey: notice.id,
+      notice: true,
     });
   if (channel.type === 'slack') return call(JSON.stringify(slackMessage(message)));
 

@@ -1,0 +1,3 @@
+import { readFileSync } from 'node:fs';
+
+export default { run: () => readFileSync('notes.txt', 'utf8') };

@@ -1,0 +1,1 @@
+export default { timeout: 'soon', secrets: ['KEY'], run: () => null };

@@ -1,0 +1,3 @@
+holdpoint: 1
+nodes:
+  read: { type: action, uses: read }

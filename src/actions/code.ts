@@ -1,0 +1,68 @@
+import { CALL_HEADER, type CallResult } from '../format/actions.ts';
+import type { CodeAction } from '../format/own-action.ts';
+import { parseJson } from '../format/parse-json.ts';
+import { type Action, permanent } from './action.ts';
+import type { Guard } from './guard.ts';
+import { send } from './send.ts';
+
+/** `fetch` for the team's code: held to the same guard as `http`, and marked as an action's call. */
+export function guardedFetch(guard: Guard): typeof fetch {
+  return async (resource, init) => {
+    const request = new Request(resource as RequestInfo, init as RequestInit);
+    const headers = new Headers(request.headers);
+    headers.set(CALL_HEADER, '1');
+    const outgoing = {
+      url: new URL(request.url),
+      method: request.method,
+      headers,
+      body: request.body ? await request.arrayBuffer() : undefined,
+    };
+    const sent = await send(outgoing, {
+      guard,
+      signal: request.signal,
+      follow: request.redirect === 'follow',
+      secretBody: true,
+    });
+    if (sent.ok) return sent.value;
+    const { code, message, hints } = sent.error;
+    throw Object.assign(new Error(`A request ${message}. ${hints.join(' ')}`), { code, retryable: false });
+  };
+}
+
+export function codeAction(action: CodeAction, secrets: Record<string, string>): Action {
+  return async ({ input, signal, idempotencyKey }) => {
+    // Code that ignores the signal cannot be stopped, but nobody has to wait for it.
+    const aborted = new Promise<never>((_, reject) =>
+      signal.addEventListener('abort', () => reject(new Error('aborted'))),
+    );
+    let result: unknown;
+    try {
+      result = await Promise.race([
+        aborted,
+        (async () => action.run({ input: structuredClone(input), secrets, signal, idempotencyKey }))(),
+      ]);
+    } catch (error) {
+      return failureOf(error);
+    }
+    try {
+      const parsed = parseJson(JSON.stringify(result) ?? 'null');
+      return parsed.ok ? { ok: true, output: parsed.value } : notJson(parsed.error.message);
+    } catch (error) {
+      return notJson((error as Error).message);
+    }
+  };
+}
+
+function notJson(reason: string): CallResult {
+  return permanent('INVALID_RESPONSE', `What the action returned is not JSON: ${reason}.`, 'Return plain data.');
+}
+
+function failureOf(thrown: unknown): CallResult {
+  const { message = String(thrown), code, retryable } = Object(thrown) as Record<string, unknown>;
+  const named = typeof code === 'string' && /^[A-Z][A-Z0-9_]{0,63}$/.test(code);
+  return {
+    ok: false,
+    retryable: retryable !== false,
+    failure: { code: named ? code : 'ACTION_ERROR', message: String(message), hints: [] },
+  };
+}
