@@ -21,7 +21,7 @@ const env = {
 const WRANGLER = join(ROOT, 'node_modules/wrangler/bin/wrangler.js');
 const sh = (line) => launch('sh', ['-c', line], { cwd, env }).done;
 
-// Laid out as `npm install` would, but with no registry: the tarball, and workerd as its only neighbour, as esbuild is loaded only for TypeScript actions.
+// Laid out as `npm install` would, but with no registry: the tarball, and its dependencies beside it.
 beforeAll(async () => {
   const installed = join(cwd, 'node_modules/holdpoint');
   for (const folder of [installed, join(cwd, 'node_modules/.bin')]) mkdirSync(folder, { recursive: true });
@@ -72,7 +72,12 @@ test('a strict TypeScript consumer typechecks with no other package, and its mis
     noEmit: true,
   };
   writeFiles(cwd, {
-    'tsconfig.json': JSON.stringify({ compilerOptions, files: ['consumer.mts'] }),
+    'tsconfig.json': JSON.stringify({ compilerOptions, files: ['consumer.mts', 'action.mts'] }),
+    'action.mts': `${blocks('docs/actions.md', 'ts')[0]}
+      // @ts-expect-error
+      defineAction({ input: { n: 'integer' }, output: { text: 'string' }, run: ({ input }) => ({ text: input.n }) });
+      // @ts-expect-error
+      defineAction({ secrets: ['A'], run: ({ secrets }) => secrets.B });`,
     'consumer.mts': `
       import type { EventDocument, ProblemDocument, ReplyBody, RequestDocument, RunDocument } from 'holdpoint';
       declare const process: { env: { HOLDPOINT_URL?: string; HOLDPOINT_TOKEN?: string } };
