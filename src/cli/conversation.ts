@@ -1,5 +1,5 @@
 import { type Client, HoldpointError, type SendOptions } from '../client/client.ts';
-import type { ReplyBody, RequestDocument, RunDocument } from '../format/documents.ts';
+import { hasEnded, type ReplyBody, type RequestDocument, type RunDocument } from '../format/documents.ts';
 import { follow, ifPermitted } from './follow.ts';
 import type { LocalLink } from './local/link.ts';
 import { offeredRun } from './offers.ts';
@@ -22,6 +22,7 @@ export class Conversation {
   readonly #consent: Consent | undefined;
   /** The `seq` up to which the run's events are old news. */
   #seen = 0;
+  #warnedOfLinks = false;
 
   constructor(client: Client, link: LocalLink, output: Output, options: ConversationOptions) {
     this.#client = client;
@@ -41,6 +42,12 @@ export class Conversation {
   async send(message: (options: SendOptions) => Promise<RunDocument>): Promise<RunDocument> {
     const run = await follow(this.#client, this.#output, this.#seen, message);
     this.#seen = run.seq;
+    if (!this.#warnedOfLinks && !hasEnded(run.status) && (await this.#link.handsOutDeadLinks(run.pipeline))) {
+      this.#warnedOfLinks = true;
+      this.#output.notice(
+        'No server is up. Callback URLs and links in notifications work only while `holdpoint dev` or `holdpoint serve` is up, or where `public_url` names a server.',
+      );
+    }
     return run;
   }
 

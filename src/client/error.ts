@@ -4,6 +4,8 @@ import type { ProblemDocument } from '../format/documents.ts';
 export class HoldpointError extends Error {
   override readonly name = 'HoldpointError';
   readonly problem: ProblemDocument;
+  /** The run that `run()` had started by then. */
+  declare readonly runId?: string;
 
   constructor(problem: ProblemDocument) {
     super(problem.detail);

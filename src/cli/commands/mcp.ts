@@ -8,11 +8,9 @@ import { parseJson } from '../../format/parse-json.ts';
 import { packageFile } from '../bundle.ts';
 import { connected } from '../connect.ts';
 import { CliFailure } from '../failure.ts';
+import { type Round, withLegacyForms } from '../legacy-forms.ts';
 import type { Needs } from '../local/link.ts';
 import { type CliCommand, type Target, withTarget } from '../options.ts';
-
-/** A person may well leave a form open over lunch. */
-const FORM_PATIENCE_MS = 24 * 3_600_000;
 
 /** The tools are those of `/mcp`. This adds stdio, and forms for 2025 clients, which need a lasting connection. */
 export const mcp: CliCommand<Target> = {
@@ -39,8 +37,7 @@ export const mcp: CliCommand<Target> = {
     };
 
     const build = (): InstanceType<typeof Server> => {
-      const options = { capabilities: { tools: {} }, inputRequired: { roundTimeoutMs: FORM_PATIENCE_MS } };
-      const server = new Server({ name, version }, options);
+      const server = new Server({ name, version }, { capabilities: { tools: {} } });
       server.setRequestHandler('tools/list', (_request, context) =>
         forward<ListToolsResult>('tools/list', {}, { context, needs: 'runs' }).catch((error) => {
           const { detail, hints } = problemOf(error);
@@ -51,12 +48,16 @@ export const mcp: CliCommand<Target> = {
         const { inputResponses, envelope } = context.mcpReq;
         const requestState = context.mcpReq.requestState();
         const declared = (envelope as Record<string, object> | undefined)?.[CLIENT_CAPABILITIES_META_KEY];
-        const starts = params.name.startsWith('start_') && requestState === undefined;
-        return forward<CallToolResult>(
-          'tools/call',
-          { name: params.name, arguments: params.arguments, inputResponses, requestState },
-          { context, needs: starts ? 'project' : 'runs', capabilities: declared ?? server.getClientCapabilities() },
-        ).catch(toolError);
+        const capabilities = declared ?? server.getClientCapabilities();
+        const call = (round: Round): Promise<CallToolResult> => {
+          const starts = params.name.startsWith('start_') && round.requestState === undefined;
+          return forward<CallToolResult>(
+            'tools/call',
+            { name: params.name, arguments: params.arguments, ...round },
+            { context, needs: starts ? 'project' : 'runs', capabilities },
+          ).catch(toolError);
+        };
+        return declared === undefined ? withLegacyForms(context, call) : call({ inputResponses, requestState });
       });
       return server;
     };

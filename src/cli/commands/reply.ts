@@ -3,7 +3,7 @@ import { connected } from '../connect.ts';
 import { Conversation, type ConversationOptions } from '../conversation.ts';
 import { CliFailure, USAGE } from '../failure.ts';
 import { type CliCommand, withTarget, withYes } from '../options.ts';
-import { consentTo } from '../questions/consent.ts';
+import { consentTo, defaultsTaken } from '../questions/consent.ts';
 import { readValues, splitPairs, typePairs } from '../values.ts';
 
 export const reply: CliCommand<ConversationOptions & { input?: string; cancel?: true; digest?: string }> = {
@@ -31,6 +31,8 @@ export const reply: CliCommand<ConversationOptions & { input?: string; cancel?: 
       await conversation.join(request.runId);
       const values = { ...fromFile, ...typePairs(pairs, request.schema) };
       const consent = yes && consentTo(request, values);
+      const defaults = consent && !cancel ? defaultsTaken(request, values, consent) : [];
+      if (defaults.length > 0) output.notice(`--yes takes ${defaults.join(', ')}, as no valid value was given.`);
 
       if (bare && !consent && request.canReply && output.canPrompt) {
         // A digest that was given is the one to hold the request to.

@@ -3,6 +3,7 @@ import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Project } from '../../format/graph.ts';
 import { fingerprint } from '../../format/hash.ts';
+import { PUBLIC_URL_BINDING } from '../../format/local.ts';
 import { CliFailure } from '../failure.ts';
 import { httpFetch } from '../http-fetch.ts';
 import type { Folders } from '../options.ts';
@@ -66,6 +67,15 @@ export class LocalLink {
         }
       }
     }
+  }
+
+  /** Whether the pipeline's runs hand out URLs of a runtime that ends with this command. */
+  async handsOutDeadLinks(pipeline: string): Promise<boolean> {
+    if ((await this.#endpoint)?.mode !== 'command') return false;
+    const { project, bindings } = this.#ownBuild();
+    if (project.settings.public_url || bindings[PUBLIC_URL_BINDING]) return false;
+    const notifies = Object.keys(project.settings.notify ?? {}).length > 0;
+    return notifies || /\bcallback\s*\(/.test(JSON.stringify(project.pipelines[pipeline] ?? null));
   }
 
   /** Lets go of the state folder. A later request takes it up again. */

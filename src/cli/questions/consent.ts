@@ -22,6 +22,15 @@ export function consentTo(request: RequestDocument, given: JsonObject = {}): Rep
   return { values };
 }
 
+/** The server keeps no refused value, so a default may stand in for one. It must not do so unseen. */
+export function defaultsTaken(request: RequestDocument, given: JsonObject, { values = {} }: ReplyBody): string[] {
+  return applicableFields(request, values).flatMap(({ name, schema }) => {
+    const isGiven = Object.hasOwn(given, name) || Object.hasOwn(request.collected, name);
+    if (isGiven || schema.default === undefined) return [];
+    return [`${name}=${JSON.stringify(own(values, name) ?? schema.default)}`];
+  });
+}
+
 /** `--yes` for the length of one command. */
 export class Consent {
   readonly #sent = new Set<string>();

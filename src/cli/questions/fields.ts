@@ -6,12 +6,12 @@ import type { Field } from '../../format/fields.ts';
 import { type Json, type JsonObject, own } from '../../format/json.ts';
 import { type SchemaObject, typesOf } from '../../format/json-schema.ts';
 
-/** A request's fields, in order. One that does not apply yet is optional, as far as the server says. */
-export function fieldsOf({ schema, missingFields }: RequestDocument): Field[] {
+/** A request's fields, in order. A conditional one is as optional as it is once it applies. */
+export function fieldsOf({ schema, missingFields, conditions }: RequestDocument): Field[] {
   return Object.entries(schema.properties ?? {}).map(([name, field]) => ({
     name,
     schema: typeof field === 'object' ? field : {},
-    optional: !missingFields.includes(name),
+    optional: !missingFields.includes(name) && !own(conditions, name)?.required,
   }));
 }
 

@@ -65,7 +65,7 @@ export class Interview {
   }
 
   #ask(field: Field): Promise<Json | undefined> {
-    const { inputType, message, recommended, conditions } = this.#request;
+    const { inputType, message, recommended } = this.#request;
     const { name, schema } = field;
     const offered = this.#refused.get(name) ?? own(recommended, name);
     if (inputType === 'approval') {
@@ -75,7 +75,6 @@ export class Interview {
     }
     const title = inputType === 'decision' ? 'Your choice' : schema.title === message ? 'Your answer' : schema.title;
     const label = [title ?? name, schema.description].flatMap((part) => (part ? [oneLine(part)] : [])).join(': ');
-    // The server says whether a field is required only once it knows that the field applies.
-    return promptFor({ ...field, offered, label, unsure: own(conditions, name)?.applies === false });
+    return promptFor({ ...field, offered, label });
   }
 }

@@ -14,8 +14,6 @@ export interface Prompt extends Field {
   readonly label: string;
   /** Preselected, or filled in. */
   readonly offered?: Json;
-  /** It may turn out to be required, so skipping is allowed but not suggested. */
-  readonly unsure?: boolean;
 }
 
 // Choices are passed to a prompt by their index, since a value may be any JSON.
@@ -91,7 +89,7 @@ async function pickMany(prompt: Prompt, listed: readonly Option[]): Promise<Json
   const choices = [...listed, ...custom.map((value) => ({ value }))];
   const picked = await answered((signal) =>
     multiselect({
-      message: canSkip(prompt) && !prompt.unsure ? `${label} (optional)` : label,
+      message: canSkip(prompt) ? `${label} (optional)` : label,
       options: [...entriesOf(choices), ...(allowsCustom(items) ? [ANOTHER_ENTRY] : [])],
       initialValues: ticked.map((value) => indexIn(choices, value)).filter((at) => at >= 0),
       required: false,
@@ -115,7 +113,7 @@ async function type(prompt: Prompt): Promise<Json | undefined> {
   const example = schema.examples?.[0];
   const typed = await answered((signal) =>
     text({
-      message: canSkip(prompt) && !prompt.unsure ? `${label} (Enter to skip)` : label,
+      message: canSkip(prompt) ? `${label} (Enter to skip)` : label,
       ...(isDefault
         ? { placeholder: shown, defaultValue: shown }
         : { initialValue: shown, placeholder: example === undefined ? undefined : `e.g. ${oneLine(example)}` }),

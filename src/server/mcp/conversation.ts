@@ -20,7 +20,8 @@ export type ToolResult = CallToolResult | InputRequiredResult;
 const FORMS_PER_CALL = 7;
 
 const LEFT_OPEN =
-  'Your user did not answer the form, so the request is still open. Do not answer for them. The tool `reply` answers it later.';
+  'Your user did not answer the form, so the request is still open. Do not answer for them. Do not start the run again: the tool `reply` answers the request later.';
+const TAKEN = 'The earlier reply was taken, and the run went on to another question.';
 
 /**
  * What `requestState` holds. It is not signed, because it is not trusted: it says only what the
@@ -34,6 +35,7 @@ const asked = v.pipe(
     key: v.pipe(v.string(), v.maxLength(100)),
     digest: v.optional(v.string()),
     forms: wholeNumber(1, FORMS_PER_CALL),
+    replied: v.optional(v.boolean()),
   }),
 );
 
@@ -42,6 +44,8 @@ export class Conversation {
   readonly #desk: Desk;
   readonly #takesForms: boolean;
   #forms = 0;
+  /** Whether this call has settled a request before the one that it now asks. */
+  #replied = false;
 
   constructor(desk: Desk, takesForms: boolean) {
     this.#desk = desk;
@@ -51,7 +55,12 @@ export class Conversation {
   /** The run's next question as a form, or else the run. */
   continueWith(run: RunState): ToolResult {
     const request = run.requests.find(({ canReply }) => canReply);
-    return (request && this.ask(request)) ?? runResult(this.#desk.presenter.run(run));
+    return (request && this.ask(request)) ?? runResult(this.#desk, run);
+  }
+
+  afterReply(requestId: string, run: RunState): ToolResult {
+    this.#replied ||= run.requests.find(({ canReply }) => canReply)?.id !== requestId;
+    return this.continueWith(run);
   }
 
   ask(request: RequestState, errors: readonly FieldError[] = []): InputRequiredResult | undefined {
@@ -65,6 +74,7 @@ export class Conversation {
       key,
       digest: request.digest,
       forms: this.#forms + 1,
+      ...(this.#replied && { replied: true }),
     };
     return inputRequired({ inputRequests: { [key]: inputRequired.elicit(form) }, requestState: JSON.stringify(state) });
   }
@@ -79,17 +89,22 @@ export class Conversation {
         'Send it back as it came, or find the question with `list_requests`.',
       );
     }
-    const { requestId, key, digest, forms } = state.output;
+    const { requestId, key, digest, forms, replied = false } = state.output;
     const { gate, sending } = this.#desk;
     this.#forms = forms;
+    this.#replied = replied;
     const request = await gate.request(requestId);
     const response = inputResponse(responses, key);
     if (response.kind !== 'elicit') return this.ask(request) ?? this.#leave(request);
-    if (response.action !== 'accept') return this.#leave(request, request.closed ? undefined : LEFT_OPEN);
+    const leftOpen = replied ? `${TAKEN} ${LEFT_OPEN}` : LEFT_OPEN;
+    if (response.action !== 'accept') return this.#leave(request, request.closed ? undefined : leftOpen);
 
     const values = valuesIn((response.content ?? {}) as JsonObject, request);
     try {
-      return this.continueWith(await gate.reply(requestId, { values, digest }, { ...sending, idempotencyKey: key }));
+      return this.afterReply(
+        requestId,
+        await gate.reply(requestId, { values, digest }, { ...sending, idempotencyKey: key }),
+      );
     } catch (error) {
       const { errors, request: refreshed } = error instanceof Refusal ? error.problem : {};
       const again = errors && refreshed && this.ask(refreshed, errors);
@@ -103,6 +118,6 @@ export class Conversation {
     if (!gate.caller.permissions.includes('read')) {
       return documentResult({ requests: [presenter.request(request)], ...(nextStep && { nextStep }) });
     }
-    return runResult(presenter.run(await gate.run(request.runId, { waitMs: 0 })), nextStep);
+    return runResult(this.#desk, await gate.run(request.runId, { waitMs: 0 }), nextStep);
   }
 }

@@ -15,9 +15,16 @@ export function formFor(request: RequestState, errors: readonly FieldError[]): E
   const open = fields.filter(([name]) => !Object.hasOwn(collected, name) || isWrong(name));
 
   const controls: [string, PrimitiveSchemaDefinition][] = [];
+  const required = new Set(missingFields);
   for (const [name, field] of open) {
     const control = controlFor(field, own(collected, name) ?? own(recommended, name));
     if (control === undefined) return undefined;
+    if (own(conditions, name)?.required) required.add(name);
+    // Whoever gave a value did not want the default, and one more Enter must not take it.
+    if (isWrong(name) && control.default !== undefined) {
+      delete control.default;
+      required.add(name);
+    }
     controls.push([name, control]);
   }
   const message = messageOf(request, errors);
@@ -25,7 +32,7 @@ export function formFor(request: RequestState, errors: readonly FieldError[]): E
   return {
     mode: 'form',
     message,
-    requestedSchema: { type: 'object', properties: Object.fromEntries(controls), required: [...missingFields] },
+    requestedSchema: { type: 'object', properties: Object.fromEntries(controls), required: [...required] },
   };
 }
 

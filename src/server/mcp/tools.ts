@@ -84,8 +84,8 @@ const FIXED_TOOLS: Record<string, FixedTool> = {
       wait: key(wholeNumber(0, LIMITS.waitSeconds), 'Seconds to wait for the run to ask or end; 0 by default.'),
       after: key(wholeNumber(0, 2 ** 32 - 1), 'With `wait`: wait instead until its `seq` is greater than this.'),
     },
-    async ({ runId, wait = 0, after }, { gate, presenter }) =>
-      runResult(presenter.run(await gate.run(runId, { after, waitMs: wait * 1000 }))),
+    async ({ runId, wait = 0, after }, desk) =>
+      runResult(desk, await desk.gate.run(runId, { after, waitMs: wait * 1000 })),
   ),
 
   reply: fixedTool(
@@ -105,7 +105,7 @@ const FIXED_TOOLS: Record<string, FixedTool> = {
     },
     async ({ requestId, ...body }, { gate, sending }, conversation) => {
       if ((body.values === undefined) === (body.cancel === true)) {
-        return conversation.continueWith(await gate.reply(requestId, body, sending));
+        return conversation.afterReply(requestId, await gate.reply(requestId, body, sending));
       }
       // Values that were forgotten must not accept the defaults.
       const request = await gate.request(requestId);
