@@ -2,7 +2,7 @@ import { type Client, HoldpointError, type SendOptions } from '../client/client.
 import { hasEnded, type ReplyBody, type RequestDocument, type RunDocument } from '../format/documents.ts';
 import { follow, ifPermitted } from './follow.ts';
 import type { LocalLink } from './local/link.ts';
-import { offeredRun } from './offers.ts';
+import { offeredRun, wayOn } from './offers.ts';
 import { commandLine, type Target } from './options.ts';
 import type { Output, Paused, Reached } from './output/output.ts';
 import { Consent } from './questions/consent.ts';
@@ -109,6 +109,6 @@ export class Conversation {
 
   #reached(run: RunDocument): Reached {
     const nextSteps = ['show', 'logs'].map((command) => commandLine([command, run.id], this.#options));
-    return { kind: 'run', run: offeredRun(run, this.#options), nextSteps };
+    return { kind: 'run', run: offeredRun(run, this.#options), nextSteps, wayOn: wayOn(run, this.#options) };
   }
 }

@@ -5,13 +5,14 @@ import { sentence } from '../format/wording.ts';
 import { audienceOf } from './audience.ts';
 import { packageFile } from './bundle.ts';
 import { build } from './commands/build.ts';
-import { cancel } from './commands/cancel.ts';
 import { check } from './commands/check.ts';
 import { dev } from './commands/dev.ts';
+import { fork } from './commands/fork.ts';
 import { inbox } from './commands/inbox.ts';
 import { init } from './commands/init.ts';
 import { logs } from './commands/logs.ts';
 import { mcp } from './commands/mcp.ts';
+import { cancel, pause, resume, retry, say } from './commands/operate.ts';
 import { reply } from './commands/reply.ts';
 import { run } from './commands/run.ts';
 import { runs } from './commands/runs.ts';
@@ -37,6 +38,11 @@ const COMMANDS: readonly CliCommand<never>[] = [
   show,
   logs,
   cancel,
+  pause,
+  resume,
+  retry,
+  fork,
+  say,
   token,
   mcp,
 ];
@@ -97,7 +103,7 @@ function failureOf(error: unknown, command: string | undefined): Failed {
     const said = error.code === 'commander.help' ? 'There is no such command' : error.message;
     const message = sentence(said.replace(/^error: /, '').replace(/\n\((.*)\)/, '. $1'));
     const flag = /^error: unknown option '--([\w-]+)/.exec(error.message)?.[1];
-    const takesValues = flag !== undefined && (command === 'run' || command === 'reply');
+    const takesValues = flag !== undefined && (command === 'run' || command === 'reply' || command === 'fork');
     const hints = [
       ...(takesValues ? [`Values are given as name=value, not as flags: ${flag}=VALUE.`] : []),
       `See \`holdpoint ${command ? `${command} ` : ''}--help\`.`,

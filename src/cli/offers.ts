@@ -17,6 +17,12 @@ export function offeredRun(run: RunDocument, target: Target): RunDocument {
   return { ...run, requests: run.requests.map((request) => offeredRequest(request, target)) };
 }
 
+/** The command that moves a run which will not move by itself. One that was undone cannot be retried. */
+export function wayOn({ id, status, paused, undo }: RunDocument, target: Target): string[] {
+  if (status !== 'failed') return paused ? [commandLine(['resume', id], target)] : [];
+  return [commandLine([undo && undo.done + undo.failed > 0 ? 'fork' : 'retry', id], target)];
+}
+
 /** A caller who cannot answer is not offered their own name, and one with a token is offered none. */
 function principalFor({ canReply }: RequestDocument, { as }: Target, serverTakesIt: boolean): string | undefined {
   if (canReply) return serverTakesIt ? as : undefined;

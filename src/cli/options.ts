@@ -42,6 +42,11 @@ export function withTarget(command: Command): Command {
     .option('--as <principal>', 'locally, the principal to act as');
 }
 
+/** A command whose first argument is a run. */
+export function runCommand(program: Command, name: string, description: string): Command {
+  return withTarget(program.command(name).description(description)).argument('<run>', "the run's id: run_…");
+}
+
 export function withYes(command: Command): Command {
   return command.option('--yes', 'take defaults, say yes to confirmations, and approve where you may');
 }

@@ -1,5 +1,6 @@
 import type {
   EventDocument,
+  ForkBody,
   PipelineSummary,
   ProblemDocument,
   ReplyBody,
@@ -91,8 +92,20 @@ export class Client {
     return this.#exchange(['runs', runId, 'events'], { query, signal });
   }
 
-  cancel(runId: string): Promise<RunDocument> {
-    return this.#exchange(['runs', runId, 'cancel'], { body: {} });
+  operate(
+    runId: string,
+    operation: 'cancel' | 'pause' | 'resume' | 'retry',
+    options: SendOptions = {},
+  ): Promise<RunDocument> {
+    return this.#post(runId, operation, {}, options);
+  }
+
+  fork(runId: string, body: ForkBody, options: SendOptions = {}): Promise<RunDocument> {
+    return this.#post(runId, 'fork', body, options);
+  }
+
+  say(runId: string, text: string, options: SendOptions = {}): Promise<RunDocument> {
+    return this.#post(runId, 'messages', { text }, options);
   }
 
   requests(query: PageOptions = {}): Promise<{ requests: RequestDocument[]; cursor: string | null }> {
@@ -121,6 +134,10 @@ export class Client {
     };
     const body = { jsonrpc: '2.0', id: 1, method, params: { ...params, _meta } };
     return this.#send('/mcp', { headers, body, ...sending });
+  }
+
+  #post(runId: string, route: string, body: object, { wait, ...sending }: SendOptions): Promise<RunDocument> {
+    return this.#exchange(['runs', runId, route], { query: { wait }, body, ...sending });
   }
 
   #exchange<T>(path: readonly string[], exchange: Exchange = {}): Promise<T> {

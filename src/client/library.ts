@@ -32,6 +32,15 @@ interface Repeatable {
   readonly idempotencyKey?: string | undefined;
 }
 
+interface Changes {
+  /** A node's id, for its latest visit, or the `visit` of an event. Without it, the run starts afresh. */
+  readonly from?: string | number | undefined;
+  /** Inputs to replace. */
+  readonly input?: JsonObject | undefined;
+  /** Another answer, where `from` is a question. */
+  readonly values?: JsonObject | undefined;
+}
+
 type Answer = ReplyBody | undefined;
 
 export interface RunOptions extends Abortable, Repeatable {
@@ -73,6 +82,36 @@ export class Holdpoint {
   /** Answers a request, and gives the run with its next question. */
   reply(requestId: string, reply: ReplyBody, options: Waiting & Repeatable = {}): Promise<RunDocument> {
     return this.#client.reply(requestId, reply, options);
+  }
+
+  /** Ends a run, with its open requests and calls. */
+  cancel(runId: string, options: Waiting & Repeatable = {}): Promise<RunDocument> {
+    return this.#client.operate(runId, 'cancel', options);
+  }
+
+  /** Stops new steps. Calls in flight finish. */
+  pause(runId: string, options: Abortable & Repeatable = {}): Promise<RunDocument> {
+    return this.#client.operate(runId, 'pause', options);
+  }
+
+  /** Undoes `pause`. It never passes a question. */
+  resume(runId: string, options: Waiting & Repeatable = {}): Promise<RunDocument> {
+    return this.#client.operate(runId, 'resume', options);
+  }
+
+  /** Takes a failed run on from the node that failed. */
+  retry(runId: string, options: Waiting & Repeatable = {}): Promise<RunDocument> {
+    return this.#client.operate(runId, 'retry', options);
+  }
+
+  /** Starts a new run that takes over what this one did before `from`, and gives the new run. */
+  fork(runId: string, changes: Changes = {}, options: Waiting & Repeatable = {}): Promise<RunDocument> {
+    return this.#client.fork(runId, changes, options);
+  }
+
+  /** Posts a message, which later nodes see in `run.messages`. */
+  say(runId: string, text: string, options: Abortable & Repeatable = {}): Promise<RunDocument> {
+    return this.#client.say(runId, text, options);
   }
 
   /** Each of a run's events once, in order, until its last. Resumes after a dropped connection. */

@@ -4,11 +4,12 @@ import { type SchemaObject, typesOf } from '../../format/json-schema.ts';
 import { allowsCustom, optionsOf } from '../../format/options.ts';
 import { listNames } from '../../format/wording.ts';
 import { choosable, fieldsOf } from '../questions/fields.ts';
-import { indent, oneLine, table } from './text.ts';
+import { indent, oneLine, placeOf, table } from './text.ts';
 
 /** What someone must read before they answer, beside the message. */
-export function backgroundOf({ feedback, show }: RequestDocument): string[] {
+export function backgroundOf({ feedback, show, node, scope }: RequestDocument): string[] {
   return [
+    scope === undefined ? '' : `At ${placeOf({ node, scope })}`,
     feedback ? `Sent back: ${feedback}` : '',
     show === null ? '' : typeof show === 'string' ? show : JSON.stringify(show, null, 2),
   ].filter(Boolean);
@@ -38,7 +39,7 @@ export function describeRequest(request: RequestDocument): string {
 function othersOf({ answerableBy, approvals = [], inputType }: RequestDocument): string {
   const names = answerableBy?.filter((name) => !approvals.some(({ by }) => by === name)) ?? [];
   if (names.length > 0) return `someone else among ${listNames(names)}`;
-  return `someone else with the permission \`${inputType === 'approval' ? 'approve' : 'reply'}\``;
+  return `someone else with the permission \`${inputType === 'approval' ? 'approve' : inputType === 'recovery' ? 'operate' : 'reply'}\``;
 }
 
 function kindOf(schema: SchemaObject): string {

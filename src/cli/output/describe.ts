@@ -1,13 +1,31 @@
 import type { EventDocument, RunDocument } from '../../format/documents.ts';
 import type { Json } from '../../format/json.ts';
 import { describeRequest } from './describe-request.ts';
-import { oneLine, table, timeSpan } from './text.ts';
+import { oneLine, placeOf, table, timeSpan } from './text.ts';
 
-export function closingLine({ id, status, createdAt, updatedAt }: RunDocument): string {
+/** A `for-each` may have thousands open. */
+const MOST_REQUESTS_SHOWN = 10;
+
+export function describeRequests({ requests }: RunDocument): string[] {
+  const mineFirst = requests.toSorted((a, b) => Number(b.canReply) - Number(a.canReply));
+  const shown = mineFirst.slice(0, MOST_REQUESTS_SHOWN).map(describeRequest);
+  const more = requests.length - shown.length;
+  return more > 0 ? [...shown, `${more} more are open. \`inbox\` lists those that you may answer.`] : shown;
+}
+
+export function undoFailures({ undo }: RunDocument): string[] {
+  if (!undo?.failed) return [];
+  return [
+    `UNDO FAILED for ${undo.failed} of ${undo.done + undo.failed} actions. What they did may still be in place: undo it by hand.`,
+    ...undo.failures.map((failure) => `Undo of ${placeOf(failure)}: ${failure.code}: ${failure.message}`),
+  ];
+}
+
+export function closingLine({ id, status, paused, createdAt, updatedAt }: RunDocument): string {
   const time = timeSpan(Date.parse(updatedAt) - Date.parse(createdAt));
   if (status === 'completed') return `${id} completed in ${time}.`;
   const state = status === 'needs_input' ? 'needs input' : status === 'failed' ? status : `is ${status}`;
-  return `${id} ${state} after ${time}.`;
+  return `${id} ${state}${paused && status !== 'paused' ? ' and is paused' : ''} after ${time}.`;
 }
 
 export function logLine({ seq, at, type, node, ...details }: EventDocument): string {
@@ -18,11 +36,19 @@ export function logLine({ seq, at, type, node, ...details }: EventDocument): str
 }
 
 export function describeRun(run: RunDocument): string {
-  const { error, output } = run;
+  const { error, output, undo, fork } = run;
   const rows = [
     ['Run', run.id],
     ['Pipeline', `${run.pipeline} (${run.version.slice(0, 12)})`],
-    ['Status', run.status],
+    ['Status', run.paused && run.status !== 'paused' ? `${run.status}, paused` : run.status],
+    ...(fork
+      ? [
+          [
+            'Fork of',
+            `${fork.runId}${fork.visit === null ? '' : ` from visit ${fork.visit}`}${fork.changed ? ', with changes' : ''}`,
+          ],
+        ]
+      : []),
     ['Started', `${run.createdAt} by ${run.startedBy}`],
     ['Updated', run.updatedAt],
     ['Input', JSON.stringify(run.input)],
@@ -30,9 +56,10 @@ export function describeRun(run: RunDocument): string {
     ...(error === null
       ? []
       : [
-          ['Error', `${error.code}${error.node ? ` at ${error.node}` : ''}: ${error.message}`],
+          ['Error', `${error.code}${error.node ? ` at ${placeOf(error)}` : ''}: ${error.message}`],
           ...error.hints.map((hint) => ['Hint', hint]),
         ]),
+    ...(undo ? [['Undo', `${undo.done} done, ${undo.failed} failed`]] : []),
   ];
-  return [table(rows), ...run.requests.map(describeRequest)].join('\n\n');
+  return [table(rows), undoFailures(run).join('\n'), ...describeRequests(run)].filter(Boolean).join('\n\n');
 }

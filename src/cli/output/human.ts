@@ -1,11 +1,11 @@
 import { formatDiagnostic } from '../../compiler/diagnostic.ts';
 import { hasEnded } from '../../format/documents.ts';
 import { USAGE } from '../failure.ts';
-import { closingLine } from './describe.ts';
+import { closingLine, describeRequests, undoFailures } from './describe.ts';
 import { describeRequest } from './describe-request.ts';
 import type { Failed, Output, Paused, Reached } from './output.ts';
 import { StepLines } from './step-lines.ts';
-import { indent, inert } from './text.ts';
+import { indent, inert, placeOf } from './text.ts';
 
 const COLOURS = { red: 31, green: 32, yellow: 33, dim: 2 };
 const EXIT_NOT_ENDED = 3;
@@ -55,12 +55,16 @@ function showPause({ runId, resume }: Paused): number {
   return EXIT_NOT_ENDED;
 }
 
-function showRun({ run, nextSteps }: Reached): number {
-  const { stdout } = process;
+function showRun({ run, nextSteps, wayOn }: Reached): number {
+  const { stdout, stderr } = process;
   if (!hasEnded(run.status)) {
-    for (const request of run.requests) write(stdout, `\n${describeRequest(request)}\n`);
-    const onward =
-      run.status === 'needs_input' ? '' : ` It goes on whenever a server has its state open; see: ${nextSteps[0]}`;
+    for (const request of describeRequests(run)) write(stdout, `\n${request}\n`);
+    const when =
+      run.status === 'queued'
+        ? 'starts when the runs ahead of it have ended'
+        : 'goes on whenever a server has its state open';
+    const byItself = run.status === 'needs_input' ? '' : ` It ${when}; see: ${nextSteps[0]}`;
+    const onward = run.paused ? ` Go on with: ${wayOn[0]}` : byItself;
     write(stdout, closingLine(run) + onward, 'yellow');
     return EXIT_NOT_ENDED;
   }
@@ -68,9 +72,11 @@ function showRun({ run, nextSteps }: Reached): number {
     showFailure({
       kind: 'error',
       ...run.error,
-      message: `${run.error.node ? `${run.error.node}: ` : ''}${run.error.message}`,
+      hints: [...run.error.hints, ...wayOn.map((command) => `Try again with: ${command}`)],
+      message: `${run.error.node ? `${placeOf(run.error)}: ` : ''}${run.error.message}`,
     });
   } else if (run.output !== null) write(stdout, JSON.stringify(run.output, null, 2));
+  for (const failure of undoFailures(run)) write(stderr, failure, 'red');
   write(stdout, closingLine(run), run.status === 'completed' ? 'green' : 'red');
   return run.status === 'completed' ? 0 : 1;
 }

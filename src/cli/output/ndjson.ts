@@ -1,5 +1,6 @@
 import { hasEnded } from '../../format/documents.ts';
 import { USAGE } from '../failure.ts';
+import { undoFailures } from './describe.ts';
 import { writeErrorLog } from './error-log.ts';
 import type { Failed, Output, Reached } from './output.ts';
 import { StepLines } from './step-lines.ts';
@@ -23,8 +24,10 @@ export function ndjsonOutput(stateFolder: () => string): Output {
     return code === USAGE ? 2 : 1;
   };
 
-  const reach = ({ run, nextSteps }: Reached): number => {
+  const reach = ({ run, nextSteps: looks, wayOn }: Reached): number => {
     const [request] = run.requests;
+    const nextSteps = [...wayOn, ...looks];
+    for (const message of undoFailures(run)) emit({ stage: 'progress', message, node: null });
     if (run.status === 'completed') emit({ stage: 'complete', success: true, result: run.output, run, nextSteps });
     else if (request !== undefined) emit({ stage: 'needs_input', success: false, ...request, run });
     else if (!hasEnded(run.status)) emit({ stage: 'waiting', success: false, run, nextSteps });
@@ -35,14 +38,24 @@ export function ndjsonOutput(stateFolder: () => string): Output {
         hints: [],
       };
       return fail(
-        { kind: 'error', code, message, hints: [...hints, `Read what happened with: ${nextSteps.at(-1)}`] },
+        {
+          kind: 'error',
+          code,
+          message,
+          hints: [
+            ...undoFailures(run),
+            ...hints,
+            ...wayOn.map((command) => `Try again with: ${command}`),
+            `Read what happened with: ${nextSteps.at(-1)}`,
+          ],
+        },
         { run },
       );
     }
     return 0;
   };
 
-  const steps = new StepLines((message, node) => emit({ stage: 'progress', message, node }));
+  const steps = new StepLines((message, node, scope) => emit({ stage: 'progress', message, node, scope }));
   return {
     progress: (message, details) => emit({ stage: 'progress', message, node: null, ...details }),
     notice: (message) => emit({ stage: 'progress', message, node: null }),

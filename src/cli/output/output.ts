@@ -17,6 +17,8 @@ export interface Reached {
   readonly kind: 'run';
   readonly run: RunDocument;
   readonly nextSteps: readonly string[];
+  /** The command that moves a failed or paused run. */
+  readonly wayOn: readonly string[];
 }
 
 /** The person left a prompt, and the run waits as it was. */

@@ -1,35 +1,55 @@
 import type { EventDocument } from '../../format/documents.ts';
-import { isObject } from '../../format/json.ts';
-import { timeSpan } from './text.ts';
+import { isObject, type Json, own } from '../../format/json.ts';
+import { oneLine, placeOf, timeSpan } from './text.ts';
 
 const SLOW_STEP_MS = 3_000;
 const TIMED_STEP_MS = 1_000;
 
+const OPERATIONS = {
+  'run.paused': 'paused',
+  'run.resumed': 'resumed',
+  'run.retried': 'retried',
+  'run.message': 'message',
+};
+const STARTS = { 'action.started': 'running…', 'node.started': 'running…', 'undo.started': 'undoing…' };
+
+type Print = (message: string, node: string | null, scope?: Json) => void;
+
 /** Turns a run's events into progress: one line when a step ends, and one for its start only once it has proved slow. */
 export class StepLines {
-  readonly #print: (message: string, node: string) => void;
-  readonly #running = new Map<string, { readonly since: string; readonly timer: NodeJS.Timeout }>();
+  readonly #print: Print;
+  /** By visit, since one node can run many times at once. */
+  readonly #running = new Map<Json | undefined, { readonly since: string; readonly timer: NodeJS.Timeout }>();
 
-  constructor(print: (message: string, node: string) => void) {
+  constructor(print: Print) {
     this.#print = print;
   }
 
-  take({ type, at, node, by, outcome, attempt, delayMs, error }: EventDocument): void {
+  take(event: EventDocument): void {
+    const { type, at, node, scope, visit, by, text, until, attempt, delayMs, error } = event;
+    const operation = own(OPERATIONS, type);
+    if (operation) this.#print(`${operation}${by ? ` (${by})` : ''}${text ? `: ${oneLine(text)}` : ''}`, null);
     if (node === undefined) return;
-    const say = (text: string): void => this.#print(`${node}: ${text}`, node);
-    const running = this.#running.get(node);
-    if (type === 'action.started' && running === undefined) {
-      this.#running.set(node, { since: at, timer: setTimeout(() => say('running…'), SLOW_STEP_MS).unref() });
-    } else if (type === 'action.retrying' && isObject(error)) {
+    const say = (words: string): void => this.#print(`${placeOf({ node, scope })}: ${words}`, node, scope);
+    const running = this.#running.get(visit);
+    const [start, ending] = [own(STARTS, type), endingOf(event)];
+    if (type === 'node.started' && until !== undefined) {
+      say(`waiting until ${until}`);
+    } else if (start !== undefined && running === undefined) {
+      this.#running.set(visit, { since: at, timer: setTimeout(() => say(start), SLOW_STEP_MS).unref() });
+    } else if (type.endsWith('.retrying') && isObject(error)) {
       clearTimeout(running?.timer);
       // The message is left to the run's error, so that it is printed once.
       const cause = [error.code, error.status].filter(Boolean).join(' ');
       say(`attempt ${attempt} failed (${cause}), next in ${timeSpan(Number(delayMs))}`);
-    } else if (type === 'node.finished') {
+    } else if (type === 'request.opened') {
+      // A step that waits for an answer is not slow, and a line of its own would land in the prompt.
+      this.stop();
+    } else if (ending !== undefined) {
       clearTimeout(running?.timer);
-      this.#running.delete(node);
+      this.#running.delete(visit);
       const tookMs = running ? Date.parse(at) - Date.parse(running.since) : 0;
-      say(`${outcome}${by ? ` (${by})` : ''}${tookMs >= TIMED_STEP_MS ? ` in ${timeSpan(tookMs)}` : ''}`);
+      say(`${ending}${tookMs >= TIMED_STEP_MS ? ` in ${timeSpan(tookMs)}` : ''}`);
     }
   }
 
@@ -37,4 +57,11 @@ export class StepLines {
   stop(): void {
     for (const { timer } of this.#running.values()) clearTimeout(timer);
   }
+}
+
+function endingOf({ type, outcome, by, inherited }: EventDocument): string | undefined {
+  if (type === 'node.cancelled') return 'cancelled';
+  if (type === 'undo.finished') return outcome === 'done' ? 'undone' : 'UNDO FAILED';
+  if (type !== 'node.finished') return undefined;
+  return `${outcome}${by ? ` (${by})` : ''}${inherited ? ', taken over' : ''}`;
 }

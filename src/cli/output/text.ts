@@ -50,3 +50,8 @@ export function timeSpan(ms: number): string {
     .flatMap(([amount, unit]) => (amount > 0 ? [`${amount}${unit}`] : []))
     .join(' ');
 }
+
+/** A node, with the branch or item that it is in. */
+export function placeOf({ node, scope }: { readonly node?: string | null; readonly scope?: Json }): string {
+  return scope === undefined ? (node ?? '') : `${node} in ${oneLine(scope)}`;
+}

@@ -8,7 +8,8 @@ const MOST_REPLIES = 100;
 
 /** The reply that `--yes` stands for, on top of what was `given`. There is none where it would take a made-up value. */
 export function consentTo(request: RequestDocument, given: JsonObject = {}): ReplyBody | undefined {
-  if (!request.canReply) return undefined;
+  // What to do about a failure is never a matter of course.
+  if (!request.canReply || request.inputType === 'recovery') return undefined;
   if (request.inputType === 'approval') return { values: { choice: 'approve', ...given }, digest: request.digest };
   const values: Record<string, Json> = { ...given };
   for (const name of Object.keys(request.schema.properties ?? {})) {
@@ -43,8 +44,8 @@ export class Consent {
   replyTo(request: RequestDocument): ReplyBody | undefined {
     const body = consentTo(request);
     if (body === undefined) return undefined;
-    const { node, message, show, feedback } = request;
-    const exchange = fingerprint([node, message, show, body.values ?? null]);
+    const { node, scope = null, message, show, feedback } = request;
+    const exchange = fingerprint([node, scope, message, show, body.values ?? null]);
     // What is recommended for a question that was sent back is the very answer that was turned down.
     if (feedback || this.#sent.has(exchange) || this.#sent.size >= MOST_REPLIES) {
       this.#notice(`--yes stops at ${node ?? 'the inputs'}: the question has come back.`);

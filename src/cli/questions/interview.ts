@@ -56,6 +56,10 @@ export class Interview {
   #next(): Field | undefined {
     const { inputType, collected } = this.#request;
     const isOpen = ({ name }: Field): boolean => !this.#answers.has(name) && !Object.hasOwn(collected, name);
+    if (inputType === 'recovery') {
+      const wanted = this.#answers.get('choice') === 'supply' ? ['choice', 'output'] : ['choice'];
+      return fieldsOf(this.#request).find((field) => isOpen(field) && wanted.includes(field.name));
+    }
     if (inputType !== 'approval' && inputType !== 'decision') {
       return applicableFields(this.#request, this.#values()).find(isOpen);
     }
@@ -68,6 +72,10 @@ export class Interview {
     const { inputType, message, recommended } = this.#request;
     const { name, schema } = field;
     const offered = this.#refused.get(name) ?? own(recommended, name);
+    if (inputType === 'recovery') {
+      if (name === 'choice') return promptForVerdict(field);
+      return promptFor({ ...field, offered, optional: false, label: "The action's output, as JSON" });
+    }
     if (inputType === 'approval') {
       if (name === 'choice') return promptForVerdict(field);
       const revises = this.#answers.get('choice') === 'revise';

@@ -1,0 +1,63 @@
+import { type Client, HoldpointError } from '../../client/client.ts';
+import { formatRequestId } from '../../format/ids.ts';
+import type { SchemaObject } from '../../format/json-schema.ts';
+import { connected } from '../connect.ts';
+import { Conversation, type ConversationOptions } from '../conversation.ts';
+import { CliFailure, USAGE } from '../failure.ts';
+import { ifPermitted } from '../follow.ts';
+import { type CliCommand, runCommand, withYes } from '../options.ts';
+import { readValues, splitPairs, typePairs } from '../values.ts';
+
+export const fork: CliCommand<ConversationOptions & { from?: string; input?: string; answer?: string[] }> = {
+  define: (program) =>
+    withYes(runCommand(program, 'fork', 'Start a new run from a point of an earlier one, and follow it.'))
+      .argument('[name=value...]', 'inputs to replace, typed by their fields')
+      .option('--from <node|visit>', "the first step to do anew: a node's latest visit, or a visit's number")
+      .option('--input <file>', 'a JSON file of inputs to replace; - for standard input')
+      .option('--answer <name=value...>', 'another answer to the question at --from'),
+
+  async run([runId = '', ...words], options, output) {
+    const [fromFile, pairs, answers] = [readValues(options.input), splitPairs(words), splitPairs(options.answer ?? [])];
+    const from = /^\d+$/.test(options.from ?? '') ? Number(options.from) : options.from;
+    if (answers.size > 0 && from === undefined) {
+      throw new CliFailure(USAGE, '--answer needs --from.', 'Name the question to answer anew: --from NODE.');
+    }
+    return connected(options, output, async (client, link) => {
+      const schema = pairs.size > 0 ? await ifPermitted(inputSchemaOf(client, runId)) : undefined;
+      const input = { ...fromFile, ...typePairs(pairs, schema) };
+      const values =
+        answers.size > 0 && from !== undefined ? typePairs(answers, await questionAt(client, runId, from)) : undefined;
+      const conversation = new Conversation(client, link, output, options);
+      return conversation.carryOn(
+        await conversation.send((sending) => client.fork(runId, { from, input, values }, sending)),
+      );
+    });
+  },
+};
+
+async function inputSchemaOf(client: Client, runId: string): Promise<SchemaObject | undefined> {
+  const { pipeline } = await client.get(runId);
+  return (await client.pipelines()).find(({ name }) => name === pipeline)?.inputSchema;
+}
+
+/** The schema of what was asked there. Where there is none to read, the fork itself says what is wrong. */
+async function questionAt(client: Client, runId: string, from: string | number): Promise<SchemaObject | undefined> {
+  try {
+    const visit = typeof from === 'number' ? from : await latestQuestion(client, runId, from);
+    return visit === undefined ? undefined : (await client.request(formatRequestId(runId, visit))).schema;
+  } catch (error) {
+    if (error instanceof HoldpointError) return undefined;
+    throw error;
+  }
+}
+
+async function latestQuestion(client: Client, runId: string, node: string): Promise<number | undefined> {
+  let visit: number | undefined;
+  for (let after = 0; ; ) {
+    const { events, cursor } = await client.events(runId, { after });
+    if (events.length === 0) return visit;
+    const opened = events.findLast((event) => event.type === 'request.opened' && event.node === node);
+    if (opened !== undefined) visit = Number(opened.visit);
+    after = cursor;
+  }
+}
