@@ -42,7 +42,9 @@ export function perform(turn: Turn, visit: Visit, act: Act): void {
   });
   if (!(fault instanceof Fault)) return;
   // Where only the routing failed the node has finished, and a retry must not run it again.
-  const resumed = outcome === undefined ? { ...visit } : { ...visit, entered: undefined, again: { outcome } };
+  // Nor is a block waiting for its parts any more.
+  const resumed: Visit =
+    outcome === undefined ? { ...visit } : { ...visit, phase: 'ready', entered: undefined, again: { outcome } };
   const resume = [...others(turn, visit), resumed];
   if (turn.head.active.includes(visit)) abandon(turn, [visit], 'failed');
   closeScope(turn, visit, {

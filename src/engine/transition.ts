@@ -126,7 +126,7 @@ function handle(turn: Turn, event: RunEvent): Problem | undefined {
     }
     default: {
       const refused = operate(turn, event);
-      if (event.type === 'resume') for (const { id } of [...head.active]) wake(turn, id);
+      if (event.type === 'resume' && !head.paused) for (const { id } of [...head.active]) wake(turn, id);
       return refused;
     }
   }

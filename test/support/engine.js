@@ -1,4 +1,5 @@
 import { runState } from '../../src/engine/documents.ts';
+import { heritageOf } from '../../src/engine/fork.ts';
 import { start, transition } from '../../src/engine/transition.ts';
 import { parseRequestId } from '../../src/format/ids.ts';
 import { devCaller, principalsOf } from '../../src/format/principals.ts';
@@ -41,13 +42,15 @@ export class EngineRun {
   timers = new Map();
   inbox = new Map();
   #cells = new Map();
+  #source;
 
-  constructor(pipeline, { input = {}, by = 'dev', files = {}, id = 'run_000000000000000000000' } = {}) {
+  constructor(pipeline, { input = {}, by = 'dev', files = {}, id = 'run_000000000000000000000', fork } = {}) {
+    this.#source = { pipeline, files };
     const { settings, pipelines } = projectOf({ 'holdpoint.yaml': SETTINGS, 'subject.yaml': pipeline, ...files });
-    this.graph = Object.values(pipelines)[0];
+    this.graph = pipelines.subject ?? Object.values(pipelines)[0];
     this.vars = settings.vars;
     this.callers = new Map([...principalsOf(settings), ['dev', devCaller(settings)]]);
-    const first = start(this.#world, { runId: id, input, by });
+    const first = start(this.#world, { runId: id, input, by, fork });
     if (first.ok) this.#commit(first.value);
     else this.refused = first.error;
   }
@@ -86,6 +89,19 @@ export class EngineRun {
 
   send(event) {
     return this.#commit(transition(this.#world, this.#snapshot, event));
+  }
+
+  /** Cancels, pauses, resumes, retries or says. Gives the problem, if it was refused. */
+  operate(type, rest = {}) {
+    return this.send({ type, by: 'ben', ...rest });
+  }
+
+  fork(from, { input, values, by = 'dev' } = {}) {
+    const { pipeline, files } = this.#source;
+    const heritage = heritageOf(() => this.journal, from).value;
+    const fork = { of: this.head, heritage, changed: Boolean(input ?? values), values };
+    const id = 'run_000000000000000000001';
+    return new EngineRun(pipeline, { files, by, id, input: { ...this.state.input, ...input }, fork });
   }
 
   seenBy(name) {

@@ -1,0 +1,157 @@
+import { expect, test } from 'vitest';
+import { EngineRun } from '../support/engine.js';
+import { APPROVE, approval, called, each, end, http, keys, lose, pipeline, request } from '../support/nodes.js';
+
+const runOf = (nodes, options) => new EngineRun(pipeline(nodes), options);
+const asking = (rest) => runOf({ pay: http('pay', { on_failure: 'ask', ...rest }) });
+
+test('`skip_if` and `requires` stop a call, and `ensures` polls', () => {
+  const run = runOf({ a: http('a', { skip_if: 'true', next: 'b' }), b: http('b', { requires: 'false' }) });
+  expect([run.path, run.state.error.code, run.calls]).toEqual([['a:skipped', 'b:failed'], 'PRECONDITION_FAILED', []]);
+  const poll = runOf({ a: http('a', { ensures: 'nodes.a.up', retry: { attempts: 2 } }) });
+  poll.succeed({ up: false });
+  poll.advance(1_000);
+  poll.succeed({ up: true });
+  expect(poll.state.output).toEqual({ up: true });
+});
+
+test('`at_most_once` makes no second call after a crash, and an operator repeats it under the same key', () => {
+  const run = runOf({ pay: http('pay', { at_most_once: true, retry: { attempts: 3 } }) });
+  lose(run);
+  expect([run.state.error.code, run.calls.length]).toEqual(['OUTCOME_UNKNOWN', 1]);
+  run.operate('retry');
+  expect(keys(run)).toEqual([expect.any(String), keys(run)[0]]);
+});
+
+test('`approved_by` fails without the approval, and no operator is asked', () => {
+  const pay = http('pay', { approved_by: 'ok', on_failure: 'ask' });
+  const run = runOf({ ok: approval({ next: { approved: 'pay', rejected: 'pay' } }), pay });
+  run.reply({ choice: 'reject' });
+  expect([run.state.error.code, run.calls]).toEqual(['NOT_APPROVED', []]);
+});
+
+test('undos run in reverse, for unknown outcomes too, and one that fails is reported', () => {
+  const run = runOf({
+    all: each([1, 2, 3], { add: http('add', { undo: request('${{ item }}-${{ nodes.?add.orValue(0) }}') }) }),
+  });
+  run.succeed(7);
+  run.succeed(8);
+  run.operate('cancel');
+  run.succeed({});
+  run.failWith(400);
+  run.succeed({});
+  expect(called(run).slice(3)).toEqual(['3-0', '2-8', '1-7']);
+  expect(new Set(keys(run)).size).toBe(6);
+  expect(run.state).toMatchObject({ status: 'cancelled', undo: { done: 2, failures: [{ scope: 'all/1' }] } });
+});
+
+test('a run that completes undoes only what says `always`, and fails if that does', () => {
+  const run = runOf({
+    a: http('a', { undo: { ...request('un-a'), always: true }, next: 'b' }),
+    b: http('b', { undo: request('un-b') }),
+  });
+  run.succeed({});
+  run.succeed({});
+  run.failWith(400);
+  expect([called(run), run.state.error.code]).toEqual([['a', 'b', 'un-a'], 'UNDO_FAILED']);
+  expect(run.operate('retry').code).toBe('NOT_RETRYABLE');
+});
+
+test.each([
+  [{ choice: 'skip' }, { status: 'completed', output: null }],
+  [
+    { choice: 'supply', output: { id: 'x' } },
+    { status: 'completed', output: { id: 'x' } },
+  ],
+  [{ choice: 'supply', output: { id: 1 } }, { status: 'needs_input' }],
+  [{ choice: 'force' }, { status: 'needs_input' }],
+  [{ choice: 'abort' }, { status: 'failed', error: { code: 'HTTP_ERROR', status: 400 } }],
+])('an operator, and nobody else, can answer a failure with %j', (values, state) => {
+  const run = asking({ output: { id: 'string' } });
+  run.failWith(400);
+  expect(run.reply(values, { as: 'ana' }).code).toBe('FORBIDDEN');
+  run.reply(values, { as: 'ben' });
+  expect(run.state).toMatchObject(state);
+});
+
+test('a forced call that keeps failing asks each time, and keeps its key once its outcome is unknown', () => {
+  const run = asking({ requires: 'false', max_visits: 1 });
+  run.reply({ choice: 'force' });
+  for (const status of [400, 504, 504]) {
+    run.failWith(status);
+    run.reply({ choice: 'retry' });
+  }
+  expect(keys(run).map((key) => keys(run).indexOf(key))).toEqual([0, 1, 1, 1]);
+});
+
+test('a deadline that passes in a pause takes effect on resuming, and later nodes see messages', () => {
+  const run = runOf({
+    ok: approval({ timeout: '1m', next: { timeout: 'out' } }),
+    out: end('run.messages.map(m, m.by + m.text)'),
+  });
+  run.operate('pause');
+  run.operate('say', { text: '!' });
+  run.advance(120_000);
+  expect(run.path).toEqual([]);
+  run.operate('resume');
+  expect(run.state.output).toEqual(['ben!']);
+  expect(run.operate('say', { text: '?' }).code).toBe('RUN_ENDED');
+});
+
+test('a repeat of an earlier resume begins no attempt in a later pause', () => {
+  const run = runOf({ a: http('a', { retry: { attempts: 2 } }) });
+  run.failWith(503);
+  for (const type of ['pause', 'resume']) run.operate(type, { key: type });
+  run.operate('pause');
+  run.advance(5_000);
+  run.operate('resume', { key: 'resume' });
+  expect([run.state.status, run.calls.length]).toEqual(['paused', 1]);
+});
+
+test.each([
+  ['an action', http('a')],
+  ['a block', each([1], { inner: http('a') })],
+])('retrying %s whose routing failed only routes again', (_, node) => {
+  const run = runOf({ a: { ...node, next: [{ when: 'size(vars.SHOP.list) > 0', to: 'end' }, { to: 'end' }] } });
+  run.succeed({});
+  expect(run.state.status).toBe('failed');
+  run.vars = { SHOP: { list: [] } };
+  run.operate('retry');
+  expect([run.state.status, called(run)]).toEqual(['completed', ['a']]);
+});
+
+const REFUND = {
+  order: http('order', { next: 'size' }),
+  size: { type: 'decision', choices: { small: { when: 'input.amount < 100', next: 'pay' }, large: { next: 'ok' } } },
+  ok: approval({ next: 'pay' }),
+  pay: http('pay/${{ input.amount }}'),
+};
+
+test.each([5, 500])(
+  'a fork of a refund of %i with another amount meets the gate, and an unchanged one does not',
+  (amount) => {
+    const run = runOf(REFUND, { input: { amount } });
+    run.succeed({});
+    if (run.request) run.reply(APPROVE);
+    run.succeed({});
+    expect(called(run.fork('pay'))).toEqual([`pay/${amount}`]);
+    const changed = run.fork('pay', { input: { amount: 900 } });
+    expect([changed.request.node, changed.calls]).toEqual(['ok', []]);
+  },
+);
+
+test('a fork can give another answer, if whoever forks may', () => {
+  const run = runOf(REFUND, { input: { amount: 500 } });
+  run.succeed({});
+  run.reply({ choice: 'reject' });
+  expect(called(run.fork('ok', { values: APPROVE }))).toEqual(['pay/500']);
+  expect(run.fork('ok', { values: APPROVE, by: 'sam' }).refused.code).toBe('FORBIDDEN');
+});
+
+test('a fork does again what was undone', () => {
+  const run = runOf({ a: http('a', { undo: request('un-a'), next: 'b' }), b: http('b') });
+  run.succeed({});
+  run.failWith(400);
+  run.succeed({});
+  expect(called(run.fork('b'))).toEqual(['a']);
+});
