@@ -1,0 +1,55 @@
+holdpoint: 1
+name: temporary_access
+description: The requester's manager approves access for 8 hours. It is revoked however the run ends.
+
+input:
+  system: { enum: [database, billing] }
+  reason: string
+
+x-headers: &headers
+  authorization: Bearer ${{ secrets.DIRECTORY_TOKEN }}
+
+nodes:
+  requester:
+    type: action
+    uses: http
+    with:
+      url: ${{ vars.DIRECTORY_URL }}/people/${{ run.started_by }}
+      headers: *headers
+    output: { manager: string }
+    retry: { attempts: 3 }
+    next: review
+
+  review:
+    type: approval
+    prompt: Give ${{ run.started_by }} access to ${{ input.system }} for 8 hours?
+    show: { reason: "${{ input.reason }}" }
+    approvers: ["${{ nodes.requester.manager }}"]
+    self_approval: false
+    timeout: 1d
+    next: grant
+
+  grant:
+    type: action
+    uses: http
+    approved_by: review
+    # One grant for each run, so that revoking this one leaves an overlapping one alone.
+    with:
+      method: PUT
+      url: ${{ vars.DIRECTORY_URL }}/grants/${{ run.id }}
+      headers: *headers
+      body: { person: "${{ run.started_by }}", system: "${{ input.system }}" }
+    retry: { attempts: 3 }
+    undo:
+      uses: http
+      always: true
+      with:
+        method: DELETE
+        url: ${{ vars.DIRECTORY_URL }}/grants/${{ run.id }}
+        headers: *headers
+      retry: { attempts: 50 }
+    next: hold
+
+  hold:
+    type: wait
+    for: 8h
