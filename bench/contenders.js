@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync, mkdirSync } from 'node:fs';
+import { cpSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
@@ -36,9 +36,13 @@ export async function floor(folder, echoUrl) {
   };
 }
 
-export async function holdpoint(folder, echoUrl) {
+export async function holdpoint(folder, echoUrl, { directCalls } = {}) {
   const dir = join(folder, 'project');
   cpSync('bench/project', dir, { recursive: true });
+  if (directCalls !== undefined) {
+    const file = join(dir, 'holdpoint.yaml');
+    writeFileSync(file, readFileSync(file, 'utf8').replace('policy: {', `policy: { direct_calls: ${directCalls},`));
+  }
   const made = execFileSync(process.execPath, [CLI, 'token', 'bench', '--role', 'client', '--dir', dir, '--json'], {
     encoding: 'utf8',
   });
@@ -53,6 +57,7 @@ export async function holdpoint(folder, echoUrl) {
   return {
     stop,
     post,
+    get: poster(new URL(line.url).port, { authorization: `Bearer ${token}` }, 'GET'),
     async cycle() {
       const { requests } = await post('/v1/pipelines/cycle/runs', { input: { n: 1 } });
       assert.equal((await post(`/v1/requests/${requests[0].id}/reply`, { values: { more: 2 } })).output.n, 7);

@@ -1,11 +1,11 @@
 import { Agent, createServer, request } from 'node:http';
 
 /** `node:http` costs the two cores much less than `fetch`, which leaves more of them to what is measured. */
-export function poster(port, headers = {}) {
+export function poster(port, headers = {}, method = 'POST') {
   const agent = new Agent({ keepAlive: true });
   return (path, body) =>
     new Promise((resolve, reject) => {
-      const outgoing = request({ host: '127.0.0.1', port, path, method: 'POST', agent, headers }, (response) => {
+      const outgoing = request({ host: '127.0.0.1', port, path, method, agent, headers }, (response) => {
         let text = '';
         response.on('data', (chunk) => {
           text += chunk;
@@ -43,3 +43,5 @@ export async function measure(operation, clients, durationMs) {
   await Promise.all(Array.from({ length: clients }, client));
   return { perSecond: (1000 * latencies.length) / (performance.now() - began), medianMs: median(latencies) };
 }
+
+export const shown = (value) => value.toLocaleString('en-US', { maximumSignificantDigits: 3 });

@@ -55,6 +55,10 @@ const host = v.pipe(
 const policy = v.strictObject({
   allow_hosts: key(v.array(host), 'The only hosts that actions may call, redirects included. Default: any.'),
   allow_private: key(v.boolean(), 'Let actions call private and loopback addresses under `serve`. Default: false.'),
+  direct_calls: key(
+    wholeNumber(1, 1000),
+    'Calls that a partition makes itself at once; couriers make the rest. Default: 4 on Cloudflare, no limit on one machine.',
+  ),
 });
 
 export const NOTIFY_EVENTS = ['request.opened', 'request.reminded', 'request.escalated', 'run.ended'] as const;

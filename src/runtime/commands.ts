@@ -13,6 +13,7 @@ import type { Problem } from '../format/problems.ts';
 import type { Result } from '../format/result.ts';
 import type { Caller } from '../format/settings.ts';
 import type { CallbackClaim } from '../format/signing.ts';
+import type { Report } from './courier.ts';
 
 // During a deploy, a new Worker talks to old objects and an old one to new objects.
 // So add commands and optional keys here, and never rename or remove any.
@@ -82,6 +83,8 @@ interface Signatures {
   wake: [object, null];
   /** Lets calls in flight finish, before the process stops. */
   drain: [{ readonly waitMs: number }, null];
+  /** From a courier: the result of a call that it was handed. */
+  report: [Report, null];
 }
 
 export type CommandName = keyof Signatures;

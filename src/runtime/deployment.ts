@@ -9,6 +9,8 @@ import { SHORTEST_SIGNING_SECRET } from '../format/signing.ts';
 import { clip, sentence, suggest } from '../format/wording.ts';
 
 const PARTITIONS_ON_CLOUDFLARE = 16;
+/** Of an object's six connections, two are left for reaching other objects. */
+const DIRECT_CALLS_ON_CLOUDFLARE = 4;
 
 /** The bundled project together with the environment that it runs in. */
 export interface Deployment extends Project {
@@ -21,6 +23,8 @@ export interface Deployment extends Project {
   /** Everyone who could call, `dev` included where there is one. */
   readonly principals: ReadonlyMap<string, Caller>;
   readonly partitions: number;
+  /** How many calls a partition makes itself at once; Infinity where it needs no couriers. */
+  readonly directCalls: number;
   readonly local: LocalOptions | undefined;
 }
 
@@ -45,6 +49,7 @@ export function deploymentOf(project: Project, env: { readonly [name: string]: u
       secrets.flatMap((name) => (typeof env[name] === 'string' && env[name] !== '' ? [[name, env[name]]] : [])),
     ),
     partitions: partitions ?? (local ? 1 : PARTITIONS_ON_CLOUDFLARE),
+    directCalls: project.settings.policy?.direct_calls ?? (local ? Infinity : DIRECT_CALLS_ON_CLOUDFLARE),
     local,
   };
 }

@@ -1,6 +1,8 @@
 import type { RunEvent } from '../engine/events.ts';
 import { formatRunId } from '../format/ids.ts';
 import { Calls } from './calls.ts';
+import { Connections } from './connections.ts';
+import type { Report } from './courier.ts';
 import type { Deployment } from './deployment.ts';
 import { Graphs } from './graphs.ts';
 import { GroupCommit } from './group-commit.ts';
@@ -44,6 +46,7 @@ export class Driver {
       return formatRunId({ tick: this.#lastTick, bucket, random: host.random() });
     };
     const afterCommit = (aftermath: Aftermath): void => this.#afterCommit(aftermath);
+    const connections = new Connections(deployment.directCalls);
     this.#host = host;
     this.#own = deployment.local?.ownRunsOnly ? new Set() : undefined;
     this.watchers = new Watchers(host);
@@ -61,11 +64,20 @@ export class Driver {
           afterCommit,
         }),
     );
-    this.#calls = new Calls(host, (run, event) => this.#deliver(run, event));
+    this.#calls = new Calls({
+      host,
+      partition: seat.index,
+      connections,
+      capped: deployment.directCalls !== Infinity,
+      deliver: (run, event) => this.#deliver(run, event),
+    });
+    // A process that moves only its own runs is new, so no courier has outlived the last one.
+    if (this.#own === undefined) this.#calls.adopt();
     this.#schedules = deployment.local?.mode === 'command' ? undefined : new Schedules(sql, deployment, seat);
     this.origin = new Origin(sql, deployment);
     this.#outbox = new Outbox({
       host,
+      connections,
       deployment,
       origin: () => this.origin.value,
       movable: () => this.#movable,
@@ -83,6 +95,10 @@ export class Driver {
     return this.#commits.submit(work);
   }
 
+  report(report: Report): Promise<void> {
+    return this.#calls.report(report);
+  }
+
   /** Does whatever the rows say is due. It is safe at any time, any number of times, and never rejects. */
   async sweep(): Promise<void> {
     if (this.#stopped) return;
@@ -98,11 +114,12 @@ export class Driver {
         `SELECT run, visit, lease, held FROM effects WHERE ${this.#movable}`,
       );
       const lost = effects.filter(({ run, visit, lease }) => !this.#calls.holds(run, visit, lease));
+      this.#calls.checkCouriers();
       this.#outbox.pump();
       await Promise.all([
         ...timers.map(({ run, visit }) => this.#deliver(run, { type: 'wake', visit })),
         ...lost.map(({ run, visit, lease, held }) =>
-          held
+          held > 0
             ? this.write((writer) => writer.sendHeld(run, visit))
             : this.#deliver(run, { type: 'lost', visit, lease }),
         ),

@@ -4,6 +4,7 @@ import type { Project } from '../format/graph.ts';
 import { type Problem, problem } from '../format/problems.ts';
 import { err, ok, type Result } from '../format/result.ts';
 import type { Commands } from './commands.ts';
+import { Courier, type Errand, type Ticket } from './courier.ts';
 import { type Deployment, deploymentOf } from './deployment.ts';
 import { isStoreFailure } from './driver.ts';
 import type { Host, SqlValue } from './host.ts';
@@ -15,7 +16,11 @@ export function log(level: 'info' | 'error', message: string, details: Record<st
   console[level](JSON.stringify({ level, message, ...details }));
 }
 
-function hostOf(ctx: DurableObjectState, deployment: Deployment): Host {
+interface CourierStub {
+  errand(text: string): Promise<string>;
+}
+
+function hostOf(ctx: DurableObjectState, { PARTITIONS }: Env, deployment: Deployment): Host {
   const { storage } = ctx;
   return {
     sql: {
@@ -23,6 +28,15 @@ function hostOf(ctx: DurableObjectState, deployment: Deployment): Host {
       transaction: (work) => storage.transactionSync(work),
     },
     perform: performer(deployment),
+    async sendErrand(partition, courier, errand) {
+      try {
+        const stub = PARTITIONS.get(PARTITIONS.idFromName(`courier-${partition}-${courier}`)) as unknown as CourierStub;
+        return JSON.parse(await stub.errand(JSON.stringify(errand))) as Ticket[];
+      } catch (error) {
+        log('error', 'A courier could not be reached.', { partition, courier, error: String(error) });
+        return undefined;
+      }
+    },
     now: () => Date.now(),
     random: () => crypto.getRandomValues(new Uint8Array(5)).reduce((value, byte) => value * 256 + byte, 0),
     setAlarm: (at) => void storage.setAlarm(at),
@@ -35,17 +49,26 @@ function hostOf(ctx: DurableObjectState, deployment: Deployment): Host {
   };
 }
 
-/** The Durable Object class for a project. It only connects a partition to the platform. */
+/** The Durable Object class for a project. It only connects a partition or, under other names, a courier to the platform. */
 export function partitionClass(
   project: Project,
 ): new (
   ctx: DurableObjectState,
   env: Env,
-) => DurableObject<Env> & PartitionStub {
+) => DurableObject<Env> & PartitionStub & CourierStub {
   return class extends DurableObject<Env> {
     readonly #deployment = deploymentOf(project, this.env);
-    readonly #host = hostOf(this.ctx, this.#deployment);
+    readonly #host = hostOf(this.ctx, this.env, this.#deployment);
     #partition: Partition | undefined;
+    #courier: Courier | undefined;
+
+    async errand(text: string): Promise<string> {
+      this.#courier ??= new Courier(this.#host, async (index, report) => {
+        const answer = await new Partitions(this.env, this.#deployment.partitions).send(index, 'report', report);
+        return answer.ok;
+      });
+      return JSON.stringify(this.#courier.take(JSON.parse(text) as Errand));
+    }
 
     async command(text: string): Promise<string> {
       const { index, name, args, origin } = JSON.parse(text) as Envelope;

@@ -1,4 +1,5 @@
 import type { Perform } from '../actions/perform.ts';
+import type { Errand, Ticket } from './courier.ts';
 
 export type SqlValue = string | number | null;
 
@@ -13,6 +14,8 @@ export interface Sql {
 export interface Host {
   readonly sql: Sql;
   readonly perform: Perform;
+  /** Gives the courier's answer, or undefined if none came. */
+  sendErrand(partition: number, courier: number, errand: Errand): Promise<Ticket[] | undefined>;
   now(): number;
   /** A whole number below 2^40. */
   random(): number;

@@ -123,6 +123,11 @@ export class Partition implements Commands {
     return ok(null);
   }
 
+  async report(report: Arguments<'report'>): Promise<Answer<'report'>> {
+    await this.#driver.report(report);
+    return ok(null);
+  }
+
   async drain({ waitMs }: Arguments<'drain'>): Promise<Answer<'drain'>> {
     await this.#driver.drain(waitMs);
     return ok(null);

@@ -1,5 +1,6 @@
 import type { Transition } from '../engine/events.ts';
 import type { Cell, Cells, Head, Snapshot } from '../engine/state.ts';
+import { CellCache } from './cell-cache.ts';
 import { chunksOf, parseChunks } from './chunks.ts';
 import type { Sql } from './host.ts';
 
@@ -63,12 +64,7 @@ export class StoredRun implements Snapshot, Cells {
   get<T>(cell: Cell<T>): T | undefined {
     const { inline, spilled } = this.#state;
     if (Object.hasOwn(inline, cell) || !spilled) return inline[cell] as T | undefined;
-    if (!this.#loaded.has(cell)) {
-      this.#loaded.set(
-        cell,
-        parseChunks(this.#sql.run('SELECT text FROM cells WHERE run = ? AND name = ? ORDER BY part', this.n, cell)),
-      );
-    }
+    if (!this.#loaded.has(cell)) this.#loaded.set(cell, this.#read(cell));
     return this.#loaded.get(cell) as T | undefined;
   }
 
@@ -90,11 +86,34 @@ export class StoredRun implements Snapshot, Cells {
       this.#sql.run('UPDATE runs SET state = ?, status = ? WHERE n = ?', text, head.status, this.#n);
     }
     for (const [name, value] of moved) {
+      CellCache.of(this.#sql).drop(this.#cacheKey(name));
       if (spilledBefore) this.#sql.run('DELETE FROM cells WHERE run = ? AND name = ?', this.n, name);
       for (const [part, chunk] of chunksOf(value ?? '').entries()) {
         this.#sql.run('INSERT INTO cells VALUES (?, ?, ?, ?)', this.n, name, part, chunk);
       }
     }
+  }
+
+  #read(name: string): unknown {
+    const [cache, key] = [CellCache.of(this.#sql), this.#cacheKey(name)];
+    const cached = cache.get(key);
+    if (cached !== undefined) return cached;
+    const rows = this.#sql.run<{ text: string }>(
+      'SELECT text FROM cells WHERE run = ? AND name = ? ORDER BY part',
+      this.n,
+      name,
+    );
+    const value = parseChunks(rows);
+    cache.keep(
+      key,
+      value,
+      rows.reduce((chars, { text }) => chars + text.length, 0),
+    );
+    return value;
+  }
+
+  #cacheKey(name: string): string {
+    return `${this.head.id} ${name}`;
   }
 
   /** Puts the writes that fit into the row, and gives the text of those for `cells`; undefined removes one. */

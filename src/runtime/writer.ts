@@ -7,6 +7,7 @@ import { own } from '../format/json.ts';
 import { LIMITS } from '../format/limits.ts';
 import { type Problem, problem } from '../format/problems.ts';
 import { err, ok, type Result } from '../format/result.ts';
+import { CellCache } from './cell-cache.ts';
 import type { StartRequest } from './commands.ts';
 import { type Deployment, unknownPipeline } from './deployment.ts';
 import type { Graphs } from './graphs.ts';
@@ -71,6 +72,7 @@ export class Writer implements Batch {
 
   rolledBack(): void {
     this.#options.graphs.doubtPins();
+    CellCache.of(this.sql).clear();
   }
 
   start(

@@ -47,11 +47,14 @@ export default {
   async fetch(request, env, ctx) {
     if (new URL(request.url).pathname !== '/_probe') return worker.handler.fetch(request, env, ctx);
     const { name, args } = await request.json();
-    const first = env.PARTITIONS.get(env.PARTITIONS.idFromName('partition-0'));
+    const objectNamed = (object = 'partition-0') => env.PARTITIONS.get(env.PARTITIONS.idFromName(object));
     if (name === 'setClock') [clockOffset] = args;
     else if (name === 'cronTrigger') await worker.handler.scheduled({}, env, ctx);
-    else if (name === 'evict') await first.evict().catch(() => undefined);
-    else return Response.json((await first[name](...args)) ?? null);
+    else if (name === 'evict')
+      await objectNamed(...args)
+        .evict()
+        .catch(() => undefined);
+    else return Response.json((await objectNamed()[name](...args)) ?? null);
     return Response.json(null);
   },
 };

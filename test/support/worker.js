@@ -92,6 +92,8 @@ export async function deploy(files, { env = {}, partitions = 1, now, keep = fals
     alarmTime: () => probe('alarmTime'),
     commits: () => probe('commits'),
     evict: () => probe('evict'),
+    evictCourier: (number) => probe('evict', `courier-0-${number}`),
+    command: async (name, args) => JSON.parse(await probe('command', JSON.stringify({ index: 0, name, args }))),
   });
 }
 

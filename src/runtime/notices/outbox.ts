@@ -1,4 +1,5 @@
 import type { Channel } from '../../format/settings.ts';
+import type { Connections } from '../connections.ts';
 import type { Deployment } from '../deployment.ts';
 import type { Host } from '../host.ts';
 import { StoredRun } from '../stored-run.ts';
@@ -18,6 +19,7 @@ interface Row extends Omit<Notice, 'id'> {
 
 export interface OutboxOptions {
   readonly host: Host;
+  readonly connections: Connections;
   readonly deployment: Deployment;
   readonly origin: () => string | undefined;
   /** An SQL condition on `run`. */
@@ -61,12 +63,14 @@ export class Outbox {
   }
 
   pump(): void {
-    const { host, movable } = this.#options;
+    const { host, movable, deployment } = this.#options;
+    // No channel takes more than half of a partition's connections, which leaves some to the others.
+    const most = Math.min(IN_FLIGHT_PER_CHANNEL, Math.ceil(deployment.directCalls / 2));
     for (const { name, channel, flights } of this.#channels) {
       const query = `SELECT run, seq, type, visit, at, attempts FROM outbox WHERE channel = ? AND due_at <= ? AND ${movable()} ORDER BY due_at LIMIT ?`;
-      for (const row of host.sql.run<Row>(query, name, host.now(), IN_FLIGHT_PER_CHANNEL)) {
+      for (const row of host.sql.run<Row>(query, name, host.now(), most)) {
         const key = `${row.run} ${row.seq}`;
-        if (flights.has(key) || flights.size >= IN_FLIGHT_PER_CHANNEL) continue;
+        if (flights.has(key) || flights.size >= most) continue;
         const flight = this.#deliver(name, channel, row).finally(() => flights.delete(key));
         // If the outcome cannot be written the row stays, and the alarm comes back to it.
         flights.set(
@@ -117,13 +121,14 @@ export class Outbox {
     channel: Channel,
     row: Row,
   ): Promise<{ reason: string; retryAfterMs: number } | undefined> {
-    const { host, deployment, origin } = this.#options;
+    const { host, connections, deployment, origin } = this.#options;
     const run = StoredRun.load(host.sql, row.run) as StoredRun;
     const notice = { ...row, id: `msg_${run.head.id.slice(4)}_${row.seq}_${name}` };
     const call = composeCall(notice, channel, run, { deployment, origin: origin(), now: host.now() });
     if (!call.ok) return { reason: call.error, retryAfterMs: 0 };
-    if (call.value === undefined) return undefined;
-    const result = await host.perform(call.value, new AbortController().signal);
+    const { value } = call;
+    if (value === undefined) return undefined;
+    const result = await connections.use(() => host.perform(value, new AbortController().signal));
     if (result.ok || ['INVALID_RESPONSE', 'OUTPUT_TOO_LARGE'].includes(result.failure.code)) return undefined;
     // Not the answer's text, which may echo a signed link.
     const { code, status, message } = result.failure;

@@ -1,0 +1,16 @@
+holdpoint: 1
+description: One `http` step for each item, which also reads the input that holds the list.
+
+input: { items: array, offset: integer }
+
+nodes:
+  each:
+    type: for-each
+    items: input.items
+    nodes:
+      step:
+        type: action
+        uses: http
+        with: { url: "${{ vars.ECHO_URL }}", body: { n: "${{ item.n + input.offset }}" } }
+    next: done
+  done: { type: end, output: { n: "${{ size(nodes.each) }}" } }

@@ -1,0 +1,12 @@
+holdpoint: 1
+description: A loop of as many `http` steps as the input has items.
+
+input: { items: array, offset: integer }
+
+nodes:
+  step:
+    type: action
+    uses: http
+    with: { url: "${{ vars.ECHO_URL }}", body: { n: "${{ visits.step + input.offset }}" } }
+    max_visits: 100000
+    next: [{ when: nodes.step.n < size(input.items), to: step }, { to: end }]
