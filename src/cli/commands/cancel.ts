@@ -1,0 +1,10 @@
+import { hasEnded } from '../../format/documents.ts';
+import { order } from '../operating.ts';
+import { runCommand } from '../options.ts';
+
+export const cancel = order({
+  define: (program) => runCommand(program, 'cancel', 'End a run, with its open requests and calls.'),
+  send: (client, runId, sending) => client.operate(runId, 'cancel', sending),
+  says: ({ status }) => (hasEnded(status) ? `is ${status}` : 'is being cancelled, and ends once it is undone'),
+  next: 'logs',
+});

@@ -1,0 +1,9 @@
+import { order } from '../operating.ts';
+import { runCommand } from '../options.ts';
+
+export const pause = order({
+  define: (program) => runCommand(program, 'pause', 'Stop new steps of a run. Calls in flight finish.'),
+  send: (client, runId, sending) => client.operate(runId, 'pause', sending),
+  says: () => 'is paused',
+  next: 'resume',
+});

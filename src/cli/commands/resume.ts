@@ -1,0 +1,3 @@
+import { restart } from '../operating.ts';
+
+export const resume = restart('resume', 'Let a paused run go on, and follow it.');

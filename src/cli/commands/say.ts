@@ -1,0 +1,13 @@
+import { order } from '../operating.ts';
+import { runCommand } from '../options.ts';
+
+export const say = order({
+  define: (program) =>
+    runCommand(program, 'say', 'Post a message to a live run.').argument(
+      '<text>',
+      'what later nodes see in run.messages',
+    ),
+  send: (client, runId, sending, [text = '']) => client.say(runId, text, sending),
+  says: () => 'has the message',
+  next: 'show',
+});
