@@ -50,14 +50,15 @@ export function heritageOf(
   }
 
   const endings = new Map<string, Inheritance>();
-  let [chars, last] = [0, ''];
+  let [chars, last, lastNode] = [0, '', ''];
   for (const event of journal()) {
     const { type, slot, outcome, output, by, error, feedback } = event;
     if (event.visit === visit) {
       return ok({ visit, slot: type === 'request.opened' || event.inherited ? (slot as string) : undefined, endings });
     }
-    // The failure that a retry set aside is no longer part of the run.
+    // The failure that a retry set aside is no longer part of the run. A routed one before it still is.
     if (type === 'run.retried' && endings.get(last)?.failure) endings.delete(last);
+    if (type === 'run.failed' && (error as JsonObject | undefined)?.node !== lastNode) last = '';
     if (type !== 'node.finished' || typeof slot !== 'string' || undone.has(event.visit)) continue;
     const ending = {
       outcome,
@@ -66,7 +67,7 @@ export function heritageOf(
       feedback,
       failure: error && { ...(error as object), hints: [] },
     } as Inheritance & { failure?: Failure };
-    [chars, last] = [chars + JSON.stringify(ending).length, slot];
+    [chars, last, lastNode] = [chars + JSON.stringify(ending).length, slot, event.node ?? ''];
     if (chars > LIMITS.blockOutputBytes) {
       return err(
         problem(

@@ -167,3 +167,31 @@ test('whatever the nesting and the order of events, a run ends, leaves nothing b
   });
   fc.assert(property, { seed: 4, numRuns: 100, endOnFailure: true });
 });
+
+test('every node that asks works in a called pipeline in a branch in an item', () => {
+  const files = {
+    'inner.yaml': pipeline({
+      pick: { type: 'decision', prompt: 'Which?', choices: { a: { next: 'good' }, b: { next: 'end' } } },
+      good: { type: 'goal-check', goals: { fine: { ask: 'Fine?' } }, next: 'ok' },
+      ok: approval({ next: 'out' }),
+      out: end('nodes.pick.choice'),
+    }),
+  };
+  const run = runOf(
+    { all: each([1], { both: parallel({ only: { sub: { type: 'call', pipeline: 'inner' } } }) }) },
+    { files },
+  );
+  expect(run.request.scope).toBe('all/0/both/only/sub');
+  for (const values of [{ choice: 'a' }, { fine: true }, APPROVE]) run.reply(values);
+  expect(run.state.output).toEqual([{ only: 'a' }]);
+});
+
+test('calls nest 16 deep and no deeper', () => {
+  const link = (left) => ({ go: left === 0 ? end('1') : { type: 'call', pipeline: `p${left - 1}` } });
+  const chain = (depth) =>
+    runOf(link(depth), {
+      files: Object.fromEntries(Array.from({ length: depth }, (_, at) => [`p${at}.yaml`, pipeline(link(at))])),
+    });
+  expect(chain(16).state.output).toBe(1);
+  expect(() => chain(17)).toThrow(/over-limit/);
+});

@@ -155,3 +155,30 @@ test('a fork does again what was undone', () => {
   run.succeed({});
   expect(called(run.fork('b'))).toEqual(['a']);
 });
+
+test('a fork takes over a routed failure, but not one that a retry set aside', () => {
+  const run = runOf({
+    a: http('a', { next: { failed: 'b' } }),
+    b: http('b', { requires: "vars.SHOP == ''", next: 'c' }),
+    c: http('c'),
+  });
+  run.failWith(404);
+  run.vars = { SHOP: '' };
+  run.operate('retry');
+  run.failWith(400);
+  run.operate('retry');
+  run.succeed({});
+  expect(called(run.fork('c'))).toEqual(['c']);
+  expect(called(run.fork('b'))).toEqual([]);
+});
+
+test('a retry inside a block goes on with the items that had not finished', () => {
+  const run = runOf({ all: each([0, 1, 2, 3], { get: http('${{ item }}') }, { concurrency: 2 }) });
+  run.succeed(0);
+  run.failWith(400);
+  run.operate('retry');
+  while (run.flying.size > 0) run.succeed(Number(called(run)[run.calls.indexOf([...run.flying.values()][0])]));
+  expect(called(run)).toEqual(['0', '1', '2', '2', '1', '3']);
+  expect(keys(run)[3]).toBe(keys(run)[2]);
+  expect(run.state.output).toEqual([0, 1, 2, 3]);
+});
