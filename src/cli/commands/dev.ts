@@ -39,6 +39,11 @@ export const dev: CliCommand<Folders & { port?: number }> = {
   },
 };
 
+/** Blocks count as needing something, since they may hold calls. */
 function needsNothing({ nodes }: Graph): boolean {
-  return Object.values(nodes).every((node) => node.type !== 'action' || BUILT_INS[node.uses]?.calls === false);
+  return Object.values(nodes).every((node) =>
+    node.type === 'action'
+      ? BUILT_INS[node.uses]?.calls === false
+      : !['parallel', 'for-each', 'call'].includes(node.type),
+  );
 }
