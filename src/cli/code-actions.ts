@@ -1,5 +1,6 @@
+import { Console } from 'node:console';
 import { readFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
+import { createRequire, isBuiltin } from 'node:module';
 import { relative, resolve } from 'node:path';
 import { runInThisContext } from 'node:vm';
 import type * as Esbuild from 'esbuild';
@@ -48,6 +49,17 @@ export function atDefinition(
   return { ...diagnostic, line: index + 1, column: 1, length: source.length, source };
 }
 
+/** What to do about one of esbuild's errors. */
+function hintFor(text: string): string {
+  if (text.startsWith('Top-level await')) return 'await inside `run`';
+  const missing = /^Could not resolve "(.*)"/.exec(text)?.[1];
+  if (missing === undefined) return 'mend the TypeScript here';
+  if (isBuiltin(missing)) {
+    return 'an action runs in a Worker: it can import packages, but no module of Node, and cannot await at its top level';
+  }
+  return /^[./]/.test(missing) ? 'check the path, which counts from this file' : 'install the package in this project';
+}
+
 function diagnosticsOf(error: unknown, dir: string, file: string): Diagnostic[] {
   const base = { code: 'invalid-action', severity: 'error' } as const;
   const { errors, message = String(error) } = Object(error) as Partial<Esbuild.BuildFailure>;
@@ -62,11 +74,7 @@ function diagnosticsOf(error: unknown, dir: string, file: string): Diagnostic[] 
     ];
   }
   return errors.map(({ text, location }) => {
-    const said = {
-      ...base,
-      message: text,
-      hint: 'an action runs in a Worker: it can import packages, but no module of Node, and cannot await at its top level',
-    };
+    const said = { ...base, message: text, hint: hintFor(text) };
     if (location === null || location.file === '<stdin>') return atDefinition({ ...said, file });
     return {
       ...said,
@@ -86,9 +94,10 @@ export function loadCodeActions(dir: string, files: readonly Pick<SourceFile, 'p
   for (const { path, file } of files) {
     try {
       const module = { exports: {} as { action: { default?: { run?: unknown } } } };
+      // Standard output may be NDJSON or MCP, so what the file logs goes to standard error.
       runInThisContext(
-        `(module) => {${bundle(`export * as action from ${JSON.stringify(`./${path}`)};`, dir, { format: 'cjs' })}\n}`,
-      )(module);
+        `(console) => (module) => {${bundle(`export * as action from ${JSON.stringify(`./${path}`)};`, dir, { format: 'cjs' })}\n}`,
+      )(new Console(process.stderr))(module);
       const exported = module.exports.action.default;
       if (exported === undefined) continue;
       if (typeof exported?.run === 'function') {
