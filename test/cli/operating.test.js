@@ -20,7 +20,9 @@ test('a run is paused, told, resumed, retried and forked from the command line',
 
   const { id, runId } = await last('run', 'job', 'n=1');
   expect((await last('pause', runId)).run.paused).toBe(true);
-  expect((await last('say', runId, 'Go on.')).stage).toBe('complete');
+  expect((await last('say', runId, 'Go', 'on.')).stage).toBe('complete');
+  expect((await json(['logs', runId])).stdout).toContain('Go on.');
+  expect(await last('say', runId, '')).toMatchObject({ errorCode: 'USAGE', error: 'The message is empty.' });
   expect((await last('reply', id, 'zip=1')).nextSteps[0]).toContain(`resume ${runId}`);
   expect((await last('resume', runId)).hints.join()).toContain(`retry ${runId}`);
   status = 200;

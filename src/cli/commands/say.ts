@@ -1,13 +1,18 @@
+import { CliFailure, USAGE } from '../failure.ts';
 import { order } from '../operating.ts';
 import { runCommand } from '../options.ts';
 
 export const say = order({
   define: (program) =>
     runCommand(program, 'say', 'Post a message to a live run.').argument(
-      '<text>',
+      '<text...>',
       'what later nodes see in run.messages',
     ),
-  send: (client, runId, sending, [text = '']) => client.say(runId, text, sending),
+  send(client, runId, sending, words) {
+    const text = words.join(' ');
+    if (text.trim() === '') throw new CliFailure(USAGE, 'The message is empty.', 'Give its text after the run id.');
+    return client.say(runId, text, sending);
+  },
   says: () => 'has the message',
   next: 'show',
 });
