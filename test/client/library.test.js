@@ -1,15 +1,23 @@
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { Holdpoint, HoldpointError } from '../../src/client/library.ts';
-import { eventually } from '../support/http.js';
+import { eventually, outsideService } from '../support/http.js';
 import { deploy } from '../support/worker.js';
 
 const FILES = {
   'holdpoint.yaml': `
-    roles: { staff: [read, start, reply, approve] }
+    roles: { staff: [read, start, reply, approve, operate] }
     principals: { ana: { kind: human, roles: [staff] } }`,
   'ask.yaml': `
     nodes:
       ask: { type: follow-up, prompt: Who?, fields: { name: { type: string, minLength: 2 }, age: number } }`,
+  'job.yaml': `
+    input: { n: integer, url: string }
+    nodes:
+      ask: { type: follow-up, fields: { zip: string }, next: send }
+      send: { type: action, uses: http, with: { url: "\${{ input.url }}" }, next: done }
+      done:
+        type: end
+        output: { n: "\${{ input.n }}", zip: "\${{ nodes.ask.zip }}", said: "\${{ run.messages.map(m, m.text) }}" }`,
   'signed.yaml': 'nodes: { review: { type: approval, self_approval: false } }',
 };
 const ANSWER = { values: { name: 'Ada', age: 36 } };
@@ -126,4 +134,26 @@ test('a signal ends a call that waits for the callback or for events, and the ru
   const events = connect({ fetch: abortingFetch }).events(runId, { signal: polling.signal });
   await expect(collect(events)).rejects.toThrow('enough');
   expect((await connect().get(runId)).status).toBe('needs_input');
+});
+
+test('a run is paused, told, resumed, retried and forked', async () => {
+  let status = 400;
+  const service = await outsideService(() => ({ status, body: {} }));
+  onTestFinished(service.close);
+  const holdpoint = connect();
+  const { id, requests } = await holdpoint.start('job', { n: 1, url: service.url });
+
+  expect(await holdpoint.pause(id)).toMatchObject({ status: 'needs_input', paused: true });
+  await holdpoint.say(id, 'Go on.', { idempotencyKey: 'once' });
+  await holdpoint.say(id, 'Go on.', { idempotencyKey: 'once' });
+  expect((await holdpoint.reply(requests[0].id, { values: { zip: '1' } })).status).toBe('paused');
+  await expect(holdpoint.retry(id)).rejects.toMatchObject({ problem: { code: 'NOT_RETRYABLE' } });
+  expect(await holdpoint.resume(id)).toMatchObject({ status: 'failed', error: { node: 'send' } });
+  status = 200;
+  expect(await holdpoint.retry(id)).toMatchObject({ id, output: { n: 1, zip: '1', said: ['Go on.'] } });
+
+  const fork = await holdpoint.fork(id, { from: 'ask', input: { n: 2 }, values: { zip: '22' } });
+  expect(fork.id).not.toBe(id);
+  expect(fork.output).toMatchObject({ n: 2, zip: '22' });
+  expect((await holdpoint.fork(id)).status).toBe('needs_input');
 });
