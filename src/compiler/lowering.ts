@@ -12,7 +12,7 @@ import type { Source } from './source.ts';
 export interface ExpressionSite extends Hole {
   readonly path: Path;
   /** Which names it can read. */
-  readonly scope: 'node' | 'field' | 'action' | 'trigger' | 'input' | 'settings';
+  readonly scope: 'node' | 'field' | 'action' | 'trigger' | 'concurrency' | 'input' | 'settings';
   /** The path of the call whose `with` it is in. */
   readonly call?: Path;
 }

@@ -44,8 +44,13 @@ export function compilePipeline(
   const sites = new Sites();
   const input = pipeline.input && lowerFields('input', pipeline.input, new Lowering(source, sites, [], 'input'));
   const triggers = mapValues(pipeline.triggers ?? {}, (trigger, name) =>
-    lowerTrigger(trigger, new Lowering(source, sites, ['triggers', name], 'trigger')),
+    lowerTrigger(trigger, new Lowering(source, sites, ['triggers', name], 'trigger'), declared),
   );
+  const concurrency = pipeline.concurrency && {
+    key: new Lowering(source, sites, ['concurrency'], 'concurrency').template(['key'], pipeline.concurrency.key ?? ''),
+    limit: pipeline.concurrency.limit ?? 1,
+    overflow: pipeline.concurrency.overflow ?? 'queue',
+  };
   const bodies = new Bodies(source, declared, (path, name) => called.set(name, callee(path, name)).get(name));
   const body = bodies.top(pipeline.nodes, { sites, triggers, start: pipeline.start });
   for (const subject of bodies.subjects) for (const rule of RULES) rule(subject);
@@ -63,6 +68,7 @@ export function compilePipeline(
     description: pipeline.description,
     input,
     triggers,
+    concurrency,
     ...body,
     pipelines: pinned.length > 0 ? Object.fromEntries(pinned) : undefined,
   };

@@ -1,10 +1,14 @@
+import * as v from 'valibot';
 import { isTemplate, soleHole } from '../expression/template.ts';
 import { nextTick } from '../format/cron.ts';
+import { subjectUrl } from '../format/subject.ts';
 import type { Trigger, TriggerFile } from '../format/triggers.ts';
+import { suggest } from '../format/wording.ts';
 import type { Lowering } from './lowering.ts';
+import type { Declared } from './settings.ts';
 
-export function lowerTrigger(trigger: TriggerFile, lowering: Lowering): Trigger {
-  const { input } = trigger;
+export function lowerTrigger(trigger: TriggerFile, lowering: Lowering, declared: Declared | undefined): Trigger {
+  const { input, subject, run_as: runAs } = trigger;
   if (typeof input === 'string' && !(isTemplate(input) && soleHole(input))) {
     lowering.reportValue(
       ['input'],
@@ -13,7 +17,21 @@ export function lowerTrigger(trigger: TriggerFile, lowering: Lowering): Trigger 
       'map each input name to its value',
     );
   }
-  const mapping = { when: lowering.condition(['when'], trigger.when), input: lowering.template(['input'], input) };
+  if (runAs !== undefined && declared !== undefined) checkPrincipal(runAs, declared, lowering);
+  if (subject?.url !== undefined && !isTemplate(subject.url) && !v.is(subjectUrl, subject.url)) {
+    lowering.reportValue(
+      ['subject', 'url'],
+      'invalid-value',
+      'this is not an http or https URL',
+      'start it with https://',
+    );
+  }
+  const mapping = {
+    when: lowering.condition(['when'], trigger.when),
+    input: lowering.template(['input'], input),
+    subject: lowering.template(['subject'], subject),
+    runAs,
+  };
   if (trigger.type === 'cron') {
     const { schedule, timezone = 'UTC', overlap = 'skip', catch_up: catchUp = 'latest' } = trigger;
     checkSchedule(schedule, timezone, lowering);
@@ -31,6 +49,17 @@ export function lowerTrigger(trigger: TriggerFile, lowering: Lowering): Trigger 
     );
   }
   return { type: 'webhook', verify, secret, ...mapping };
+}
+
+function checkPrincipal(name: string, { principals, people, sound }: Declared, lowering: Lowering): void {
+  // Where the settings have a mistake, this may be a principal whose entry was refused.
+  if (principals.has(name) || (!sound && people.has(name))) return;
+  lowering.reportValue(
+    ['run_as'],
+    'unknown-role',
+    people.has(name) ? `\`${name}\` is a role, and a run acts as a principal` : `there is no principal \`${name}\``,
+    suggest(name, [...principals.keys()], 'add it under `principals` in holdpoint.yaml'),
+  );
 }
 
 function checkSchedule(schedule: string, timezone: string, lowering: Lowering): void {

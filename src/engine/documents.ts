@@ -13,6 +13,7 @@ const iso = (ms: number): string => new Date(ms).toISOString();
 
 export function runState(snapshot: Snapshot, caller: Caller): RunState {
   const { head, cells } = snapshot;
+  const subject = cells.get(CELLS.subject);
   return {
     id: head.id,
     pipeline: head.pipeline,
@@ -23,6 +24,7 @@ export function runState(snapshot: Snapshot, caller: Caller): RunState {
     output: cells.get(CELLS.result) ?? null,
     error: head.error ?? null,
     startedBy: head.startedBy,
+    ...(subject && { subject }),
     createdAt: iso(head.createdAt),
     updatedAt: iso(head.updatedAt),
     ...(head.paused && { paused: true }),

@@ -4,8 +4,9 @@ import type { Graph } from '../format/graph.ts';
 import type { Json, JsonObject } from '../format/json.ts';
 import type { Problem } from '../format/problems.ts';
 import type { Caller } from '../format/settings.ts';
+import type { RunSubject } from '../format/subject.ts';
 import type { Heritage } from './fork.ts';
-import type { Head } from './state.ts';
+import type { Head, Lane } from './state.ts';
 
 /** All that a transition knows of the world. */
 export interface World {
@@ -25,6 +26,10 @@ export interface Start {
   /** What the journal says of the trigger, if one started the run. */
   readonly trigger?: JsonObject;
   readonly actsAs?: string;
+  /** The operator who asked for a run that is a trigger's. */
+  readonly requestedBy?: string;
+  readonly subject?: RunSubject;
+  readonly lanes?: readonly Lane[];
   readonly queued?: true;
   readonly fork?: Fork;
 }
@@ -42,6 +47,8 @@ export interface Operation {
   readonly by: string;
   readonly text?: string;
   readonly key?: string;
+  /** A retried run must wait for its turn. */
+  readonly queued?: true;
 }
 
 export interface Reply extends ReplyBody {

@@ -47,7 +47,7 @@ export function release(turn: Turn): void {
   }
 }
 
-function retry(turn: Turn, { by }: Operation): Problem | undefined {
+function retry(turn: Turn, { by, queued }: Operation): Problem | undefined {
   const { head } = turn;
   const visits = turn.get(CELLS.resume);
   const refuse = (reason: string): Problem =>
@@ -60,7 +60,7 @@ function retry(turn: Turn, { by }: Operation): Problem | undefined {
 
   turn.log({ type: 'run.retried', by });
   turn.set(CELLS.resume, undefined);
-  Object.assign(head, { status: 'running', error: undefined });
+  Object.assign(head, { status: 'running', error: undefined, queued });
   for (const visit of visits) {
     if (visit.phase === 'block') head.active.push({ ...visit });
     else openVisit(turn, reopening(visit));

@@ -13,6 +13,7 @@ import type { Field } from '../format/fields.ts';
 import type { Json, JsonObject } from '../format/json.ts';
 import type { Retry } from '../format/nodes/action.ts';
 import type { Permission } from '../format/settings.ts';
+import type { RunSubject } from '../format/subject.ts';
 
 // These shapes are stored. Changing one takes a migration in runtime/migrations.ts.
 
@@ -63,6 +64,12 @@ export interface Visit {
   readonly undo?: number;
 }
 
+/** A set of runs of which only so many may go at once: those of a concurrency key, or of a schedule. */
+export interface Lane {
+  readonly name: string;
+  readonly limit: number;
+}
+
 /** The small part of a run, read and written at every step. All that can grow is in cells. */
 export interface Head {
   readonly id: string;
@@ -71,6 +78,8 @@ export interface Head {
   readonly startedBy: string;
   /** The principal whose permissions it has, where that is not its starter. */
   readonly actsAs?: string;
+  /** It has a place in each of these until it ends. */
+  readonly lanes?: readonly Lane[];
   readonly createdAt: number;
   updatedAt: number;
   seq: number;
@@ -207,6 +216,7 @@ export const within = (scope: ScopePath, node: string): string => [...scope, nod
 
 export const CELLS = {
   input: (scope: ScopePath): Cell<JsonObject> => (scope.length === 0 ? 'input' : `in:${scope.join('/')}`),
+  subject: 'subject' as Cell<RunSubject>,
   resume: 'resume' as Cell<readonly Visit[]>,
   operationKeys: 'keys' as Cell<readonly string[]>,
   past: (

@@ -23,7 +23,7 @@ import { openVisit } from './visits.ts';
 /** A run's first transition, or the reason why there is no run. */
 export function start(
   world: World,
-  { runId, input, by, trigger, actsAs, queued, fork }: Start,
+  { runId, input, by, trigger, actsAs, requestedBy, subject, lanes, queued, fork }: Start,
 ): Result<Transition, Problem> {
   const { graph, now } = world;
   const tooLarge = refuseIfTooLarge(input, 'The input');
@@ -34,12 +34,16 @@ export function start(
     return err(invalidInput(errors, 'Correct these inputs, or leave them out to be asked for them.'));
   }
 
+  // Whoever lends a run their permissions, or has it started, is no independent judge of it.
+  const selves = [actsAs, requestedBy].filter((name) => name !== undefined);
   const head: Head = {
     id: runId,
     pipeline: graph.name,
     version: graph.version,
     startedBy: by,
     actsAs,
+    selves: selves.length > 0 ? selves : undefined,
+    lanes,
     createdAt: now,
     updatedAt: now,
     seq: 0,
@@ -50,8 +54,9 @@ export function start(
   };
   const turn = new Turn(world, { head, cells: { get: () => undefined } });
   turn.set(CELLS.input([]), input);
+  if (subject) turn.set(CELLS.subject, subject);
   if (fork) inherit(turn, fork);
-  turn.log({ type: 'run.started', by, input, trigger, fork: turn.head.fork });
+  turn.log({ type: 'run.started', by, input, trigger, actsAs, requestedBy, fork: turn.head.fork });
   openVisit(turn, { node: null, scope: [] });
   advance(turn);
   if (turn.refusedAnswer) return err(turn.refusedAnswer);

@@ -5,9 +5,27 @@ export interface Schedule {
   readonly timezone: string;
 }
 
+function cronOf({ schedule, timezone }: Schedule): Cron {
+  return new Cron(schedule, { timezone, mode: '5-or-6-parts' });
+}
+
 /** The first tick after `afterMs`, if there is one. Throws for a malformed pattern or zone. */
-export function nextTick({ schedule, timezone }: Schedule, afterMs: number): number | undefined {
-  return new Cron(schedule, { timezone, mode: '5-or-6-parts' }).nextRun(new Date(afterMs))?.getTime();
+export function nextTick(schedule: Schedule, afterMs: number): number | undefined {
+  return cronOf(schedule).nextRun(new Date(afterMs))?.getTime();
+}
+
+/** The first `most` ticks after `afterMs` and up to `untilMs`, in rising order. */
+export function ticksAfter(schedule: Schedule, afterMs: number, most: number, untilMs = Infinity): number[] {
+  const cron = cronOf(schedule);
+  const ticks: number[] = [];
+  for (let probe = afterMs; ticks.length < most; ) {
+    const tick = cron.nextRun(new Date(probe))?.getTime();
+    if (tick === undefined || tick > untilMs) break;
+    // In an hour that the clocks repeat, the next local time may be one that has passed.
+    if (tick > probe) ticks.push(tick);
+    probe = tick > probe ? tick : probe + 60_000;
+  }
+  return ticks;
 }
 
 /** The last tick up to `nowMs`, given one at `dueMs`. Bisects, so a long outage costs no more than a short one. */

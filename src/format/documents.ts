@@ -1,6 +1,7 @@
 import * as v from 'valibot';
 import { json, jsonObject } from './json.ts';
 import type { SchemaObject } from './json-schema.ts';
+import { runSubject } from './subject.ts';
 
 export const ENDED_STATUSES = ['completed', 'rejected', 'failed', 'cancelled'] as const;
 export const RUN_STATUSES = ['queued', 'running', 'waiting', 'needs_input', 'paused', ...ENDED_STATUSES] as const;
@@ -90,6 +91,7 @@ export const runDocument = v.object({
   output: json,
   error: v.nullable(runError),
   startedBy: v.string(),
+  subject: v.optional(runSubject),
   createdAt: time,
   updatedAt: time,
   requests: v.array(requestDocument),
@@ -113,6 +115,10 @@ export const pipelineSummary = v.object({
   description: v.nullable(v.string()),
   inputSchema: schema,
   triggers: names,
+  /** Its cron triggers, where it has any, with the times at which each fires next. */
+  schedules: v.optional(
+    v.record(v.string(), v.object({ schedule: v.string(), timezone: v.string(), next: v.array(time) })),
+  ),
 });
 export type PipelineSummary = v.InferOutput<typeof pipelineSummary>;
 
@@ -128,7 +134,7 @@ export const problemDocument = v.object({
 });
 export type ProblemDocument = v.InferOutput<typeof problemDocument>;
 
-export const startBody = v.strictObject({ input: v.optional(jsonObject) });
+export const startBody = v.strictObject({ input: v.optional(jsonObject), subject: v.optional(runSubject) });
 
 export const replyBody = v.strictObject({
   values: v.optional(jsonObject),

@@ -1,4 +1,5 @@
 import * as v from 'valibot';
+import { graphConcurrency } from './concurrency.ts';
 import { graphField } from './fields.ts';
 import { graphNode } from './nodes/index.ts';
 import type { CodeModule } from './own-action.ts';
@@ -24,6 +25,7 @@ export const graph = v.strictObject({
   version: v.pipe(v.string(), v.regex(/^[0-9a-f]{64}$/)),
   description: v.optional(v.string()),
   triggers: v.record(v.string(), graphTrigger),
+  concurrency: v.optional(graphConcurrency),
   /** Every pipeline that it calls, however indirectly, as it was when this was compiled. */
   pipelines: v.optional(v.record(v.string(), callee)),
 });

@@ -17,6 +17,8 @@ import { json, jsonObject } from './json.ts';
 import { anySchema } from './json-schema.ts';
 import { wholeNumber } from './keys.ts';
 import { LIMITS } from './limits.ts';
+import { subjectUrl } from './subject.ts';
+import { backfillBody, EVENT_OUTCOMES, triggerEvent, triggerEventDetail } from './trigger-events.ts';
 
 const COMPONENTS = {
   Run: runDocument,
@@ -25,6 +27,7 @@ const COMPONENTS = {
   Pipeline: pipelineSummary,
   Problem: problemDocument,
   Reply: replyBody,
+  TriggerEvent: triggerEvent,
   Graph: graph,
   JsonSchema: anySchema,
 };
@@ -40,7 +43,9 @@ const PARAMETERS = {
   after: ['query', wholeNumber(0, 2 ** 32 - 1), 'The last `seq` that the caller has seen.'],
   limit: ['query', wholeNumber(1, LIMITS.pageItems), 'The most items on a page.'],
   cursor: ['query', v.string(), 'The `cursor` of the page before.'],
-  pipeline: ['query', v.string(), 'Only runs of this pipeline.'],
+  pipeline: ['query', v.string(), 'Only those of this pipeline.'],
+  subject: ['query', subjectUrl, 'Only runs whose subject has this URL.'],
+  outcome: ['query', v.picklist(EVENT_OUTCOMES), 'Only events with this outcome.'],
   status: ['query', v.picklist(RUN_STATUSES), 'Only runs with this status.'],
   'Idempotency-Key': [
     'header',
@@ -101,7 +106,7 @@ const OPERATIONS: Record<`${'GET' | 'POST'} /${string}`, Operation> = {
   'GET /v1/runs': {
     id: 'listRuns',
     summary: 'List runs, newest first',
-    parameters: ['pipeline', 'status', 'limit', 'cursor'],
+    parameters: ['pipeline', 'status', 'subject', 'limit', 'cursor'],
     response: v.object({ runs: v.array(runDocument), cursor }),
   },
   'GET /v1/runs/{id}': {
@@ -162,13 +167,38 @@ const OPERATIONS: Record<`${'GET' | 'POST'} /${string}`, Operation> = {
     response: v.object({ status: v.picklist(['answered', 'open', 'held']), missingFields: v.array(v.string()) }),
     token: 'none',
   },
+  'POST /v1/pipelines/{name}/triggers/{trigger}/backfill': {
+    id: 'backfill',
+    summary: 'Start a run for each tick of a schedule in a past range that has none',
+    body: backfillBody,
+    response: v.object({ events: v.array(triggerEvent) }),
+  },
+  'GET /v1/trigger-events': {
+    id: 'listTriggerEvents',
+    summary: 'List deliveries and ticks with what became of them, newest first',
+    parameters: ['pipeline', 'outcome', 'limit', 'cursor'],
+    response: v.object({ events: v.array(triggerEvent), cursor }),
+  },
+  'GET /v1/trigger-events/{id}': {
+    id: 'getTriggerEvent',
+    summary: 'Read a delivery or a tick, with its payload',
+    response: triggerEventDetail,
+  },
+  'POST /v1/trigger-events/{id}/replay': {
+    id: 'replayTriggerEvent',
+    summary: 'Put a delivery or a tick through the current trigger, unless it has started a run',
+    response: triggerEvent,
+  },
   'POST /hooks/{pipeline}/{trigger}': {
     id: 'deliverWebhook',
     summary: "Deliver a webhook, proved by the signature or token that the trigger's `verify` names",
     parameters: ['Idempotency-Key'],
     body: json,
     form: true,
-    response: v.object({ status: v.picklist(['started', 'duplicate', 'ignored']), runId: v.nullable(v.string()) }),
+    response: v.union([
+      v.object({ status: v.picklist(['started', 'duplicate', 'ignored']), runId: v.nullable(v.string()) }),
+      v.object({ challenge: v.string() }),
+    ]),
     token: 'optional',
   },
 };

@@ -1,4 +1,5 @@
 import * as v from 'valibot';
+import { concurrencyFile } from './concurrency.ts';
 import { fields } from './fields.ts';
 import { formatVersion, identifier, key, mapOf, pipelineName, requiredKey, slug } from './keys.ts';
 import { nodeFile } from './nodes/index.ts';
@@ -10,6 +11,7 @@ export const pipelineFile = v.strictObject({
   description: key(v.string(), 'What the pipeline does.'),
   input: key(fields, "The run's input: names and their JSON Schemas."),
   triggers: key(v.record(slug, triggerFile), 'Webhooks and schedules that start runs.'),
+  concurrency: key(concurrencyFile, 'How many runs may go at once.'),
   start: key(v.string(), 'The node that a run enters first. Default: the first node.'),
   nodes: requiredKey(mapOf(identifier, nodeFile), 'The steps, by id.'),
 });

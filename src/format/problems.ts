@@ -14,11 +14,13 @@ export const PROBLEM_STATUS = {
   TRIGGER_NOT_FOUND: 404,
   RUN_NOT_FOUND: 404,
   REQUEST_NOT_FOUND: 404,
+  EVENT_NOT_FOUND: 404,
   METHOD_NOT_ALLOWED: 405,
   REQUEST_CLOSED: 409,
   DIGEST_MISMATCH: 409,
   RUN_ENDED: 409,
   NOT_RETRYABLE: 409,
+  CONCURRENCY_LIMIT: 409,
   TOO_LARGE: 413,
   TOO_DEEP: 413,
   INVALID_INPUT: 422,
@@ -41,6 +43,8 @@ export interface Problem {
   readonly hints: readonly string[];
   readonly errors?: readonly FieldError[];
   readonly request?: RequestState;
+  /** The bucket to which a start must be sent instead. No caller sees it. */
+  readonly movedTo?: number;
   /** The choice of a refused reply, which the example for the next should keep. */
   readonly tried?: { readonly choice: string };
 }

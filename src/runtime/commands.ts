@@ -13,7 +13,11 @@ import type { Problem } from '../format/problems.ts';
 import type { Result } from '../format/result.ts';
 import type { Caller } from '../format/settings.ts';
 import type { CallbackClaim } from '../format/signing.ts';
+import type { RunSubject } from '../format/subject.ts';
+import type { EventOutcome, Fate, TriggerEvent } from '../format/trigger-events.ts';
 import type { Report } from './courier.ts';
+import type { Firing } from './firing.ts';
+import type { StoredEvent } from './trigger-events.ts';
 
 // During a deploy, a new Worker talks to old objects and an old one to new objects.
 // So add commands and optional keys here, and never rename or remove any.
@@ -25,7 +29,10 @@ export interface StartRequest {
   readonly bucket: number;
   /** Starts with the same key give the same run. With a fingerprint, they must also have the same one. */
   readonly once?: { readonly key: string; readonly fingerprint?: string };
-  readonly trigger?: JsonObject;
+  readonly subject?: RunSubject;
+  readonly trigger?: JsonObject & { readonly name: string };
+  /** The operator who replays or backfills. */
+  readonly requestedBy?: string;
 }
 
 export interface PageRequest {
@@ -47,6 +54,13 @@ export interface Page<T> {
 export interface RunFilter {
   readonly pipeline?: string;
   readonly status?: RunStatus;
+  /** Its URL. */
+  readonly subject?: string;
+}
+
+export interface EventFilter {
+  readonly pipeline?: string;
+  readonly outcome?: EventOutcome;
 }
 
 interface OfRun {
@@ -66,7 +80,7 @@ interface Signatures {
     RunState,
   ];
   callback: [CallbackClaim & { readonly body: ReplyBody; readonly loose: boolean }, CallbackAnswer];
-  operate: [OfRun & Omit<Operation, 'by'> & { readonly waitMs: number }, RunState];
+  operate: [OfRun & Omit<Operation, 'by' | 'queued'> & { readonly waitMs: number }, RunState];
   fork: [
     OfRun & { readonly body: ForkBody; readonly once?: StartRequest['once']; readonly waitMs: number },
     { readonly run: RunState; readonly created: boolean },
@@ -79,6 +93,26 @@ interface Signatures {
   ];
   runs: [PageRequest & RunFilter, Page<RunState>];
   requests: [PageRequest, Page<RequestState>];
+  backfill: [
+    { readonly pipeline: string; readonly trigger: string; readonly ticks: readonly number[]; readonly caller: Caller },
+    TriggerEvent[],
+  ];
+  /** `first` is those of the payload's `parts` that are small enough to come along. */
+  recordEvent: [
+    {
+      readonly bucket: number;
+      readonly firing: Firing;
+      readonly fate: Fate;
+      readonly parts: number;
+      readonly first: readonly string[];
+    },
+    TriggerEvent,
+  ];
+  amendEvent: [{ readonly id: string; readonly fate: Fate; readonly caller: Caller }, TriggerEvent | null];
+  storePart: [{ readonly id: string; readonly part: number; readonly text: string }, null];
+  loadEvent: [{ readonly id: string }, StoredEvent | null];
+  loadPart: [{ readonly id: string; readonly part: number }, string | null];
+  triggerEvents: [PageRequest & EventFilter, Page<TriggerEvent>];
   /** Does what is due, and sets the alarm. */
   wake: [object, null];
   /** Lets calls in flight finish, before the process stops. */

@@ -188,8 +188,7 @@ export class Driver {
 
   async #fire(schedule: string): Promise<void> {
     try {
-      const skip = await this.write((writer) => this.#schedules?.fire(writer, schedule));
-      if (skip) this.#host.log('info', 'A tick started no run.', { ...skip });
+      await this.write((writer) => this.#schedules?.fire(writer, schedule));
     } catch (error) {
       this.#host.log('error', 'A tick failed, and will be tried again.', { schedule, error: String(error) });
       this.#notBefore = this.#host.now() + HEARTBEAT_MS;

@@ -2,9 +2,11 @@ import { requestState, runState } from '../engine/documents.ts';
 import { inboxKeysOf } from '../engine/entitlement.ts';
 import type { RequestState, RunState } from '../format/documents.ts';
 import { formatRequestId, parseRequestId } from '../format/ids.ts';
-import type { Page, PageRequest, RunFilter } from './commands.ts';
+import type { TriggerEvent } from '../format/trigger-events.ts';
+import type { EventFilter, Page, PageRequest, RunFilter } from './commands.ts';
 import type { Sql } from './host.ts';
 import { StoredRun } from './stored-run.ts';
+import { loadEvent } from './trigger-events.ts';
 
 const ABOVE_ALL = '~';
 const TIME_CHARS = 9;
@@ -15,23 +17,36 @@ export function inboxPosition(runId: string, visit: number, openedAt: number): s
   return openedAt.toString(32).padStart(TIME_CHARS, '0') + formatRequestId(runId, visit);
 }
 
-export function listRuns(sql: Sql, page: PageRequest & RunFilter): Page<RunState> {
-  const { pipeline, status, cursor = ABOVE_ALL, limit, caller } = page;
-  const filters = Object.entries({ pipeline, status }).filter(
-    (filter): filter is [string, string] => filter[1] !== undefined,
-  );
-  const index = status === undefined ? '' : 'INDEXED BY runs_by_status';
+/** The newest ids below a page's cursor whose columns have these values. */
+function idsIn(
+  sql: Sql,
+  from: string,
+  columns: Record<string, string | undefined>,
+  { cursor = ABOVE_ALL, limit }: PageRequest,
+): string[] {
+  const filters = Object.entries(columns).filter((filter): filter is [string, string] => filter[1] !== undefined);
   const rows = sql.run<{ id: string }>(
-    `SELECT id FROM runs ${index} WHERE ${filters.map(([column]) => `${column} = ? AND `).join('')}id < ? ORDER BY id DESC LIMIT ?`,
+    `SELECT id FROM ${from} WHERE ${filters.map(([column]) => `${column} = ? AND `).join('')}id < ? ORDER BY id DESC LIMIT ?`,
     ...filters.map(([, value]) => value),
     cursor,
     limit + 1,
   );
-  return fillPage(
-    rows.map(({ id }) => id),
-    page,
-    (id) => runState(StoredRun.load(sql, id) as StoredRun, caller),
+  return rows.map(({ id }) => id);
+}
+
+export function listRuns(sql: Sql, page: PageRequest & RunFilter): Page<RunState> {
+  const { pipeline, status, subject: url, caller } = page;
+  const runs = status === undefined ? 'runs' : 'runs INDEXED BY runs_by_status';
+  // CROSS fixes the order of the join, so that only the subject's runs are read.
+  const from = url === undefined ? runs : 'subjects CROSS JOIN runs USING (id)';
+  return fillPage(idsIn(sql, from, { url, pipeline, status }, page), page, (id) =>
+    runState(StoredRun.load(sql, id) as StoredRun, caller),
   );
+}
+
+export function listTriggerEvents(sql: Sql, page: PageRequest & EventFilter): Page<TriggerEvent> {
+  const { pipeline, outcome } = page;
+  return fillPage(idsIn(sql, 'trigger_events', { pipeline, outcome }, page), page, (id) => loadEvent(sql, id)?.event);
 }
 
 export function listRequests(sql: Sql, page: PageRequest): Page<RequestState> {

@@ -23,6 +23,17 @@ const MIGRATIONS: readonly (readonly string[])[] = [
     'CREATE TABLE outbox (run INTEGER NOT NULL, seq INTEGER NOT NULL, channel TEXT NOT NULL, type TEXT NOT NULL, visit INTEGER, at INTEGER NOT NULL, attempts INTEGER NOT NULL, due_at INTEGER NOT NULL, PRIMARY KEY (run, seq, channel)) WITHOUT ROWID',
     'CREATE INDEX outbox_by_time ON outbox (channel, due_at)',
   ],
+  [
+    'ALTER TABLE schedules DROP COLUMN last_run',
+    'CREATE TABLE places (ticket INTEGER PRIMARY KEY, lane TEXT NOT NULL, run INTEGER NOT NULL, waiting INTEGER NOT NULL)',
+    'CREATE INDEX places_by_lane ON places (lane, waiting)',
+    'CREATE INDEX places_by_run ON places (run)',
+    'CREATE TABLE subjects (url TEXT NOT NULL, id TEXT NOT NULL, PRIMARY KEY (url, id)) WITHOUT ROWID',
+    'CREATE TABLE trigger_events (id TEXT PRIMARY KEY, pipeline TEXT NOT NULL, outcome TEXT NOT NULL, start_key TEXT NOT NULL, parts INTEGER NOT NULL, document TEXT NOT NULL) WITHOUT ROWID',
+    'CREATE INDEX trigger_events_by_pipeline ON trigger_events (pipeline, id)',
+    'CREATE INDEX trigger_events_by_outcome ON trigger_events (outcome, id)',
+    'CREATE TABLE payloads (event TEXT NOT NULL, part INTEGER NOT NULL, text TEXT NOT NULL, UNIQUE (event, part))',
+  ],
 ];
 
 export interface Seat {

@@ -5,6 +5,7 @@ import { CELLS, type Head } from '../engine/state.ts';
 import { isBusy } from '../engine/transition.ts';
 import { hasEnded, type RunState } from '../format/documents.ts';
 import { bucketOfRun } from '../format/ids.ts';
+import { own } from '../format/json.ts';
 import { CALLBACK_CALLER } from '../format/principals.ts';
 import { notFound, problem } from '../format/problems.ts';
 import { err, ok } from '../format/result.ts';
@@ -12,20 +13,26 @@ import type { Caller } from '../format/settings.ts';
 import type { Answer, Arguments, Commands } from './commands.ts';
 import type { Deployment } from './deployment.ts';
 import { Driver } from './driver.ts';
+import { tickFiring } from './firing.ts';
 import { planFork } from './forks.ts';
 import type { Host } from './host.ts';
 import { readEvents } from './journal.ts';
-import { listRequests, listRuns } from './listings.ts';
+import { listRequests, listRuns, listTriggerEvents } from './listings.ts';
 import type { Seat } from './migrations.ts';
+import { unavailable } from './partitions.ts';
 import { StoredRun } from './stored-run.ts';
+import { fireTick } from './ticks.ts';
+import { amendEvent, loadEvent, loadPart, recordEvent, storePart } from './trigger-events.ts';
 
 /** The commands of one partition, on a store that has been migrated. */
 export class Partition implements Commands {
   readonly #host: Host;
+  readonly #deployment: Deployment;
   readonly #driver: Driver;
 
   constructor(host: Host, deployment: Deployment, seat: Seat) {
     this.#host = host;
+    this.#deployment = deployment;
     this.#driver = new Driver(host, deployment, seat);
   }
 
@@ -72,7 +79,14 @@ export class Partition implements Commands {
       const plan = planFork(writer.sql, original, body);
       return plan.ok
         ? writer.start(
-            { pipeline: original.head.pipeline, input: plan.value.input, caller, bucket: bucketOfRun(runId), once },
+            {
+              pipeline: original.head.pipeline,
+              input: plan.value.input,
+              subject: original.get(CELLS.subject),
+              caller,
+              bucket: bucketOfRun(runId),
+              once,
+            },
             plan.value.fork,
           )
         : plan;
@@ -116,6 +130,46 @@ export class Partition implements Commands {
 
   requests(args: Arguments<'requests'>): Answer<'requests'> {
     return ok(listRequests(this.#host.sql, args));
+  }
+
+  async backfill({ pipeline, trigger, ticks, caller }: Arguments<'backfill'>): Promise<Answer<'backfill'>> {
+    const { pipelines, vars } = this.#deployment;
+    const graph = own(pipelines, pipeline);
+    // During a deploy, the Worker may know a trigger that this object does not.
+    if (graph === undefined || own(graph.triggers, trigger)?.type !== 'cron') return err(unavailable());
+    // A job for each tick, so that other commands have their turn between them.
+    const fire = (tick: number) =>
+      this.#driver.write((writer) => fireTick(writer, graph, tickFiring(pipeline, trigger, tick, caller.name), vars));
+    return ok(await Promise.all(ticks.map(fire)));
+  }
+
+  recordEvent({ bucket, firing, fate, parts, first }: Arguments<'recordEvent'>): Promise<Answer<'recordEvent'>> {
+    return this.#driver.write((writer) => {
+      const event = recordEvent(writer, bucket, firing, fate, parts);
+      for (const [part, text] of first.entries()) storePart(writer.sql, event.id, part, text);
+      return ok(event);
+    });
+  }
+
+  amendEvent({ id, fate, caller }: Arguments<'amendEvent'>): Promise<Answer<'amendEvent'>> {
+    return this.#driver.write(({ sql }) => ok(amendEvent(sql, id, fate, caller.name) ?? null));
+  }
+
+  async storePart({ id, part, text }: Arguments<'storePart'>): Promise<Answer<'storePart'>> {
+    await this.#driver.write(({ sql }) => storePart(sql, id, part, text));
+    return ok(null);
+  }
+
+  loadEvent({ id }: Arguments<'loadEvent'>): Answer<'loadEvent'> {
+    return ok(loadEvent(this.#host.sql, id) ?? null);
+  }
+
+  loadPart({ id, part }: Arguments<'loadPart'>): Answer<'loadPart'> {
+    return ok(loadPart(this.#host.sql, id, part) ?? null);
+  }
+
+  triggerEvents(args: Arguments<'triggerEvents'>): Answer<'triggerEvents'> {
+    return ok(listTriggerEvents(this.#host.sql, args));
   }
 
   async wake(): Promise<Answer<'wake'>> {

@@ -55,6 +55,13 @@ export class Partitions {
     }
   }
 
+  /** The partition of a start's key sends it on, if its run belongs with others that share a limit. */
+  async start(args: Arguments<'start'>): Promise<Answer<'start'>> {
+    const answer = await this.send(args.bucket, 'start', args);
+    const bucket = answer.ok ? undefined : answer.error.movedTo;
+    return bucket === undefined ? answer : this.send(bucket, 'start', { ...args, bucket });
+  }
+
   async sendToAll<Name extends CommandName>(
     name: Name,
     args: Arguments<Name>,

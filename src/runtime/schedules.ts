@@ -1,15 +1,21 @@
-import { mapEvent } from '../engine/triggers.ts';
-import { latestTick, nextTick } from '../format/cron.ts';
-import { hasEnded } from '../format/documents.ts';
+import { latestTick, nextTick, ticksAfter } from '../format/cron.ts';
 import type { Graph } from '../format/graph.ts';
-import { bucketOfKey } from '../format/ids.ts';
-import { triggerCaller } from '../format/principals.ts';
+import { homeBucket } from '../format/ids.ts';
 import type { CronTrigger } from '../format/triggers.ts';
 import type { Deployment } from './deployment.ts';
+import { tickFiring, withoutRun } from './firing.ts';
 import type { Sql } from './host.ts';
 import type { Seat } from './migrations.ts';
-import { StoredRun } from './stored-run.ts';
+import { fireTick } from './ticks.ts';
+import { recordEvent } from './trigger-events.ts';
 import type { Writer } from './writer.ts';
+
+/** With `catch_up: all`, the rest stay due, so the alarm comes again at once. */
+const TICKS_PER_ALARM = 25;
+/** Of one outage. The last record stands for all the others. */
+const RECORDED_MISSES = 100;
+/** With `catch_up: none`, a tick that is later than this was missed. */
+const GRACE_MS = 60_000;
 
 interface Schedule {
   readonly graph: Graph;
@@ -17,14 +23,7 @@ interface Schedule {
   readonly trigger: CronTrigger;
 }
 
-/** What became of a tick that started no run. */
-export interface Skip {
-  readonly schedule: string;
-  readonly scheduledAt: string;
-  readonly reason: string;
-}
-
-/** The cron triggers whose bucket is in this partition. Their runs are too, so a tick is one transaction. */
+/** The cron triggers of the pipelines whose home is this partition. Their runs are too, so a tick is one transaction. */
 export class Schedules {
   readonly #sql: Sql;
   readonly #deployment: Deployment;
@@ -36,7 +35,7 @@ export class Schedules {
     for (const graph of Object.values(deployment.pipelines)) {
       for (const [triggerName, trigger] of Object.entries(graph.triggers)) {
         const name = `${graph.name}/${triggerName}`;
-        if (trigger.type === 'cron' && bucketOfKey(name) % count === index) {
+        if (trigger.type === 'cron' && homeBucket(graph.name) % count === index) {
           this.#mine.set(name, { graph, triggerName, trigger });
         }
       }
@@ -57,7 +56,7 @@ export class Schedules {
       const spec = `${trigger.schedule} ${trigger.timezone}`;
       if (stored.get(name) === spec) continue;
       const upsert =
-        'INSERT INTO schedules VALUES (?, ?, ?, NULL) ON CONFLICT (name) DO UPDATE SET spec = excluded.spec, next_at = excluded.next_at';
+        'INSERT INTO schedules VALUES (?, ?, ?) ON CONFLICT (name) DO UPDATE SET spec = excluded.spec, next_at = excluded.next_at';
       this.#sql.run(upsert, name, spec, nextTick(trigger, now) ?? null);
     }
   }
@@ -72,35 +71,45 @@ export class Schedules {
       .map(({ name }) => name);
   }
 
-  fire(writer: Writer, name: string): Skip | undefined {
-    const { graph, triggerName, trigger } = this.#mine.get(name) as Schedule;
-    const [row] = this.#sql.run<{ due: number; last: string | null }>(
-      'SELECT next_at AS due, last_run AS last FROM schedules WHERE name = ? AND next_at <= ?',
+  fire(writer: Writer, name: string): void {
+    const schedule = this.#mine.get(name) as Schedule;
+    const query = 'SELECT next_at AS due FROM schedules WHERE name = ? AND next_at <= ?';
+    const [row] = this.#sql.run<{ due: number }>(query, name, writer.now);
+    if (row === undefined) return;
+    const last =
+      schedule.trigger.catchUp === 'all'
+        ? this.#fireEach(writer, schedule, row.due)
+        : this.#fireLatest(writer, schedule, row.due);
+    this.#sql.run(
+      'UPDATE schedules SET next_at = ? WHERE name = ?',
+      ticksAfter(schedule.trigger, last, 1)[0] ?? null,
       name,
-      writer.now,
     );
-    if (row === undefined) return undefined;
-    const tick = latestTick(trigger, row.due, writer.now);
-    this.#sql.run('UPDATE schedules SET next_at = ? WHERE name = ?', nextTick(trigger, tick) ?? null, name);
+  }
 
-    const scheduledAt = new Date(tick).toISOString();
-    const skip = (reason: string): Skip => ({ schedule: name, scheduledAt, reason });
-    const last = row.last === null ? undefined : StoredRun.load(this.#sql, row.last);
-    if (last !== undefined && !hasEnded(last.head.status)) return skip(`${last.head.id} has not ended`);
-    const input = mapEvent(graph, trigger, { scheduled_at: new Date(tick) }, this.#deployment.vars);
-    if (!input.ok) return skip(input.error.detail);
-    if (input.value === undefined) return undefined;
+  // Both give the last tick that they dealt with.
 
-    const started = writer.start({
-      pipeline: graph.name,
-      input: input.value,
-      caller: triggerCaller(triggerName),
-      bucket: bucketOfKey(name),
-      once: { key: `tick ${name} ${tick}` },
-      trigger: { name: triggerName, type: 'cron', scheduledAt },
-    });
-    if (!started.ok) return skip(started.error.detail);
-    this.#sql.run('UPDATE schedules SET last_run = ? WHERE name = ?', started.value.run.head.id, name);
-    return undefined;
+  #fireEach(writer: Writer, { graph, triggerName, trigger }: Schedule, due: number): number {
+    let last = due;
+    for (last of [due, ...ticksAfter(trigger, due, TICKS_PER_ALARM - 1, writer.now)]) {
+      fireTick(writer, graph, tickFiring(graph.name, triggerName, last), this.#deployment.vars);
+      if (writer.full) break;
+    }
+    return last;
+  }
+
+  #fireLatest(writer: Writer, { graph, triggerName, trigger }: Schedule, due: number): number {
+    const latest = latestTick(trigger, due, writer.now);
+    const runs = trigger.catchUp === 'latest' || writer.now - latest <= GRACE_MS;
+    const until = runs ? latest - 1 : latest;
+    const missed = due > until ? [] : [due, ...ticksAfter(trigger, due, RECORDED_MISSES, until)];
+    for (const [index, tick] of missed.slice(0, RECORDED_MISSES).entries()) {
+      const isLast = index === RECORDED_MISSES - 1 && missed.length > RECORDED_MISSES;
+      const others = isLast ? `, as were all up to ${new Date(latestTick(trigger, tick, until)).toISOString()}` : '';
+      const fate = withoutRun('skipped', `The tick was missed${others}, and \`catch_up\` is \`${trigger.catchUp}\`.`);
+      recordEvent(writer, homeBucket(graph.name), tickFiring(graph.name, triggerName, tick), fate);
+    }
+    if (runs) fireTick(writer, graph, tickFiring(graph.name, triggerName, latest), this.#deployment.vars);
+    return latest;
   }
 }

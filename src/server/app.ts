@@ -15,6 +15,7 @@ import { pageRoutes, wantsPage } from './routes/pages.ts';
 import { pipelineRoutes } from './routes/pipelines.ts';
 import { requestRoutes } from './routes/requests.ts';
 import { runRoutes } from './routes/runs.ts';
+import { triggerRoutes } from './routes/triggers.ts';
 import { type App, type Call, gateOf, presenterOf } from './site.ts';
 
 const ROUTES = [
@@ -22,6 +23,7 @@ const ROUTES = [
   runRoutes,
   requestRoutes,
   hookRoutes,
+  triggerRoutes,
   callbackRoutes,
   pageRoutes,
   mcpRoutes,

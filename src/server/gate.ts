@@ -1,4 +1,5 @@
 import type { Operation } from '../engine/events.ts';
+import { ticksAfter } from '../format/cron.ts';
 import type {
   EventDocument,
   ForkBody,
@@ -10,17 +11,21 @@ import type {
 import { objectSchema } from '../format/fields.ts';
 import type { Graph } from '../format/graph.ts';
 import { fingerprint } from '../format/hash.ts';
-import { BUCKETS, bucketOfKey, bucketOfRun, isRunId, parseRequestId } from '../format/ids.ts';
+import { BUCKETS, bucketOfKey, bucketOfRun, homeBucket, isRunId, parseRequestId } from '../format/ids.ts';
 import { type JsonObject, own } from '../format/json.ts';
 import { LIMITS } from '../format/limits.ts';
 import { notFound, type Problem, problem } from '../format/problems.ts';
 import type { Result } from '../format/result.ts';
 import type { Caller, Permission } from '../format/settings.ts';
-import type { PageRequest, RunFilter } from '../runtime/commands.ts';
+import type { RunSubject } from '../format/subject.ts';
+import type { TriggerEvent } from '../format/trigger-events.ts';
+import type { EventFilter, PageRequest, RunFilter } from '../runtime/commands.ts';
 import { type Deployment, unknownPipeline } from '../runtime/deployment.ts';
 import { mergePages } from '../runtime/listings.ts';
 import type { Partitions } from '../runtime/partitions.ts';
 import { Refusal } from './refusal.ts';
+
+const NEXT_TICKS = 3;
 
 export interface Paging {
   readonly cursor?: string;
@@ -38,12 +43,18 @@ export function unwrap<T>(result: Result<T, Problem>): T {
 }
 
 export function summarize({ name, version, description, input, triggers }: Graph): PipelineSummary {
+  const schedules = Object.entries(triggers).flatMap(([key, trigger]) => {
+    if (trigger.type !== 'cron') return [];
+    const next = ticksAfter(trigger, Date.now(), NEXT_TICKS).map((tick) => new Date(tick).toISOString());
+    return [[key, { schedule: trigger.schedule, timezone: trigger.timezone, next }]];
+  });
   return {
     name,
     version,
     description: description ?? null,
     inputSchema: input ? objectSchema(input) : { type: 'object' },
     triggers: Object.keys(triggers),
+    ...(schedules.length > 0 && { schedules: Object.fromEntries(schedules) }),
   };
 }
 
@@ -72,49 +83,31 @@ export class Gate {
     return graph;
   }
 
-  start(
+  async start(
     pipeline: string,
     input: JsonObject,
     { idempotencyKey, waitMs }: Sending,
+    subject?: RunSubject,
   ): Promise<{ run: RunState; created: boolean }> {
+    this.require('start');
     // Keys are the caller's own, so nobody can reach another's run by guessing one.
     const once =
       idempotencyKey === undefined
         ? undefined
-        : { key: fingerprint(['start', this.caller.name, pipeline, idempotencyKey]), fingerprint: fingerprint(input) };
-    return this.#start({ pipeline, input, once, waitMs });
+        : {
+            key: fingerprint(['start', this.caller.name, pipeline, idempotencyKey]),
+            fingerprint: fingerprint(subject ? [input, subject] : input),
+          };
+    const bucket = once ? bucketOfKey(once.key) : this.#bucketWithoutKey(pipeline);
+    return unwrap(
+      await this.#partitions.start({ pipeline, input, subject, once, waitMs, bucket, caller: this.caller }),
+    );
   }
 
-  /** Starts a run for a webhook delivery, at most once for its id. */
-  deliver(
-    pipeline: string,
-    name: string,
-    input: JsonObject,
-    deliveryId: string | undefined,
-  ): Promise<{ run: RunState; created: boolean }> {
-    const once =
-      deliveryId === undefined
-        ? undefined
-        : { key: fingerprint(['delivery', this.caller.name, pipeline, name, deliveryId]) };
-    return this.#start({
-      pipeline,
-      input,
-      once,
-      waitMs: 0,
-      trigger: { name, type: 'webhook', deliveryId: deliveryId ?? null },
-    });
-  }
-
-  async #start(args: {
-    pipeline: string;
-    input: JsonObject;
-    once?: { key: string };
-    waitMs: number;
-    trigger?: JsonObject;
-  }): Promise<{ run: RunState; created: boolean }> {
-    this.require('start');
-    const bucket = args.once ? bucketOfKey(args.once.key) : Math.floor(Math.random() * BUCKETS);
-    return unwrap(await this.#partitions.send(bucket, 'start', { ...args, bucket, caller: this.caller }));
+  #bucketWithoutKey(pipeline: string): number {
+    return own(this.#deployment.pipelines, pipeline)?.concurrency
+      ? homeBucket(pipeline)
+      : Math.floor(Math.random() * BUCKETS);
   }
 
   async run(runId: string, watch: { after?: number; waitMs: number }): Promise<RunState> {
@@ -177,6 +170,11 @@ export class Gate {
   async runs(query: RunFilter & Paging): Promise<{ items: RunState[]; cursor: string | null }> {
     this.require('read');
     return mergePages(unwrap(await this.#partitions.sendToAll('runs', this.#page(query))), query.limit);
+  }
+
+  async triggerEvents(query: EventFilter & Paging): Promise<{ items: TriggerEvent[]; cursor: string | null }> {
+    this.require('read');
+    return mergePages(unwrap(await this.#partitions.sendToAll('triggerEvents', this.#page(query))), query.limit);
   }
 
   // Who may see or answer a request depends on the request, so its partition judges that.

@@ -3,7 +3,7 @@ import { readBytes } from '../actions/read-bytes.ts';
 import { isObject, type Json } from '../format/json.ts';
 import { describeBytes, LIMITS } from '../format/limits.ts';
 import { parseJson } from '../format/parse-json.ts';
-import { clip, listNames } from '../format/wording.ts';
+import { clip, listNames, sentence, suggest } from '../format/wording.ts';
 import type { Paging, Sending } from './gate.ts';
 import { refuse } from './refusal.ts';
 import type { Call } from './site.ts';
@@ -73,8 +73,8 @@ export function shaped<S extends v.StrictObjectSchema<v.ObjectEntries, undefined
   const known = Object.keys(schema.entries);
   return refuse(
     'INVALID_REQUEST',
-    known.includes(key)
-      ? `\`${key}\` is missing, or has the wrong type.`
+    known.includes(key.split('.')[0] as string)
+      ? `\`${key}\` is ${key.includes('.') ? 'missing, unknown or not valid' : 'missing, or has the wrong type'}.`
       : `\`${key}\` is not a key of the body, which takes ${listNames(known)}.`,
     hint,
   );
@@ -102,6 +102,21 @@ export function afterOf(call: Call): number | undefined {
 
 export function limitOf(call: Call, fallback = DEFAULT_PAGE_ITEMS): number {
   return numberIn(call, 'limit', /^\d+$/, 1, LIMITS.pageItems) ?? fallback;
+}
+
+export function choiceIn<Choice extends string>(
+  call: Call,
+  name: string,
+  choices: readonly Choice[],
+): Choice | undefined {
+  const wanted = call.req.query(name) || undefined;
+  const choice = choices.find((each) => each === wanted);
+  if (wanted === undefined || choice !== undefined) return choice;
+  return refuse(
+    'INVALID_REQUEST',
+    `\`${clip(wanted, 40)}\` is not a known ${name}.`,
+    sentence(suggest(wanted, choices)),
+  );
 }
 
 export function pagingOf(call: Call, cursorPattern: RegExp): Paging {

@@ -42,7 +42,7 @@ test('real responses of every route are as the document says', async () => {
     {
       ...readFolder('test/fixtures/examples'),
       'hooked.yaml': `
-        triggers: { poke: { type: webhook, verify: token } }
+        triggers: { poke: { type: webhook, verify: token }, yearly: { type: cron, schedule: '0 0 1 1 *' } }
         nodes:
           tell:
             type: action
@@ -92,6 +92,12 @@ test('real responses of every route are as the document says', async () => {
     body: { word: 'yes' },
   });
   await check('POST /hooks/{pipeline}/{trigger}', ['hooked', 'poke'], { body: {} });
+  const [{ id }] = (await check('GET /v1/trigger-events')).events;
+  await check('GET /v1/trigger-events/{id}', [id]);
+  await check('POST /v1/trigger-events/{id}/replay', [id]);
+  await check('POST /v1/pipelines/{name}/triggers/{trigger}/backfill', ['hooked', 'yearly'], {
+    body: { from: '2020-01-01T00:00:00Z', to: '2020-01-02T00:00:00Z' },
+  });
   expect(tried).toEqual(new Set(OPERATIONS));
 
   expect((await worker.api.get('/openapi.json')).body).toEqual(JSON.parse(read('schemas/openapi.json')));

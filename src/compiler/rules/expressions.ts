@@ -12,6 +12,7 @@ const IN_SCOPE: Record<ExpressionSite['scope'], readonly string[]> = {
   field: [...IN_NODES, 'fields'],
   action: ['input', 'now', 'run', 'vars'],
   settings: ['vars'],
+  concurrency: ['input', 'vars'],
   trigger: ['event', 'vars'],
   input: ['now', 'run', 'vars'],
 };

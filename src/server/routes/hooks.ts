@@ -1,15 +1,20 @@
-import { mapEvent } from '../../engine/triggers.ts';
-import { type Json, own } from '../../format/json.ts';
+import type { Graph } from '../../format/graph.ts';
+import { fingerprint } from '../../format/hash.ts';
+import { isObject, own } from '../../format/json.ts';
 import { LIMITS } from '../../format/limits.ts';
 import { triggerCaller } from '../../format/principals.ts';
-import { Gate, unwrap } from '../gate.ts';
-import { bytesOf, idempotencyKeyOf, jsonOf, textOf } from '../reading.ts';
-import { refuse } from '../refusal.ts';
+import { clip } from '../../format/wording.ts';
+import { type Firing, withoutRun } from '../../runtime/firing.ts';
+import { EventInbox, type Verdict, verdictOf } from '../event-inbox.ts';
+import { Gate } from '../gate.ts';
+import { bytesOf, idempotencyKeyOf } from '../reading.ts';
+import { Refusal, refuse } from '../refusal.ts';
 import type { App, Call } from '../site.ts';
 import { SCHEMES } from '../webhooks/index.ts';
+import { readBody, withoutCredentials } from '../webhooks/payload.ts';
 import type { Delivery, Scheme } from '../webhooks/scheme.ts';
 
-const CREDENTIAL_HEADER = /authorization|cookie|signature|token|secret|api-?key|password|^cf-access-/;
+const IGNORED = { status: 'ignored', runId: null };
 
 export function hookRoutes(app: App): void {
   app.post('/hooks/:pipeline/:trigger', async (call) => {
@@ -32,21 +37,55 @@ export function hookRoutes(app: App): void {
     const delivery = { headers: call.req.raw.headers, bytes: await bytesOf(call, LIMITS.webhookBytes) };
     if (scheme) await verify(call, scheme, delivery, trigger.secret as string);
 
-    const ignored = Response.json({ status: 'ignored', runId: null });
-    if (scheme?.isGreeting?.(delivery)) return ignored;
-    const headers = Object.fromEntries([...delivery.headers].filter(([key]) => !CREDENTIAL_HEADER.test(key)));
-    const input = unwrap(
-      mapEvent(graph, trigger, { body: bodyOf(delivery), headers, query: { ...call.req.query() } }, deployment.vars),
-    );
-    if (input === undefined) return ignored;
-    const { run, created } = await gate.deliver(
-      graph.name,
-      name,
-      input,
-      scheme ? scheme.deliveryId(delivery) : idempotencyKeyOf(call),
-    );
-    return Response.json({ status: created ? 'started' : 'duplicate', runId: run.id });
+    return accept(call, gate, { graph, name, scheme, delivery });
   });
+}
+
+interface Verified {
+  readonly graph: Graph;
+  readonly name: string;
+  readonly scheme: Scheme | undefined;
+  readonly delivery: Delivery;
+}
+
+/** Starts the run, then records the delivery, and only then answers: what a sender was told is never lost. */
+async function accept(call: Call, gate: Gate, { graph, name, scheme, delivery }: Verified): Promise<Response> {
+  const [headers, query] = [withoutCredentials(delivery.headers), { ...call.req.query() }];
+  const { text, body } = readBody(delivery.bytes, headers);
+  const fields = body.ok && isObject(body.value) ? body.value : {};
+  const cleaned = scheme?.withoutCredentials?.(fields);
+  const id = scheme ? scheme.deliveryId(delivery, fields) : idempotencyKeyOf(call);
+  const by = gate.caller.name;
+  const firing: Firing = {
+    occurrence: {
+      pipeline: graph.name,
+      trigger: name,
+      type: 'webhook',
+      by,
+      deliveryId: id && clip(id, LIMITS.idempotencyKeyChars),
+    },
+    // One without an id has a key all the same, so that replaying it twice gives one run.
+    key: fingerprint(['delivery', by, graph.name, name, id ?? crypto.randomUUID()]),
+  };
+
+  const inbox = new EventInbox(call.env, gate);
+  const greeting = scheme?.greeting?.(delivery, fields);
+  const judge = async (): Promise<Verdict> => {
+    if (greeting) return { fate: withoutRun('ignored', 'The sender was testing the connection.') };
+    return body.ok ? inbox.fire(graph, firing, { body: cleaned ?? body.value, headers, query }) : verdictOf(body.error);
+  };
+  const { fate, problem } = await judge();
+  const event = await inbox.record(firing, fate, {
+    text: cleaned ? JSON.stringify(cleaned) : text,
+    headers,
+    query: withoutCredentials(Object.entries(query)),
+  });
+  if (problem) {
+    const kept = `The delivery is kept. To try it again, POST /v1/trigger-events/${event.id}/replay.`;
+    throw new Refusal({ ...problem, hints: [...problem.hints, kept] });
+  }
+  if (greeting?.challenge !== undefined) return Response.json(greeting);
+  return Response.json(fate.runId === null ? IGNORED : { status: fate.outcome, runId: fate.runId });
 }
 
 async function verify(call: Call, scheme: Scheme, delivery: Delivery, secretName: string): Promise<void> {
@@ -66,15 +105,4 @@ async function verify(call: Call, scheme: Scheme, delivery: Delivery, secretName
       `Check that the sender signs with the value of ${secretName}, and that nothing changes the body on its way.`,
     );
   }
-}
-
-function bodyOf({ headers, bytes }: Delivery): Json {
-  const text = textOf(bytes);
-  const type = headers.get('content-type') ?? '';
-  if (text.trim() === '') return {};
-  if (/json/i.test(type) || /^\s*[{[]/.test(text)) return jsonOf(text);
-  if (!/x-www-form-urlencoded/i.test(type)) return text;
-  const form = Object.fromEntries(new URLSearchParams(text));
-  // GitHub and Slack can send their JSON as a form's one field.
-  return form.payload !== undefined && Object.keys(form).length === 1 ? jsonOf(form.payload) : form;
 }

@@ -1,9 +1,7 @@
 import { streamSSE } from 'hono/streaming';
 import { forkBody, messageBody, RUN_STATUSES } from '../../format/documents.ts';
 import { LIMITS } from '../../format/limits.ts';
-import { clip, sentence, suggest } from '../../format/wording.ts';
-import { afterOf, bodyOf, discardBody, limitOf, pagingOf, sendingOf, waitMsOf } from '../reading.ts';
-import { refuse } from '../refusal.ts';
+import { afterOf, bodyOf, choiceIn, discardBody, limitOf, pagingOf, sendingOf, waitMsOf } from '../reading.ts';
 import { type App, type Call, gateOf, presenterOf } from '../site.ts';
 
 /** Proxies close a stream that is silent for long. */
@@ -12,14 +10,10 @@ const KEEP_ALIVE_MS = 15_000;
 export function runRoutes(app: App): void {
   app.get('/v1/runs', async (call) => {
     const gate = gateOf(call);
-    const wanted = call.req.query('status') || undefined;
-    const status = RUN_STATUSES.find((each) => each === wanted);
-    if (wanted !== undefined && status === undefined) {
-      refuse('INVALID_REQUEST', `\`${clip(wanted, 40)}\` is not a status.`, sentence(suggest(wanted, RUN_STATUSES)));
-    }
     const { items, cursor } = await gate.runs({
       pipeline: call.req.query('pipeline') || undefined,
-      status,
+      status: choiceIn(call, 'status', RUN_STATUSES),
+      subject: call.req.query('subject') || undefined,
       ...pagingOf(call, /^run_\w{21}$/),
     });
     const presenter = presenterOf(call);

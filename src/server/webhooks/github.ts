@@ -11,5 +11,5 @@ export const github: Scheme = {
     return sameText(given, `sha256=${bytesToHex(await hmac(secret, '', bytes))}`) ? undefined : MISMATCH;
   },
   deliveryId: ({ headers }) => headers.get('x-github-delivery') || hashText(headers.get(SIGNATURE) ?? ''),
-  isGreeting: ({ headers }) => headers.get('x-github-event') === 'ping',
+  greeting: ({ headers }) => (headers.get('x-github-event') === 'ping' ? {} : undefined),
 };

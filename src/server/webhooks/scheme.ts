@@ -1,3 +1,5 @@
+import type { JsonObject } from '../../format/json.ts';
+
 export interface Delivery {
   readonly headers: Headers;
   readonly bytes: Uint8Array;
@@ -7,12 +9,22 @@ export interface Delivery {
 export interface Scheme {
   /** What is wrong with the signature, or undefined if it is good. */
   flaw(delivery: Delivery, secret: string, nowMs: number): Promise<string | undefined>;
-  deliveryId(delivery: Delivery): string;
-  /** A delivery that only tests the connection. */
-  isGreeting?(delivery: Delivery): boolean;
+  /** `body` is empty where the delivery's is not an object. */
+  deliveryId(delivery: Delivery, body: JsonObject): string | undefined;
+  /** For a delivery that only tests the connection, what the sender wants echoed. */
+  greeting?(delivery: Delivery, body: JsonObject): { readonly challenge?: string } | undefined;
+  /** The body without the credential that the sender puts in it, if it has one. */
+  withoutCredentials?(body: JsonObject): JsonObject | undefined;
 }
 
 export const MISMATCH = 'The signature does not match the body.';
+
+/** A signed time stops a captured delivery from being sent again later. */
+export function staleness(seconds: number, nowMs: number, toleranceSeconds = 300): string | undefined {
+  return Math.abs(nowMs / 1000 - seconds) <= toleranceSeconds
+    ? undefined
+    : `The timestamp is missing, or more than ${toleranceSeconds} seconds from now.`;
+}
 
 const encoder = new TextEncoder();
 

@@ -1,8 +1,6 @@
 import { base64 } from '../../expression/values.ts';
 import { standardWebhookKey } from '../../format/signing.ts';
-import { hmac, MISMATCH, type Scheme, sameText } from './scheme.ts';
-
-const TOLERANCE_SECONDS = 300;
+import { hmac, MISMATCH, type Scheme, sameText, staleness } from './scheme.ts';
 
 /** Standard Webhooks. */
 export const standard: Scheme = {
@@ -11,9 +9,8 @@ export const standard: Scheme = {
     if (!id || !timestamp || !signatures) {
       return 'The request lacks one of the headers webhook-id, webhook-timestamp and webhook-signature.';
     }
-    if (!(Math.abs(nowMs / 1000 - Number(timestamp)) <= TOLERANCE_SECONDS)) {
-      return `The timestamp is more than ${TOLERANCE_SECONDS} seconds from now.`;
-    }
+    const stale = staleness(Number(timestamp), nowMs);
+    if (stale !== undefined) return stale;
     const key = standardWebhookKey(secret);
     if (key === undefined) return 'The secret is not base64 after `whsec_`.';
     const expected = `v1,${base64(await hmac(key, `${id}.${timestamp}.`, bytes))}`;

@@ -1,0 +1,34 @@
+import { EVENT_ID } from '../../format/ids.ts';
+import { backfillBody, EVENT_OUTCOMES } from '../../format/trigger-events.ts';
+import { backfill } from '../backfill.ts';
+import { EventInbox } from '../event-inbox.ts';
+import { bodyOf, choiceIn, discardBody, pagingOf } from '../reading.ts';
+import { type App, gateOf } from '../site.ts';
+
+export function triggerRoutes(app: App): void {
+  app.post('/v1/pipelines/:name/triggers/:trigger/backfill', async (call) => {
+    const gate = gateOf(call);
+    const range = await bodyOf(call, backfillBody, '{"from": "2030-01-01T00:00:00Z", "to": "2030-01-31T00:00:00Z"}');
+    const { name: pipeline, trigger } = call.req.param();
+    return Response.json({ events: await backfill(call.env, gate, { pipeline, trigger, ...range }) });
+  });
+
+  app.get('/v1/trigger-events', async (call) => {
+    const { items, cursor } = await gateOf(call).triggerEvents({
+      pipeline: call.req.query('pipeline') || undefined,
+      outcome: choiceIn(call, 'outcome', EVENT_OUTCOMES),
+      ...pagingOf(call, EVENT_ID),
+    });
+    return Response.json({ events: items, cursor });
+  });
+
+  app.get('/v1/trigger-events/:id', async (call) =>
+    Response.json(await new EventInbox(call.env, gateOf(call)).read(call.req.param('id'))),
+  );
+
+  app.post('/v1/trigger-events/:id/replay', async (call) => {
+    const inbox = new EventInbox(call.env, gateOf(call));
+    await discardBody(call.req.raw);
+    return Response.json(await inbox.replay(call.req.param('id')));
+  });
+}

@@ -1,0 +1,19 @@
+import { bytesToHex } from '@noble/hashes/utils.js';
+import { hashText } from '../../format/hash.ts';
+import { hmac, MISMATCH, type Scheme, sameText, staleness } from './scheme.ts';
+
+const SIGNATURE = 'x-slack-signature';
+
+export const slack: Scheme = {
+  async flaw({ headers, bytes }, secret, nowMs) {
+    const [given, timestamp] = [headers.get(SIGNATURE), headers.get('x-slack-request-timestamp')];
+    if (!given || !timestamp) return 'The request lacks X-Slack-Signature or X-Slack-Request-Timestamp.';
+    const expected = `v0=${bytesToHex(await hmac(secret, `v0:${timestamp}:`, bytes))}`;
+    return sameText(given, expected) ? staleness(Number(timestamp), nowMs) : MISMATCH;
+  },
+  // Commands and interactions have no `event_id`.
+  deliveryId: ({ headers }, { event_id: id }) => (typeof id === 'string' ? id : hashText(headers.get(SIGNATURE) ?? '')),
+  greeting: (_, { type, challenge }) =>
+    type === 'url_verification' && typeof challenge === 'string' ? { challenge } : undefined,
+  withoutCredentials: ({ token, ...rest }) => (token === undefined ? undefined : rest),
+};
