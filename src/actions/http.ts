@@ -26,7 +26,9 @@ export const http: Action = async (call) => {
   try {
     const secretBody = JSON.stringify(call.input.body) !== JSON.stringify(call.masked.body);
     const sent = await send(built.value, { guard: call.guard, signal: call.signal, follow: call.follow, secretBody });
-    if (!sent.ok) return permanent(sent.error.code, `${name} ${sent.error.message}.`, ...sent.error.hints);
+    if (!sent.ok) {
+      return { ok: false, retryable: false, failure: { ...sent.error, message: `${name} ${sent.error.message}.` } };
+    }
     return await interpret(sent.value, name, call.input.response === 'full');
   } catch (error) {
     // The runtime's message may quote the host, which may be part of a secret.

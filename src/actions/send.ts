@@ -36,7 +36,13 @@ export async function send(
     const next = parseHttpUrl(location, url);
     if (next === undefined) return astray('to something that is not an http or https URL');
     const barred = refusalOf(guard, next);
-    if (barred) return err({ ...barred, message: `was redirected to ${next.host}, and ${barred.message}` });
+    if (barred) {
+      return err({
+        ...barred,
+        status: response.status,
+        message: `was redirected to ${next.host}, and ${barred.message}`,
+      });
+    }
     const becomesGet = response.status === 303 ? method !== 'HEAD' : response.status < 303 && method === 'POST';
     request = { url: next, method: becomesGet ? 'GET' : method, headers, body: becomesGet ? undefined : body };
     if (next.origin === url.origin) continue;

@@ -34,6 +34,8 @@ export function isUncertain({ code, status }: Failure): boolean {
     ['TIMEOUT', 'NETWORK_ERROR', 'INVALID_RESPONSE', 'OUTPUT_TOO_LARGE', 'BAD_REDIRECT', 'ACTION_ERROR'].includes(
       code,
     ) ||
+    // With a status, the first server had the request and redirected it.
+    (code === 'HOST_NOT_ALLOWED' && status !== undefined) ||
     status === 502 ||
     status === 504
   );

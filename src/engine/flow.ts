@@ -6,7 +6,7 @@ import { END } from '../format/nodes/routing.ts';
 import { clip } from '../format/wording.ts';
 import { takeEarlyAnswer } from './early-answer.ts';
 import { abandon, type Close, endRun } from './ending.ts';
-import { takeForkAnswer } from './fork.ts';
+import { noteDivergence, takeForkAnswer } from './fork.ts';
 import { gatherInputs } from './inputs.ts';
 import { type Ending, failureOf } from './nodes/behaviour.ts';
 import { behaviourAt } from './nodes/index.ts';
@@ -85,6 +85,7 @@ function leave(step: Step, ending: Ending): void {
   const { outcome, output, by } = ending;
   const { scope, parent } = visit;
   const stopped = { ...visit };
+  noteDivergence(step);
   dropVisit(turn, visit, outcome, by);
   if (visit.node === null) {
     if (outcome === 'cancelled') closeScope(turn, visit, { status: 'cancelled', by, scope });

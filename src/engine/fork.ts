@@ -89,6 +89,12 @@ export function inherited({ turn, visit }: Step): Ending | undefined {
   return ending && { ...ending, inherited: true };
 }
 
+/** After a result or an answer of its own, a fork's data is no longer what the original's approvers saw. */
+export function noteDivergence({ turn, visit }: Step): void {
+  if (turn.head.fork === undefined || turn.get(CELLS.diverged)) return;
+  if (visit.phase === 'request' || visit.lease !== undefined) turn.set(CELLS.diverged, true);
+}
+
 /** Gives a request that has just opened the answer that its fork was made with, as a reply by whoever forked. */
 export function takeForkAnswer(step: Step): Ending | undefined {
   const { turn, visit } = step;

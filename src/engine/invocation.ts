@@ -16,8 +16,8 @@ type Binding = NonNullable<Invocation['binding']>;
 export function invoke(invocation: Invocation, step: Step, idempotencyKey: string): { output: Json } | { call: Call } {
   const { binding, timeoutMs } = invocation;
   let [{ uses, with: input }, { scope }]: [Pick<Invocation, 'uses' | 'with'>, Step] = [invocation, step];
+  requirePermissions(invocation, step);
   if (binding !== undefined) {
-    requirePermissions(uses, binding, step);
     const given = checkedInput(invocation, binding, step);
     if (binding.builtIn === undefined) return { call: { uses, with: given, withheld: [], timeoutMs, idempotencyKey } };
     ({ uses, with: input } = binding.builtIn);
@@ -29,10 +29,11 @@ export function invoke(invocation: Invocation, step: Step, idempotencyKey: strin
 }
 
 /** Judged now and not when the run began, so that taking a role away stops runs that are under way. */
-function requirePermissions(name: string, { permissions }: Binding, { turn }: Step): void {
+export function requirePermissions({ uses: name, binding }: Invocation, { turn }: Step): void {
+  if (binding === undefined) return;
   const actor = turn.head.actsAs ?? turn.head.startedBy;
   const held: readonly string[] = turn.world.principals.get(actor)?.permissions ?? [];
-  const lacking = permissions.filter((permission) => !held.includes(permission));
+  const lacking = binding.permissions.filter((permission) => !held.includes(permission));
   if (lacking.length === 0) return;
   throw new Fault(
     'PERMISSION_DENIED',

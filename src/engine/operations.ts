@@ -62,8 +62,14 @@ function retry(turn: Turn, { by, queued }: Operation): Problem | undefined {
   turn.set(CELLS.resume, undefined);
   Object.assign(head, { status: 'running', error: undefined, queued });
   for (const visit of visits) {
-    if (visit.phase === 'block') head.active.push({ ...visit });
-    else openVisit(turn, reopening(visit));
+    if (visit.phase === 'block') {
+      head.active.push({ ...visit });
+      continue;
+    }
+    const opening = reopening(visit);
+    // The last is the one that failed, and the only one that the operator was told of.
+    const unasked = visit !== visits.at(-1) && visit.entered && opening.uncertain;
+    openVisit(turn, unasked ? { ...opening, again: { ...opening.again, unasked } } : opening);
   }
   return undefined;
 }

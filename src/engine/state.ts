@@ -33,6 +33,8 @@ export interface Again {
   /** The visit whose call may have been made, and is sent again as it was. */
   readonly call?: number;
   readonly force?: true;
+  /** That call was cut short by a failure elsewhere, so no operator has chosen to repeat it. */
+  readonly unasked?: true;
   readonly until?: number;
   /** The node has finished with this, and only its routing is left. */
   readonly outcome?: string;
@@ -230,6 +232,8 @@ export const CELLS = {
   undo: (count: number): Cell<Undo> => `u:${count}`,
   message: (count: number): Cell<{ text: string; by: string; at: number }> => `m:${count}`,
   inheritance: (slot: string): Cell<Inheritance> => `t:${slot}`,
+  /** Set once a fork has a result, an answer or a starter that its original did not have. */
+  diverged: 'diverged' as Cell<true>,
   forkAnswer: (slot: string): Cell<JsonObject> => `a:${slot}`,
   result: 'result' as Cell<Json>,
   node: (scope: ScopePath, node: string): Cell<NodeRecord> => `n:${within(scope, node)}`,

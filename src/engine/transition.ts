@@ -1,7 +1,7 @@
 import { Budget } from '../expression/budget.ts';
 import { hasEnded } from '../format/documents.ts';
 import { CALLBACK_CALLER } from '../format/principals.ts';
-import { invalidInput, notFound, type Problem } from '../format/problems.ts';
+import { invalidInput, notFound, type Problem, problem } from '../format/problems.ts';
 import { err, ok, type Result } from '../format/result.ts';
 import { beginAttempt } from './attempts.ts';
 import { declaredPart } from './callbacks.ts';
@@ -28,6 +28,15 @@ export function start(
   const { graph, now } = world;
   const tooLarge = refuseIfTooLarge(input, 'The input');
   if (tooLarge) return err(tooLarge);
+  if (fork?.of.ending && fork.heritage.endings.size > 0) {
+    return err(
+      problem(
+        'RUN_ENDED',
+        'The run is still undoing, so a fork would take over actions that are about to be undone.',
+        'Fork it once it has its final status, or without `from`.',
+      ),
+    );
+  }
   const budget = new Budget();
   const errors = graph.input ? sortValues(graph.input, input, budget).errors : [];
   if (errors.length > 0) {
@@ -67,6 +76,10 @@ export function start(
 function inherit(turn: Turn, { of, heritage, changed, values }: Fork): void {
   turn.head.fork = { runId: of.id, visit: heritage.visit ?? null, changed };
   turn.head.selves = [...new Set([of.startedBy, ...(of.selves ?? [])])];
+  // To a pipeline that reads it, the starter is data: what was approved for one person is not approved for another.
+  if (turn.head.startedBy !== of.startedBy && JSON.stringify(turn.world.graph).includes('started_by')) {
+    turn.set(CELLS.diverged, true);
+  }
   for (const [slot, ending] of heritage.endings) turn.set(CELLS.inheritance(slot), ending);
   if (heritage.slot !== undefined && values !== undefined) turn.set(CELLS.forkAnswer(heritage.slot), values);
 }
@@ -131,7 +144,9 @@ function handle(turn: Turn, event: RunEvent): Problem | undefined {
     }
     default: {
       const refused = operate(turn, event);
-      if (event.type === 'resume' && !head.paused) for (const { id } of [...head.active]) wake(turn, id);
+      if (event.type === 'resume' && !head.paused) {
+        for (const { id } of head.active.toSorted((a, b) => (a.wakeAt ?? 0) - (b.wakeAt ?? 0))) wake(turn, id);
+      }
       return refused;
     }
   }

@@ -82,7 +82,8 @@ test('`allow_hosts` holds for the first request and for every redirect', async (
       'nodes: { get: { type: action, uses: http, with: { url: "${{ input.url }}" }, retry: { attempts: 3, backoff: 1ms } } }',
   });
   for (const url of [other.url, allowed.url]) {
-    expect((await worker.api.start('get', { url })).body.error.code).toBe('HOST_NOT_ALLOWED');
+    const { code, status } = (await worker.api.start('get', { url })).body.error;
+    expect([code, status !== undefined]).toEqual(['HOST_NOT_ALLOWED', url === allowed.url]);
   }
   expect([allowed.calls.length, other.calls.length]).toEqual([1, 0]);
 });

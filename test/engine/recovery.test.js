@@ -1,6 +1,18 @@
 import { expect, test } from 'vitest';
 import { EngineRun } from '../support/engine.js';
-import { APPROVE, approval, called, each, end, http, keys, lose, pipeline, request } from '../support/nodes.js';
+import {
+  APPROVE,
+  approval,
+  called,
+  each,
+  end,
+  http,
+  keys,
+  lose,
+  parallel,
+  pipeline,
+  request,
+} from '../support/nodes.js';
 
 const runOf = (nodes, options) => new EngineRun(pipeline(nodes), options);
 const asking = (rest) => runOf({ pay: http('pay', { on_failure: 'ask', ...rest }) });
@@ -181,4 +193,108 @@ test('a retry inside a block goes on with the items that had not finished', () =
   expect(called(run)).toEqual(['0', '1', '2', '2', '1', '3']);
   expect(keys(run)[3]).toBe(keys(run)[2]);
   expect(run.state.output).toEqual([0, 1, 2, 3]);
+});
+
+test('a fork asks again for an approval that follows a call which it made anew', () => {
+  const run = runOf({
+    build: http('build', { undo: request('drop'), next: 'ok' }),
+    ok: approval({ next: 'ship' }),
+    ship: http('ship/${{ nodes.build }}', { approved_by: 'ok' }),
+  });
+  run.succeed('seen');
+  run.reply(APPROVE);
+  run.failWith(400);
+  run.succeed({});
+  const fork = run.fork('ship');
+  fork.succeed('unseen');
+  expect([fork.request?.node, called(fork)]).toEqual(['ok', ['build']]);
+});
+
+test('a fork asks again for an approval once a called pipeline is given other inputs', () => {
+  const nodes = { ok: approval({ next: 'pay' }), pay: http('pay/${{ input.amount }}', { approved_by: 'ok' }) };
+  const files = { 'refund.yaml': pipeline(nodes, { input: { amount: 'number' } }) };
+  const run = runOf({ sub: { type: 'call', pipeline: 'refund' } }, { files });
+  run.reply({ amount: 5 });
+  run.reply(APPROVE);
+  const fork = run.fork('pay');
+  fork.reply({ amount: 900 });
+  expect([fork.request?.node, called(fork)]).toEqual(['ok', []]);
+});
+
+test('an approval does not pass to a fork in which its signer is excluded', () => {
+  const exclude = "run.id.endsWith('1') ? 'ben' : 'cy'";
+  const run = runOf({ ok: approval({ exclude, next: 'pay' }), pay: http('pay') });
+  run.reply(APPROVE, { as: 'ben' });
+  expect(run.fork('pay').path).toEqual([]);
+});
+
+test('what was approved for one starter is not approved for another who forks', () => {
+  const run = runOf({ ok: approval({ next: 'grant' }), grant: http('${{ run.started_by }}') }, { by: 'sam' });
+  run.reply(APPROVE, { as: 'ana' });
+  expect(['sam', 'ben'].map((by) => called(run.fork('grant', { by })))).toEqual([['sam'], []]);
+});
+
+test('an approval that is exhausted no longer serves `approved_by`', () => {
+  const run = runOf({
+    ok: approval({ max_visits: 1, next: { approved: 'pay', exhausted: 'pay' } }),
+    pay: http('pay', { approved_by: 'ok', max_visits: 3, next: 'ok' }),
+  });
+  run.reply(APPROVE);
+  run.succeed({});
+  expect([run.state.error?.code, called(run)]).toEqual(['NOT_APPROVED', ['pay']]);
+});
+
+test('a fork takes nothing over from a run that is still undoing', () => {
+  const run = runOf({ a: http('a', { undo: request('un-a'), next: 'b' }), b: http('b') });
+  run.succeed({});
+  run.failWith(400);
+  expect(run.fork('b').refused?.code).toBe('RUN_ENDED');
+  expect(called(run.fork())).toEqual(['a']);
+});
+
+test('a retry asks before it repeats the `at_most_once` call of a sibling that was cut short', () => {
+  const run = runOf({
+    all: each(['a', 'b'], { pay: http('${{ item }}', { at_most_once: true }) }, { concurrency: 2 }),
+  });
+  run.failWith(400);
+  run.operate('retry');
+  expect(called(run)).toEqual(['a', 'b', 'a']);
+  expect(run.request).toMatchObject({ scope: 'all/1', show: { error: { code: 'OUTCOME_UNKNOWN' }, mayHaveRun: true } });
+  run.reply({ choice: 'retry' });
+  expect(keys(run)[3]).toBe(keys(run)[1]);
+});
+
+test('deadlines that passed in a pause take effect in their order', () => {
+  const nap = (time) => ({ type: 'wait', for: time });
+  const run = runOf({ race: parallel({ late: { x: nap('2h') }, soon: { y: nap('1h') } }, { join: 'any' }) });
+  run.operate('pause');
+  run.advance(3 * 3_600_000);
+  run.operate('resume');
+  expect(run.state.output).toEqual({ soon: null });
+});
+
+test('an action is not called if the run lacks the permissions of its undo', () => {
+  const files = {
+    'actions/revoke.yaml': `permissions: [operate]\nuses: http\nwith: { url: "https://shop.example/revoke" }`,
+  };
+  const nodes = { grant: http('grant', { undo: { uses: 'revoke', always: true } }) };
+  const run = runOf(nodes, { files, by: 'sam' });
+  expect([run.state.error?.code, called(run)]).toEqual(['PERMISSION_DENIED', []]);
+  expect(called(runOf(nodes, { files, by: 'ben' }))).toEqual(['grant']);
+});
+
+test('a supplied output gets its defaults rendered', () => {
+  const run = asking({ output: { id: { type: 'string', default: '${{ run.started_by }}' } } });
+  run.failWith(400);
+  run.reply({ choice: 'supply', output: {} });
+  expect(run.state.output).toEqual({ id: 'dev' });
+});
+
+test.each([
+  [undefined, ['a']],
+  [303, ['a', 'un-a']],
+])('a call that the guard refused after the status %s makes %j', (status, calls) => {
+  const run = runOf({ a: http('a', { undo: request('un-a') }) });
+  run.failWith(status, { failure: { code: 'HOST_NOT_ALLOWED', message: 'refused', hints: [], status } });
+  expect(called(run)).toEqual(calls);
 });

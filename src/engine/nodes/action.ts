@@ -10,7 +10,7 @@ import { beginAttempt, isUncertain, land, outcomeUnknown, repeatLost, scheduleRe
 import { inherited } from '../fork.ts';
 import { errorsOf, missingFields, renderField, withDefaults } from '../form.ts';
 import { frameWith } from '../frames.ts';
-import { invoke } from '../invocation.ts';
+import { invoke, requirePermissions } from '../invocation.ts';
 import { askHowToRecover, recover } from '../recovery.ts';
 import { CELLS } from '../state.ts';
 import type { Step } from '../turn.ts';
@@ -30,10 +30,15 @@ export const action: Behaviour<'action'> = {
       if (node.skipIf !== undefined && holds(node.skipIf, step)) return { outcome: 'skipped' };
       const unapproved = missingApproval(node, step);
       if (unapproved) return { outcome: 'failed', failure: unapproved, final: true };
+      if (node.atMostOnce && visit.again?.unasked) {
+        return askHowToRecover(node, step, outcomeUnknown('A failure elsewhere in the run cut this call short.'));
+      }
       if (node.requires !== undefined && !visit.again?.force && !holds(node.requires, step)) {
         return failed(unmet('PRECONDITION_FAILED', 'requires', node.requires));
       }
 
+      // Otherwise the run would do what it then may not undo.
+      if (node.undo) requirePermissions(node.undo, step);
       const unsure = visit.again?.call === undefined ? undefined : turn.get(CELLS.call(visit.again.call));
       const invoked = unsure ? { call: unsure } : invoke(node, step, `${turn.head.id}-${visit.id}`);
       if ('output' in invoked) return finish(node, step, invoked.output);
@@ -52,7 +57,13 @@ export const action: Behaviour<'action'> = {
   answer: (node, step, values, by) =>
     recover(step, values, by, (output) => ({
       outcome: 'done',
-      output: node.output && isObject(output) ? withDefaults(node.output, output) : output,
+      output:
+        node.output && isObject(output)
+          ? withDefaults(
+              node.output.map((field) => renderField(field, step)),
+              output,
+            )
+          : output,
     })),
 
   route: ({ next }, { outcome }) => (outcome === 'skipped' ? (next.skipped ?? next.done) : undefined),
@@ -113,7 +124,10 @@ function finish(node: Action, step: Step, result: Json): Ending {
 
 function missingApproval({ approvedBy }: Action, { turn, place }: Step): Failure | undefined {
   const approved = (id: string): boolean => {
-    const output = turn.get(CELLS.output(frameWith(place, id)?.scope ?? [], id));
+    const scope = frameWith(place, id)?.scope ?? [];
+    // An exhausted approval was not asked, and its output is still that of an earlier round.
+    if (turn.get(CELLS.node(scope, id))?.error?.code === 'MAX_VISITS') return false;
+    const output = turn.get(CELLS.output(scope, id));
     return isObject(output) && output.choice === 'approve';
   };
   if (approvedBy === undefined || approvedBy.some(approved)) return undefined;

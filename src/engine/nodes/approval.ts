@@ -14,7 +14,7 @@ import { sortValues } from '../form.ts';
 import { describeQuorum, seatsOf, shortfall } from '../quorum.ts';
 import type { Taken } from '../reply.ts';
 import { draftRequest, openRequest, renderShow } from '../requests.ts';
-import type { Request, Signature } from '../state.ts';
+import { CELLS, type Request, type Signature } from '../state.ts';
 import type { Step } from '../turn.ts';
 import type { Behaviour, Ending } from './behaviour.ts';
 import { choiceFields } from './choice-fields.ts';
@@ -55,10 +55,14 @@ function excludedBy(exclude: string | readonly string[], step: Step): string[] {
   return [...people, ...individuals];
 }
 
-/** An approval passes to a fork only if nothing changed, it would show the same, and none of its signers is barred there. */
-function stillHolds({ output }: Ending, { approval, audience }: Request, { turn }: Step): boolean {
-  if (turn.head.fork?.changed || !isObject(output) || output.digest !== approval?.digest) return false;
-  return !(output.by as string[]).some((name) => audience.barred?.includes(name));
+/** An approval passes to a fork only if nothing changed, it would show the same, and its signers could all sign there. */
+function stillHolds({ output }: Ending, { approval, audience, escalation }: Request, { turn }: Step): boolean {
+  if (turn.head.fork?.changed || turn.get(CELLS.diverged)) return false;
+  if (!isObject(output) || output.digest !== approval?.digest) return false;
+  return (output.by as string[]).every((name) => {
+    const signer = turn.world.principals.get(name);
+    return signer !== undefined && refusal({ ...audience, added: escalation?.to }, signer) === undefined;
+  });
 }
 
 /** A run must not wait for signatures that no set of people could give. */
