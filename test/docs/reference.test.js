@@ -1,6 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { concurrencyFile } from '../../src/format/concurrency.ts';
 import { eventDocument, RUN_STATUSES, requestDocument, runDocument, strategy } from '../../src/format/documents.ts';
 import { formatDuration } from '../../src/format/duration.ts';
 import { FORMATS, schemaKeywords } from '../../src/format/json-schema.ts';
@@ -9,6 +10,7 @@ import { nodeFile } from '../../src/format/nodes/index.ts';
 import { pipelineFile } from '../../src/format/pipeline.ts';
 import { PROBLEM_STATUS } from '../../src/format/problems.ts';
 import { NOTIFY_EVENTS, PERMISSIONS, settingsFile } from '../../src/format/settings.ts';
+import { EVENT_OUTCOMES, triggerEventDetail } from '../../src/format/trigger-events.ts';
 import { triggerFile } from '../../src/format/triggers.ts';
 import { ROOT } from '../support/project.js';
 import { codeSpans, firstColumn, prose, read, rows, section } from './pages.js';
@@ -29,6 +31,8 @@ test.each([
   ['spec/protocol.md', 'Request', keysOf(requestDocument)],
   ['spec/runs.md', 'Statuses', RUN_STATUSES],
   ['spec/questions.md', 'Strategies and guidance', strategy.options],
+  ['spec/triggers.md', 'The event inbox', keysOf(triggerEventDetail)],
+  ['spec/triggers.md', 'Outcomes', ['outcome', ...EVENT_OUTCOMES]],
   ['docs/notifications.md', 'Channels', [...CHANNEL_KEYS]],
   ['docs/notifications.md', 'Events', NOTIFY_EVENTS],
   ['spec/format.md', 'Pipelines', absent(keysOf(pipelineFile), ['holdpoint'])],
@@ -41,10 +45,20 @@ test('the format lists exactly the JSON Schema keywords that compile', () => {
   expect(listed.toSorted()).toEqual(Object.keys(schemaKeywords).toSorted());
 });
 
-test('the format names every key of nodes, triggers and settings, every permission and every string format', () => {
-  const keys = [...nodeFile.options, ...triggerFile.options, settingsFile].flatMap(keysOf);
+test('the format names every key of nodes and settings, every permission and every string format', () => {
+  const keys = [...nodeFile.options, settingsFile].flatMap(keysOf);
   const words = codeSpans(prose('spec/format.md')).flatMap((code) => code.split(/[^\w-]+/));
   expect(absent([...keys, ...PERMISSIONS, ...FORMATS], words)).toEqual([]);
+});
+
+test('the triggers page names every key of triggers and of concurrency, and every value to choose from', () => {
+  const entries = [...triggerFile.options, concurrencyFile].flatMap((shape) => Object.entries(shape.entries));
+  const choices = entries.flatMap(([, value]) => {
+    const { type, options } = value.wrapped ?? value;
+    return type === 'picklist' ? options : [];
+  });
+  expect(choices).toContain('stripe');
+  expect(absent([...entries.map(([key]) => key), ...choices], codeSpans(prose('spec/triggers.md')))).toEqual([]);
 });
 
 test('the run semantics name every event type and error code of the engine and the actions', () => {

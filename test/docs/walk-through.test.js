@@ -52,14 +52,14 @@ test("the protocol's problem document is one that the server sends", async () =>
   expect((await api.start('hello', { name: 7 })).body).toEqual(JSON.parse(blocks('spec/protocol.md', 'json')[0]));
 });
 
-test("the protocol's signed webhook starts a run under dev", async () => {
+test("the triggers page's signed webhook starts a run under dev", async () => {
   const examples = blocks('spec/format.md', 'yaml');
   const files = {
     'workflows/holdpoint.yaml': examples.find((text) => text.startsWith('# holdpoint.yaml')),
-    'workflows/intake.yaml': examples.find((text) => text.includes('name: intake')),
+    'workflows/intake.yaml': blocks('spec/triggers.md', 'yaml')[0],
   };
   const space = workspace(files, { GITHUB_WEBHOOK_SECRET: 'a shared secret' });
   const { url } = await space.server(['dev']);
-  const { stdout } = await space.sh(blocks('spec/protocol.md', 'sh')[0].replace('http://127.0.0.1:8787', url));
+  const { stdout } = await space.sh(blocks('spec/triggers.md', 'sh')[0].replace('http://127.0.0.1:8787', url));
   expect(JSON.parse(stdout).status).toBe('started');
 });
