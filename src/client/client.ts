@@ -74,8 +74,7 @@ export class Client {
     return (await this.#exchange<{ pipelines: PipelineSummary[] }>(['pipelines'])).pipelines;
   }
 
-  start(pipeline: string, input: JsonObject = {}, { wait, ...sending }: SendOptions = {}): Promise<RunDocument> {
-    return this.#exchange(['pipelines', pipeline, 'runs'], { query: { wait }, body: { input }, ...sending });
+  start(pipeline: string, input: JsonObject = {}, { wait, subject, ...sending }: SendOptions & { subject?: { url: string; title?: string } } = {}): Promise<RunDocument> { return this.#exchange(['pipelines', pipeline, 'runs'], { query: { wait }, body: { input, subject }, ...sending });
   }
 
   get(runId: string, { signal, ...query }: WatchOptions = {}): Promise<RunDocument> {
@@ -83,7 +82,7 @@ export class Client {
   }
 
   runs(
-    query: PageOptions & { pipeline?: string; status?: RunStatus } = {},
+    query: PageOptions & { pipeline?: string; status?: RunStatus; subject?: string } = {},
   ): Promise<{ runs: RunDocument[]; cursor: string | null }> {
     return this.#exchange(['runs'], { query });
   }

@@ -106,7 +106,7 @@ export function takeForkAnswer(step: Step): Ending | undefined {
   turn.set(cell, undefined);
   const { problem: refused, settle } = receive(turn, { type: 'reply', visit: visit.id, caller, values });
   if (refused) {
-    turn.refusedAnswer = refused;
+    turn.refusedAnswer = refused.errors ? { ...refused, hints: ['Fork again with the answer corrected.'] } : refused;
     turn.log({ type: 'fork.refused', ...where(visit), error: { code: refused.code, message: refused.detail } });
   }
   return settle?.(step);

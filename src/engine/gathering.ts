@@ -17,8 +17,8 @@ export function gather(before: Request, { values = {}, cancel, caller: { name: b
   if (cancel) return { request: before, settle: () => ({ outcome: 'cancelled', by }) };
   const { valid: fitting, errors } = sortValues(before.fields, values, step.budget);
   // A choice is made by whoever sends it, so it is not left for the next reply to complete.
-  const valid =
-    (before.inputType === 'decision' || before.inputType === 'recovery') && errors.length > 0 ? {} : fitting;
+  const isChoice = before.inputType === 'decision' || before.inputType === 'recovery';
+  const valid = isChoice && errors.length > 0 ? {} : fitting;
   const collected = { ...before.collected, ...valid };
   const given = before.inputType === 'input' ? step.turn.get(CELLS.input(step.visit.scope)) : {};
   const tooLarge = refuseIfTooLarge({ ...given, ...withDefaults(before.fields, collected) }, 'The answers together');
@@ -40,7 +40,7 @@ export function gather(before: Request, { values = {}, cancel, caller: { name: b
   if (errors.length > 0) {
     return {
       ...(changed && taken),
-      problem: invalidInput(errors, 'Valid fields were kept. Send the others again, corrected.'),
+      problem: invalidInput(errors, isChoice ? 'Nothing was kept. Send your choice again, with its values corrected.' : 'Valid fields were kept. Send the others again, corrected.'),
     };
   }
 

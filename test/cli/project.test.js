@@ -20,7 +20,7 @@ test('init makes a project that checks and builds where its wrangler.toml looks'
   const { result } = (await json(['build', '--dir', 'my flows'])).last;
   expect(result.pipelines).toEqual(checked.last.result.pipelines);
   expect(read('wrangler.toml')).toContain(`main = "${result.main}"`);
-  expect(readdirSync(join(cwd, '.holdpoint/build')).sort()).toEqual(['graphs', 'index.js', 'runtime.js']);
+  expect(readdirSync(join(cwd, '.holdpoint/build')).sort()).toEqual(['actions.js', 'graphs', 'index.js', 'runtime.js']);
   expect(JSON.parse(read('.holdpoint/build/graphs/hello.json')).version).toBe(result.pipelines[0].version);
 });
 

@@ -37,9 +37,8 @@ test('on both revisions, a client that shows forms is asked in forms, through --
 });
 
 test("the page's settings and calls work through a running dev, where --as says who calls", async () => {
-  const starter = Object.entries(readFolder('workflows')).map(([name, text]) => [`workflows/${name}`, text]);
   const folder = workspace({
-    ...Object.fromEntries(starter),
+    'workflows/hello.yaml': readFolder('workflows')['hello.yaml'],
     'workflows/holdpoint.yaml': `${readFolder('test/fixtures/examples')['holdpoint.yaml']}`,
   });
   const dev = await folder.server(['dev']);

@@ -54,13 +54,13 @@ test('the packed package serves MCP over stdio', async () => {
   expect((await mcp.tools()).map(({ name }) => name)).toContain('start_hello');
 });
 
-test("the library exports two values, and the page's examples run on it", async () => {
+test("the library exports three values, and the page's examples run on it", async () => {
   const { url } = await deploy({ 'hello.yaml': readFolder('workflows')['hello.yaml'] });
   const names = "console.log(Object.keys(await import('holdpoint')).join());";
   writeFiles(cwd, { 'example.mjs': [...blocks('docs/client.md', 'js'), names].join('\n') });
   const { stdout, stderr } = await sh(`HOLDPOINT_URL=${url} HOLDPOINT_TOKEN=root node example.mjs`);
   expect(stderr).toBe('');
-  expect(stdout).toMatch(/Hi, Ada!.*INVALID_INPUT.*run\.started.*run\.completed\nHoldpoint,HoldpointError\n$/s);
+  expect(stdout).toMatch(/Hi, Ada!.*INVALID_INPUT.*run\.started.*run\.completed\nHoldpoint,HoldpointError,defineAction\n$/s);
 });
 
 test('a strict TypeScript consumer typechecks with no other package, and its mistakes do not', async () => {

@@ -91,3 +91,74 @@ test('T6: a trigger that is changed or removed never fires as it was', async () 
   await wakeAt(worker, '2030-01-01T03:00:00Z');
   expect(await ticks(worker)).toEqual(['2030-01-01T00:30:00.000Z']);
 });
+
+const ASKS = '{ ask: { type: approval } }';
+const hours = (...list) => list.map((hour) => `2030-01-01T0${hour}:00:00.000Z`);
+const runsOf = async ({ api }) => (await api.get('/v1/runs')).body.runs.reverse();
+const statuses = async (worker) => (await runsOf(worker)).map(({ status }) => status);
+const recorded = async ({ api }, outcome) =>
+  (await api.get(`/v1/trigger-events?outcome=${outcome}`)).body.events.map(({ scheduledAt }) => scheduledAt).sort();
+
+test.each([
+  ['none', hours(1), hours(2, 3, 4, 5, 6)],
+  ['latest', hours(1, 6), hours(2, 3, 4, 5)],
+  ['all', hours(1, 2, 3, 4, 5, 6), []],
+])('T3: a tick 2 s late runs, and a gap of five follows `catch_up: %s`', async (policy, ran, skipped) => {
+  const worker = await deployAt('2030-01-01T00:10:00Z', cron(`schedule: "0 * * * *", catch_up: ${policy}`));
+  await wakeAt(worker, '2030-01-01T01:00:02Z', '2030-01-01T06:30:00Z');
+  expect((await ticks(worker)).sort()).toEqual(ran);
+  expect([await recorded(worker, 'started'), await recorded(worker, 'skipped')]).toEqual([ran, skipped]);
+});
+
+test('T5: a last run that is queued, running, paused or asking is an overlap', async () => {
+  let answer;
+  const outside = await service(() => new Promise((resolve) => (answer = resolve)));
+  const nodes = `{
+    gate: { type: decision, choices: { ask: { when: "!has(input.at)", next: ask }, call: { next: go } } },
+    go: { type: action, uses: http, timeout: 10m, with: { url: "${outside.url}" }, next: ask },
+    ask: { type: approval } }`;
+  const files = { 'job.yaml': `${cron('schedule: "* * * * *"', nodes)['job.yaml']}  concurrency: { limit: 1 }` };
+  const worker = await deployAt('2030-01-01T00:00:10Z', files);
+  const { api } = worker;
+  const ahead = (await api.start('job')).body;
+  await wakeAt(worker, '2030-01-01T00:01:01Z', '2030-01-01T00:02:01Z');
+  const [, run] = await runsOf(worker);
+  expect(run.status).toBe('queued');
+
+  await api.reply(ahead, { choice: 'approve' });
+  await eventually(() => answer);
+  await wakeAt(worker, '2030-01-01T00:03:01Z');
+  answer({ body: {} });
+  await eventually(async () => (await api.run(run)).status === 'needs_input');
+  await wakeAt(worker, '2030-01-01T00:04:01Z');
+  expect((await api.post(`/v1/runs/${run.id}/pause`)).body.paused).toBe(true);
+  await wakeAt(worker, '2030-01-01T00:05:01Z');
+  expect(await runsOf(worker)).toHaveLength(2);
+  expect(await recorded(worker, 'skipped')).toEqual([2, 3, 4, 5].map((minute) => `2030-01-01T00:0${minute}:00.000Z`));
+});
+
+test.each([
+  ['allow', ['needs_input', 'needs_input']],
+  ['queue', ['needs_input', 'queued']],
+  ['cancel', ['cancelled', 'needs_input']],
+])('`overlap: %s` gives %j', async (policy, expected) => {
+  const worker = await deployAt('2030-01-01T00:10:00Z', cron(`schedule: "0 * * * *", overlap: ${policy}`, ASKS));
+  await wakeAt(worker, '2030-01-01T01:00:01Z', '2030-01-01T02:00:01Z');
+  await expect.poll(() => statuses(worker)).toEqual(expected);
+});
+
+test('the catalog has the next times, and a backfill runs each past tick once', async () => {
+  const files = { ...cron('schedule: "0 * * * *", overlap: allow'), 'holdpoint.yaml': 'roles: { staff: [read, start] }\nprincipals: { sam: { roles: [staff] } }' };
+  const worker = await deployAt('2030-01-01T03:10:00Z', files, { partitions: 4 });
+  const [{ schedules }] = (await worker.api.get('/v1/pipelines')).body.pipelines;
+  expect(schedules.tick.next.slice(0, 2)).toEqual(hours(4, 5));
+
+  const backfill = (from, to, api = worker.api) => api.post('/v1/pipelines/job/triggers/tick/backfill', { from, to });
+  const outcomes = async (...range) => (await backfill(...range)).body.events.map(({ outcome }) => outcome);
+  expect(await outcomes(...hours(1, 2))).toEqual(['started', 'started']);
+  expect(await outcomes(...hours(2, 3))).toEqual(['duplicate', 'started']);
+  expect((await backfill(...hours(3, 4))).body.code).toBe('INVALID_REQUEST');
+  expect((await backfill('2029-01-01T00:00:00Z', ...hours(1))).body.code).toBe('TOO_LARGE');
+  expect((await backfill(...hours(0, 1), worker.as('sam'))).status).toBe(403);
+  expect((await ticks(worker)).sort()).toEqual(hours(1, 2, 3));
+});

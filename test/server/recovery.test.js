@@ -105,3 +105,10 @@ test('P9: a call in flight is made once while its sibling is answered, and only 
     'run.resumed',
   ]);
 });
+
+test('a start follows a short wait to its end, and returns at once from a long one', async () => {
+  const pause = (time) => `nodes: { rest: { type: wait, for: ${time} } }`;
+  const { api } = await deploy({ 'short.yaml': pause('1s'), 'long.yaml': pause('1h') });
+  expect((await api.start('short')).body.status).toBe('completed');
+  expect((await api.start('long', {}, '?wait=60')).body.status).toBe('waiting');
+});

@@ -6,19 +6,20 @@ import { offeredRun } from '../offers.ts';
 import { type CliCommand, commandLine, type Target, wholeNumber, withTarget } from '../options.ts';
 import { table } from '../output/text.ts';
 
-export const runs: CliCommand<Target & { pipeline?: string; status?: RunStatus; limit: number; cursor?: string }> = {
+export const runs: CliCommand<Target & { pipeline?: string; status?: RunStatus; subject?: string; limit: number; cursor?: string }> = {
   define: (program) =>
     withTarget(program.command('runs').description('List runs, newest first.'))
       .option('--pipeline <name>', 'only runs of this pipeline')
       .addOption(new Option('--status <status>', 'only runs with this status').choices(RUN_STATUSES))
+      .option('--subject <url>', 'only runs about this issue or pull request')
       .option('--limit <count>', 'how many to list', wholeNumber(1, LIMITS.pageItems), 20)
       .option('--cursor <cursor>', 'go on from an earlier list'),
 
   async run(_args, options, output) {
-    const { pipeline, status, limit, cursor } = options;
-    const page = await connected(options, output, (client) => client.runs({ pipeline, status, limit, cursor }));
+    const { pipeline, status, subject, limit, cursor } = options;
+    const page = await connected(options, output, (client) => client.runs({ pipeline, status, subject, limit, cursor }));
     const rows = page.runs.map((run) => [run.id, run.pipeline, run.status, run.createdAt, run.startedBy]);
-    const flags = Object.entries({ pipeline, status, limit, cursor: page.cursor }).flatMap(([name, value]) =>
+    const flags = Object.entries({ pipeline, status, subject, limit, cursor: page.cursor }).flatMap(([name, value]) =>
       value ? [`--${name}`, String(value)] : [],
     );
     return {

@@ -62,7 +62,7 @@ function showRun({ run, nextSteps, wayOn }: Reached): number {
     const when =
       run.status === 'queued'
         ? 'starts when the runs ahead of it have ended'
-        : 'goes on whenever a server has its state open';
+        : 'goes on by itself while a server is up';
     const byItself = run.status === 'needs_input' ? '' : ` It ${when}; see: ${nextSteps[0]}`;
     const onward = run.paused ? ` Go on with: ${wayOn[0]}` : byItself;
     write(stdout, closingLine(run) + onward, 'yellow');
