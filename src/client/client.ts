@@ -74,7 +74,12 @@ export class Client {
     return (await this.#exchange<{ pipelines: PipelineSummary[] }>(['pipelines'])).pipelines;
   }
 
-  start(pipeline: string, input: JsonObject = {}, { wait, subject, ...sending }: SendOptions & { subject?: { url: string; title?: string } } = {}): Promise<RunDocument> { return this.#exchange(['pipelines', pipeline, 'runs'], { query: { wait }, body: { input, subject }, ...sending });
+  start(
+    pipeline: string,
+    input: JsonObject = {},
+    { wait, subject, ...sending }: SendOptions & { subject?: { url: string; title?: string } } = {},
+  ): Promise<RunDocument> {
+    return this.#exchange(['pipelines', pipeline, 'runs'], { query: { wait }, body: { input, subject }, ...sending });
   }
 
   get(runId: string, { signal, ...query }: WatchOptions = {}): Promise<RunDocument> {

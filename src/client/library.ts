@@ -27,6 +27,11 @@ interface Waiting extends Abortable {
   readonly wait?: number | undefined;
 }
 
+interface About {
+  /** The issue or pull request that the run is about. */
+  readonly subject?: { readonly url: string; readonly title?: string };
+}
+
 interface Repeatable {
   /** Makes a repeat of the call have no further effect. */
   readonly idempotencyKey?: string | undefined;
@@ -70,7 +75,7 @@ export class Holdpoint {
   }
 
   /** Starts a run, and gives it once it asks or ends, or after `wait` seconds (10 by default). */
-  start(pipeline: string, input: JsonObject = {}, options: Waiting & Repeatable = {}): Promise<RunDocument> {
+  start(pipeline: string, input: JsonObject = {}, options: Waiting & Repeatable & About = {}): Promise<RunDocument> {
     return this.#client.start(pipeline, input, options);
   }
 

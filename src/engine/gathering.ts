@@ -40,7 +40,12 @@ export function gather(before: Request, { values = {}, cancel, caller: { name: b
   if (errors.length > 0) {
     return {
       ...(changed && taken),
-      problem: invalidInput(errors, isChoice ? 'Nothing was kept. Send your choice again, with its values corrected.' : 'Valid fields were kept. Send the others again, corrected.'),
+      problem: invalidInput(
+        errors,
+        isChoice
+          ? 'Nothing was kept. Send your choice again, with its values corrected.'
+          : 'Valid fields were kept. Send the others again, corrected.',
+      ),
     };
   }
 

@@ -181,6 +181,7 @@ export function isBusy({ active, paused, queued }: Head, deadline: number): bool
   const moves = !paused && !queued;
   return active.some(
     ({ phase, wakeAt = 0 }) =>
-      phase === 'call' || (moves && (phase === 'ready' || ((phase === 'backoff' || phase === 'wait') && wakeAt < deadline))),
+      phase === 'call' ||
+      (moves && (phase === 'ready' || ((phase === 'backoff' || phase === 'wait') && wakeAt < deadline))),
   );
 }

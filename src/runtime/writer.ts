@@ -139,8 +139,9 @@ export class Writer implements Batch {
     if (hadEnded && !ended) takePlaces(this.sql, run);
     if (ended && !hadEnded) {
       this.#store(run, { type: 'timer', visit: ADMISSION });
-      for (const next of leavePlaces(this.sql, run))
+      for (const next of leavePlaces(this.sql, run)) {
         this.#store(next, { type: 'timer', visit: ADMISSION, at: this.now });
+      }
     }
     return refused;
   }
@@ -178,8 +179,9 @@ export class Writer implements Batch {
 
   #makeRoom(run: StoredRun, unmet: readonly Claim[]): void {
     for (const { lane, rule } of unmet.filter(({ overflow }) => overflow === 'cancel')) {
-      for (const other of displacedFrom(this.sql, lane))
+      for (const other of displacedFrom(this.sql, lane)) {
         this.apply(other, { type: 'cancel', by: `${rule}:${run.head.id}` });
+      }
     }
     if (!isWaiting(this.sql, run)) this.apply(run, { type: 'wake', visit: ADMISSION });
   }

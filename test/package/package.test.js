@@ -60,7 +60,9 @@ test("the library exports three values, and the page's examples run on it", asyn
   writeFiles(cwd, { 'example.mjs': [...blocks('docs/client.md', 'js'), names].join('\n') });
   const { stdout, stderr } = await sh(`HOLDPOINT_URL=${url} HOLDPOINT_TOKEN=root node example.mjs`);
   expect(stderr).toBe('');
-  expect(stdout).toMatch(/Hi, Ada!.*INVALID_INPUT.*run\.started.*run\.completed\nHoldpoint,HoldpointError,defineAction\n$/s);
+  expect(stdout).toMatch(
+    /Hi, Ada!.*INVALID_INPUT.*run\.started.*run\.completed\nHoldpoint,HoldpointError,defineAction\n$/s,
+  );
 });
 
 test('a strict TypeScript consumer typechecks with no other package, and its mistakes do not', async () => {

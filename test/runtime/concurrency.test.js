@@ -39,8 +39,8 @@ test('`cancel` ends the older run, and the newer one starts only once that is un
   let finishUndo;
   const outside = await service(({ url }) => (url === '/undo' ? new Promise((resolve) => (finishUndo = resolve)) : {}));
   const nodes = `{
-    go: { type: action, uses: http, with: { url: "${outside.url}/do" }, undo: { uses: http, with: { url: "${outside.url}/undo" } }, next: ask },
-    ask: { type: approval } }`;
+      go: { type: action, uses: http, with: { url: "${outside.url}/do" }, undo: { uses: http, with: { url: "${outside.url}/undo" } }, next: ask },
+      ask: { type: approval } }`;
   const worker = await deploy(limited('overflow: cancel', nodes));
   const older = (await worker.api.start('job', { shop: 'a' })).body;
   const newer = await start(worker, 'a');

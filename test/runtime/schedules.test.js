@@ -114,9 +114,9 @@ test('T5: a last run that is queued, running, paused or asking is an overlap', a
   let answer;
   const outside = await service(() => new Promise((resolve) => (answer = resolve)));
   const nodes = `{
-    gate: { type: decision, choices: { ask: { when: "!has(input.at)", next: ask }, call: { next: go } } },
-    go: { type: action, uses: http, timeout: 10m, with: { url: "${outside.url}" }, next: ask },
-    ask: { type: approval } }`;
+      gate: { type: decision, choices: { ask: { when: "!has(input.at)", next: ask }, call: { next: go } } },
+      go: { type: action, uses: http, timeout: 10m, with: { url: "${outside.url}" }, next: ask },
+      ask: { type: approval } }`;
   const files = { 'job.yaml': `${cron('schedule: "* * * * *"', nodes)['job.yaml']}  concurrency: { limit: 1 }` };
   const worker = await deployAt('2030-01-01T00:00:10Z', files);
   const { api } = worker;
@@ -148,7 +148,10 @@ test.each([
 });
 
 test('the catalog has the next times, and a backfill runs each past tick once', async () => {
-  const files = { ...cron('schedule: "0 * * * *", overlap: allow'), 'holdpoint.yaml': 'roles: { staff: [read, start] }\nprincipals: { sam: { roles: [staff] } }' };
+  const files = {
+    ...cron('schedule: "0 * * * *", overlap: allow'),
+    'holdpoint.yaml': 'roles: { staff: [read, start] }\nprincipals: { sam: { roles: [staff] } }',
+  };
   const worker = await deployAt('2030-01-01T03:10:00Z', files, { partitions: 4 });
   const [{ schedules }] = (await worker.api.get('/v1/pipelines')).body.pipelines;
   expect(schedules.tick.next.slice(0, 2)).toEqual(hours(4, 5));

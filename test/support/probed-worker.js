@@ -50,11 +50,11 @@ export default {
     const objectNamed = (object = 'partition-0') => env.PARTITIONS.get(env.PARTITIONS.idFromName(object));
     if (name === 'setClock') [clockOffset] = args;
     else if (name === 'cronTrigger') await worker.handler.scheduled({}, env, ctx);
-    else if (name === 'evict')
+    else if (name === 'evict') {
       await objectNamed(...args)
         .evict()
         .catch(() => undefined);
-    else return Response.json((await objectNamed()[name](...args)) ?? null);
+    } else return Response.json((await objectNamed()[name](...args)) ?? null);
     return Response.json(null);
   },
 };

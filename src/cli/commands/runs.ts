@@ -6,7 +6,9 @@ import { offeredRun } from '../offers.ts';
 import { type CliCommand, commandLine, type Target, wholeNumber, withTarget } from '../options.ts';
 import { table } from '../output/text.ts';
 
-export const runs: CliCommand<Target & { pipeline?: string; status?: RunStatus; subject?: string; limit: number; cursor?: string }> = {
+export const runs: CliCommand<
+  Target & { pipeline?: string; status?: RunStatus; subject?: string; limit: number; cursor?: string }
+> = {
   define: (program) =>
     withTarget(program.command('runs').description('List runs, newest first.'))
       .option('--pipeline <name>', 'only runs of this pipeline')
@@ -17,7 +19,9 @@ export const runs: CliCommand<Target & { pipeline?: string; status?: RunStatus; 
 
   async run(_args, options, output) {
     const { pipeline, status, subject, limit, cursor } = options;
-    const page = await connected(options, output, (client) => client.runs({ pipeline, status, subject, limit, cursor }));
+    const page = await connected(options, output, (client) =>
+      client.runs({ pipeline, status, subject, limit, cursor }),
+    );
     const rows = page.runs.map((run) => [run.id, run.pipeline, run.status, run.createdAt, run.startedBy]);
     const flags = Object.entries({ pipeline, status, subject, limit, cursor: page.cursor }).flatMap(([name, value]) =>
       value ? [`--${name}`, String(value)] : [],
