@@ -7,6 +7,7 @@ import { err, ok, type Result } from '../format/result.ts';
 import { clip, sentence, suggest } from '../format/wording.ts';
 import { slotOf } from './callbacks.ts';
 import { where } from './frames.ts';
+import { itemsMark } from './items.ts';
 import type { Ending } from './nodes/behaviour.ts';
 import { receive } from './reply.ts';
 import { CELLS, type Inheritance } from './state.ts';
@@ -65,6 +66,7 @@ export function heritageOf(
       output,
       by,
       feedback,
+      itemsMark: event.itemsMark,
       failure: error && { ...(error as object), hints: [] },
     } as Inheritance & { failure?: Failure };
     [chars, last, lastNode] = [chars + JSON.stringify(ending).length, slot, event.node ?? ''];
@@ -86,7 +88,7 @@ export function heritageOf(
 export function inherited({ turn, visit }: Step): Ending | undefined {
   if (turn.head.fork === undefined || visit.node === null || visit.again !== undefined) return undefined;
   const ending = turn.get(CELLS.inheritance(slotOf(turn, visit.scope, visit.node)));
-  return ending && { ...ending, inherited: true };
+  return ending && ending.itemsMark === itemsMark(turn, visit.scope) ? { ...ending, inherited: true } : undefined;
 }
 
 /** After a result or an answer of its own, a fork's data is no longer what the original's approvers saw. */

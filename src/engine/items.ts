@@ -1,4 +1,6 @@
+import { fingerprint } from '../format/hash.ts';
 import type { Json } from '../format/json.ts';
+import { keyOf } from './frames.ts';
 import { CELLS, type ScopePath } from './state.ts';
 import type { Turn } from './turn.ts';
 
@@ -23,4 +25,13 @@ export function readItem(turn: Turn, scope: ScopePath, index: number): Json {
   const list = listOf(scope);
   const size = turn.get(CELLS.chunkSize(list)) as number;
   return turn.get(CELLS.chunk(list, Math.floor(index / size)))?.[index % size] ?? null;
+}
+
+/** Tells apart the items that a scope is inside of, since a fork may have others in the same positions. */
+export function itemsMark(turn: Turn, scope: ScopePath): string | undefined {
+  const items = scope
+    .map((_, depth) => scope.slice(0, depth + 1))
+    .filter((path) => /^\d+$/.test(keyOf(path)))
+    .map((path) => readItem(turn, path, Number(keyOf(path))));
+  return items.length === 0 ? undefined : fingerprint(items);
 }

@@ -4,6 +4,7 @@ import type { GraphNode } from '../format/nodes/index.ts';
 import { clip } from '../format/wording.ts';
 import { slotOf } from './callbacks.ts';
 import { where } from './frames.ts';
+import { itemsMark } from './items.ts';
 import type { Ending } from './nodes/behaviour.ts';
 import { CELLS } from './state.ts';
 import type { Step } from './turn.ts';
@@ -37,6 +38,7 @@ export function record({ turn, visit }: Step, node: GraphNode, ending: Ending): 
     error,
     ...(external && {
       slot: slotOf(turn, scope, id),
+      itemsMark: itemsMark(turn, scope),
       feedback: feedback ? clip(feedback, LIMITS.commentChars) : undefined,
       inherited,
     }),

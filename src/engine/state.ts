@@ -117,6 +117,7 @@ export interface Undo {
 
 /** How a visit ended in the run that this one is a fork of. */
 export interface Inheritance {
+  readonly itemsMark?: string;
   readonly outcome: string;
   readonly output?: Json;
   readonly by?: string;

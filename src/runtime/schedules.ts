@@ -1,4 +1,4 @@
-import { latestTick, nextTick, ticksAfter } from '../format/cron.ts';
+import { latestTick, ticksAfter } from '../format/cron.ts';
 import type { Graph } from '../format/graph.ts';
 import { homeBucket } from '../format/ids.ts';
 import type { CronTrigger } from '../format/triggers.ts';
@@ -57,7 +57,7 @@ export class Schedules {
       if (stored.get(name) === spec) continue;
       const upsert =
         'INSERT INTO schedules VALUES (?, ?, ?) ON CONFLICT (name) DO UPDATE SET spec = excluded.spec, next_at = excluded.next_at';
-      this.#sql.run(upsert, name, spec, nextTick(trigger, now) ?? null);
+      this.#sql.run(upsert, name, spec, ticksAfter(trigger, now, 1)[0] ?? null);
     }
   }
 

@@ -20,6 +20,7 @@ export async function backfill(
   { pipeline, trigger, from, to }: Backfill,
 ): Promise<TriggerEvent[]> {
   gate.require('operate');
+  gate.require('start');
   const schedule = own(own(deployment.pipelines, pipeline)?.triggers, trigger);
   if (schedule?.type !== 'cron') {
     return refuse(

@@ -160,6 +160,15 @@ test('a fork can give another answer, if whoever forks may', () => {
   expect(run.fork('ok', { values: APPROVE, by: 'sam' }).refused.code).toBe('FORBIDDEN');
 });
 
+test("a fork never gives one item another's result", () => {
+  const nodes = { all: each('input.shops', { get: http('${{ item }}') }, { next: 'last' }), last: http('last') };
+  const run = runOf(nodes, { input: { shops: ['a', 'b'] } });
+  run.succeed('of a');
+  run.succeed('of b');
+  expect(called(run.fork('last'))).toEqual(['last']);
+  expect(called(run.fork('last', { input: { shops: ['a', 'x'] } }))).toEqual(['x']);
+});
+
 test('a fork does again what was undone', () => {
   const run = runOf({ a: http('a', { undo: request('un-a'), next: 'b' }), b: http('b') });
   run.succeed({});
