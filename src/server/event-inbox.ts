@@ -100,6 +100,10 @@ export class EventInbox {
         'The body of this delivery was not stored in full.',
         'Have the sender deliver it again.',
       );
+    if (raw.settled) {
+      const { outcome, runId, reason } = stored.event;
+      return { fate: { outcome, runId, reason } };
+    }
     const body = parseBody(raw);
     return body.ok
       ? this.fire(graph, firing, { body: body.value, headers: raw.headers, query: raw.query })

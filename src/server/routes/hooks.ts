@@ -79,7 +79,9 @@ async function accept(call: Call, gate: Gate, { graph, name, scheme, delivery }:
     text: cleaned ? JSON.stringify(cleaned) : text,
     headers,
     query: withoutCredentials(Object.entries(query)),
+    settled: greeting !== undefined || !body.ok || undefined,
   });
+  if (!body.ok && problem) throw new Refusal(problem);
   if (problem) {
     const kept = `The delivery is kept. To try it again, POST /v1/trigger-events/${event.id}/replay.`;
     throw new Refusal({ ...problem, hints: [...problem.hints, kept] });

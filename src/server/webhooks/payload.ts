@@ -12,7 +12,11 @@ type Texts = Record<string, string>;
 export type Payload = { readonly body: Json; readonly headers: Texts; readonly query: Texts };
 
 /** A delivery as it is stored. */
-export type RawPayload = Omit<Payload, 'body'> & { readonly text: string };
+export type RawPayload = Omit<Payload, 'body'> & {
+  readonly text: string;
+  /** It never reached the mapping, so no change to the trigger can make a run of it. */
+  readonly settled?: true;
+};
 
 export function withoutCredentials(entries: Iterable<[string, string]>): Texts {
   return Object.fromEntries([...entries].filter(([name]) => !CREDENTIAL.test(name)));
