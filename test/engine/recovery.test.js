@@ -307,3 +307,43 @@ test.each([
   run.failWith(status, { failure: { code: 'HOST_NOT_ALLOWED', message: 'refused', hints: [], status } });
   expect(called(run)).toEqual(calls);
 });
+
+test('an undo has its own `retry`', () => {
+  const undo = { ...request('un-a'), retry: { attempts: 2 } };
+  const run = runOf({ a: http('a', { undo, next: 'b' }), b: http('b') });
+  run.succeed({});
+  run.failWith(400);
+  run.failWith(503);
+  run.advance(60_000);
+  run.failWith(503);
+  run.advance(3_600_000);
+  expect(called(run)).toEqual(['a', 'b', 'un-a', 'un-a']);
+  expect(run.state.status).toBe('failed');
+});
+
+test('any one approval of an `approved_by` list serves', () => {
+  const run = runOf({
+    lead: approval({ next: { approved: 'pay', rejected: 'board' } }),
+    board: approval({ next: 'pay' }),
+    pay: http('pay', { approved_by: ['lead', 'board'] }),
+  });
+  run.reply({ choice: 'reject' });
+  run.reply(APPROVE);
+  expect(called(run)).toEqual(['pay']);
+});
+
+test('a fork can name its visit by number', () => {
+  const run = runOf({ a: http('a', { next: 'b' }), b: http('b') });
+  run.succeed({});
+  run.succeed({});
+  expect(called(run.fork(run.journal.find(({ node }) => node === 'b').visit))).toEqual(['b']);
+});
+
+test('whoever forks counts as self, as the first starter still does', () => {
+  const fork = runOf({ ok: approval({ self_approval: false }) }, { by: 'ana' }).fork('ok', { by: 'ben' });
+  expect(['ana', 'ben', 'cy'].map((as) => fork.reply(APPROVE, { as })?.code)).toEqual([
+    'FORBIDDEN',
+    'FORBIDDEN',
+    undefined,
+  ]);
+});
