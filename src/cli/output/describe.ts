@@ -36,7 +36,7 @@ export function logLine({ seq, at, type, node, ...details }: EventDocument): str
 }
 
 export function describeRun(run: RunDocument): string {
-  const { error, output, undo, fork } = run;
+  const { error, output, undo, fork, subject } = run;
   const rows = [
     ['Run', run.id],
     ['Pipeline', `${run.pipeline} (${run.version.slice(0, 12)})`],
@@ -49,6 +49,7 @@ export function describeRun(run: RunDocument): string {
           ],
         ]
       : []),
+    ...(subject ? [['Subject', subject.title ? `${oneLine(subject.title)} (${subject.url})` : subject.url]] : []),
     ['Started', `${run.createdAt} by ${run.startedBy}`],
     ['Updated', run.updatedAt],
     ['Input', JSON.stringify(run.input)],
@@ -59,6 +60,9 @@ export function describeRun(run: RunDocument): string {
           ['Error', `${error.code}${error.node ? ` at ${placeOf(error)}` : ''}: ${error.message}`],
           ...error.hints.map((hint) => ['Hint', hint]),
         ]),
+    ...(run.status === 'queued'
+      ? [['Hint', `It starts when the runs ahead of it have ended. \`runs --pipeline ${run.pipeline}\` lists them.`]]
+      : []),
     ...(undo ? [['Undo', `${undo.done} done, ${undo.failed} failed`]] : []),
   ];
   return [table(rows), undoFailures(run).join('\n'), ...describeRequests(run)].filter(Boolean).join('\n\n');
