@@ -38,7 +38,10 @@ export function requirePermissions({ uses: name, binding }: Invocation, { turn }
   throw new Fault(
     'PERMISSION_DENIED',
     `The action ${name} needs the permission ${listNames(lacking)}, and the run acts as ${actor}, who does not have it.`,
-    'Give them a role that has it, or give the trigger a `run_as`.',
+    // A trigger holds no roles, and a retry goes on as whoever the run began as.
+    actor.startsWith('trigger:')
+      ? 'Give the trigger a `run_as` for later runs. A retry of this one fails again: fork it as someone who has the permission.'
+      : `Give ${actor} a role that has it.`,
   );
 }
 

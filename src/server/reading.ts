@@ -70,6 +70,13 @@ export function shaped<S extends v.StrictObjectSchema<v.ObjectEntries, undefined
   // The body itself goes on: a parse would drop keys such as `constructor` from the caller's data.
   if (issue === undefined && list === undefined) return body as v.InferOutput<S>;
   const key = clip((issue && v.getDotPath(issue)) ?? list ?? '', 100);
+  if (issue?.type === 'iso_timestamp') {
+    return refuse(
+      'INVALID_REQUEST',
+      `\`${key}\` must be a date and a time, with seconds and \`Z\` or an offset.`,
+      hint,
+    );
+  }
   const known = Object.keys(schema.entries);
   return refuse(
     'INVALID_REQUEST',

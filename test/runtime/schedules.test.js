@@ -161,6 +161,7 @@ test('the catalog has the next times, and a backfill runs each past tick once', 
   expect(await outcomes(...hours(1, 2))).toEqual(['started', 'started']);
   expect(await outcomes(...hours(2, 3))).toEqual(['duplicate', 'started']);
   expect((await backfill(...hours(3, 4))).body.code).toBe('INVALID_REQUEST');
+  expect((await backfill('2030-01-01', ...hours(1))).body.detail).toMatch(/^`from` must be a date and a time/);
   expect((await backfill('2029-01-01T00:00:00Z', ...hours(1))).body.code).toBe('TOO_LARGE');
   expect((await backfill(...hours(0, 1), worker.as('sam'))).status).toBe(403);
   expect((await ticks(worker)).sort()).toEqual(hours(1, 2, 3));

@@ -92,6 +92,12 @@ describe.each([
     }
     expect(await events()).toEqual(before);
   });
+
+  test('the hint blames the clock for a stale one, and the secret for a forged one', async () => {
+    const hintFor = async (options) => (await post(scheme, delivery(scheme, options))).body.hints[0];
+    expect(await hintFor({ age: tolerance + 20 })).toContain('clock');
+    expect(await hintFor({ secret: OTHER })).toContain('signs with the value of');
+  });
 });
 
 test("GitLab's plain token is accepted, and deduplicates by Idempotency-Key, never by the event's UUID", async () => {

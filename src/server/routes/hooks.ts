@@ -12,7 +12,7 @@ import { Refusal, refuse } from '../refusal.ts';
 import type { App, Call } from '../site.ts';
 import { SCHEMES } from '../webhooks/index.ts';
 import { readBody, withoutCredentials } from '../webhooks/payload.ts';
-import type { Delivery, Scheme } from '../webhooks/scheme.ts';
+import { type Delivery, isStale, type Scheme } from '../webhooks/scheme.ts';
 
 const IGNORED = { status: 'ignored', runId: null };
 
@@ -104,7 +104,9 @@ async function verify(call: Call, scheme: Scheme, delivery: Delivery, secretName
     refuse(
       'BAD_SIGNATURE',
       flaw,
-      `Check that the sender signs with the value of ${secretName}, and that nothing changes the body on its way.`,
+      isStale(flaw)
+        ? "Sign each delivery when it is sent, and check the sender's clock and the unit of its timestamp."
+        : `Check that the sender signs with the value of ${secretName}, and that nothing changes the body on its way.`,
     );
   }
 }

@@ -8,7 +8,7 @@ import { type App, gateOf } from '../site.ts';
 export function triggerRoutes(app: App): void {
   app.post('/v1/pipelines/:name/triggers/:trigger/backfill', async (call) => {
     const gate = gateOf(call);
-    const range = await bodyOf(call, backfillBody, '{"from": "2030-01-01T00:00:00Z", "to": "2030-01-31T00:00:00Z"}');
+    const range = await bodyOf(call, backfillBody, '{"from": "2026-01-01T00:00:00Z", "to": "2026-01-31T00:00:00Z"}');
     const { name: pipeline, trigger } = call.req.param();
     return Response.json({ events: await backfill(call.env, gate, { pipeline, trigger, ...range }) });
   });

@@ -19,11 +19,16 @@ export interface Scheme {
 
 export const MISMATCH = 'The signature does not match the body.';
 
+const STALE = 'The timestamp is missing, or more than';
+
+/** Whether a flaw is in the delivery's time, where the secret is not to blame. */
+export const isStale = (flaw: string): boolean => flaw.startsWith(STALE);
+
 /** A signed time stops a captured delivery from being sent again later. */
 export function staleness(seconds: number, nowMs: number, toleranceSeconds = 300): string | undefined {
   return Math.abs(nowMs / 1000 - seconds) <= toleranceSeconds
     ? undefined
-    : `The timestamp is missing, or more than ${toleranceSeconds} seconds from now.`;
+    : `${STALE} ${toleranceSeconds} seconds from now.`;
 }
 
 const encoder = new TextEncoder();
