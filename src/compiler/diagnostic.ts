@@ -4,6 +4,7 @@ export const DIAGNOSTIC_CODES = [
   'duplicate-key',
   'duplicate-name',
   'gate-bypassed',
+  'impossible-quorum',
   'invalid-action',
   'invalid-encoding',
   'invalid-expression',
@@ -12,11 +13,14 @@ export const DIAGNOSTIC_CODES = [
   'invalid-schema',
   'invalid-value',
   'invalid-yaml',
+  'maybe-not-run',
   'missing-key',
+  'never-ends',
   'no-effect',
   'over-limit',
   'recursive-call',
   'secret-leak',
+  'type-mismatch',
   'unbounded-cycle',
   'unknown-action',
   'unknown-field',
@@ -36,6 +40,8 @@ export interface Finding {
   readonly message: string;
   readonly hint: string;
   readonly severity?: 'warning';
+  /** The steps of a run that shows the fault. */
+  readonly path?: readonly string[];
 }
 
 export interface Diagnostic extends Omit<Finding, 'severity'> {
@@ -61,6 +67,7 @@ export function formatDiagnostic({
   message,
   source,
   hint,
+  path,
 }: Diagnostic): string {
   const skipped = Math.max(0, column - 1 - SHOWN_BEFORE);
   const shown = source.slice(skipped, skipped + SHOWN_CHARS).replaceAll('\t', ' ');
@@ -70,6 +77,7 @@ export function formatDiagnostic({
     `${file}:${line}:${column} ${severity}[${code}] ${message}`,
     `${gutter} | ${shown}`.trimEnd(),
     `${' '.repeat(gutter.length)} | ${' '.repeat(indent)}${'^'.repeat(Math.max(1, Math.min(length, shown.length - indent)))}`,
+    ...(path ? [`  path: ${path.join(' -> ')}`] : []),
     `  hint: ${hint}`,
   ].join('\n');
 }

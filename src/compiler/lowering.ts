@@ -13,6 +13,7 @@ export interface ExpressionSite extends Hole {
   readonly path: Path;
   /** Which names it can read. */
   readonly scope: 'node' | 'field' | 'action' | 'trigger' | 'concurrency' | 'input' | 'settings';
+  readonly expects?: 'condition' | 'list';
   /** The path of the call whose `with` it is in. */
   readonly call?: Path;
 }
@@ -53,6 +54,12 @@ export interface Surroundings {
   /** The pipeline that a `call` at `path` names. Undefined if that cannot be, which has then been reported. */
   callee(path: Path, name: string): Graph | undefined;
 }
+
+const CONDITIONS = ['when', 'check', 'skip_if', 'requires', 'ensures'];
+const EXPECTED: Record<string, ExpressionSite['expects']> = {
+  items: 'list',
+  ...Object.fromEntries(CONDITIONS.map((key) => [key, 'condition'])),
+};
 
 type Next = Target | { readonly [outcome: string]: Target | undefined } | undefined;
 
@@ -126,7 +133,7 @@ export class Lowering {
     const lead = text.length - text.trimStart().length;
     const sole = soleHole(text.trim());
     const hole = sole ? { ...sole, start: sole.start + lead } : { source: text, start: 0, closed: true };
-    this.sites.expressions.push({ ...hole, path: this.at(path), scope });
+    this.sites.expressions.push({ ...hole, path: this.at(path), scope, expects: EXPECTED[String(path.at(-1))] });
     return hole.source.trim();
   }
 

@@ -8,6 +8,7 @@ import { pipelineFile } from '../format/pipeline.ts';
 import { Bodies, countNodes } from './bodies.ts';
 import { lowerFields } from './fields.ts';
 import { Lowering, Sites, type Surroundings } from './lowering.ts';
+import { prove } from './proofs/index.ts';
 import { RULES } from './rules/index.ts';
 import type { Declared } from './settings.ts';
 import { readShape } from './shape.ts';
@@ -54,6 +55,7 @@ export function compilePipeline(
   const bodies = new Bodies(source, declared, (path, name) => called.set(name, callee(path, name)).get(name));
   const body = bodies.top(pipeline.nodes, { sites, triggers, start: pipeline.start });
   for (const subject of bodies.subjects) for (const rule of RULES) rule(subject);
+  prove(bodies.subjects, input, called);
   const callees = [...called.values()].filter((each) => each !== undefined);
   if (source.hasErrors || callees.length < called.size) return undefined;
 

@@ -14,6 +14,7 @@ export interface SourceFile {
   readonly bytes: Uint8Array;
 }
 
+const SHOWN_STEPS = 20;
 const TOP: Range = { start: 0, end: 1 };
 
 /** One YAML file: its values, where each stands, and what has been found wrong with it. */
@@ -90,7 +91,7 @@ export class Source implements Reporter {
     return { number: low + 1, start, text: this.#text.slice(start, (starts[low + 1] ?? this.#text.length + 1) - 1) };
   }
 
-  report({ start, end }: Range, { code, message, hint, severity }: Finding, conceal = false): void {
+  report({ start, end }: Range, { code, message, hint, severity, path }: Finding, conceal = false): void {
     // An anchor's mistake is found once for each alias.
     const identity = `${start} ${message}`;
     if (this.#reported.has(identity)) return;
@@ -108,6 +109,10 @@ export class Source implements Reporter {
       message,
       hint,
       source: line.text,
+      ...(path && {
+        path:
+          path.length > SHOWN_STEPS ? [...path.slice(0, SHOWN_STEPS / 2), '…', ...path.slice(-SHOWN_STEPS / 2)] : path,
+      }),
     });
     if (conceal) this.#conceal({ start, end });
   }

@@ -14,6 +14,8 @@ export interface Expression {
   readonly mistakes: readonly Mistake[];
   readonly references: readonly Reference[];
   readonly program: Program;
+  /** Undefined where it does not parse. */
+  readonly tree: ASTNode | undefined;
 }
 
 /** What one step evaluates with. */
@@ -29,7 +31,13 @@ export const compileExpression = memo(250_000, (source): Expression => {
   const builder = new ProgramBuilder(source);
   const tree = parse(source);
   const program = 'op' in tree ? builder.build(tree) : builder.refuse(tree, tree.message, tree.hint);
-  return { source, program, mistakes: builder.mistakes, references: builder.references };
+  return {
+    source,
+    program,
+    tree: 'op' in tree ? tree : undefined,
+    mistakes: builder.mistakes,
+    references: builder.references,
+  };
 });
 
 function parse(source: string): ASTNode | Mistake {

@@ -3,7 +3,7 @@ import { parseJson } from '../format/parse-json.ts';
 import { clip } from '../format/wording.ts';
 import type { Budget } from './budget.ts';
 import { fail } from './fault.ts';
-import { dispatchTable, type Overloads } from './overloads.ts';
+import { dispatchTable, type Overloads, signatureTable } from './overloads.ts';
 import { matches } from './pattern.ts';
 import { TIME_FUNCTIONS } from './time-functions.ts';
 import { toJson } from './to-json.ts';
@@ -146,7 +146,7 @@ const STRINGS: Overloads = {
   'list.join(string)': join,
 };
 
-export const FUNCTIONS = dispatchTable({
+const OVERLOADS: Overloads = {
   ...CONVERSIONS,
   ...STRINGS,
   ...TIME_FUNCTIONS,
@@ -156,4 +156,7 @@ export const FUNCTIONS = dispatchTable({
       [`${type}.size()`, size],
     ]),
   ),
-});
+};
+
+export const FUNCTIONS = dispatchTable(OVERLOADS);
+export const SIGNATURES = signatureTable(OVERLOADS);

@@ -21,13 +21,29 @@ function accepts(type: string, value: Value): boolean {
   return type === 'any' || type === typeOf(value);
 }
 
+function parseSignature(signature: string): { name: string; key: string; types: string[] } {
+  const [, receiver, name = '', listed = ''] = /^(?:(\w+)\.)?(\w+)\((.*)\)$/.exec(signature) ?? [];
+  const parameters = listed === '' ? [] : listed.split(', ');
+  return {
+    name,
+    key: callKey(name, receiver !== undefined, parameters.length),
+    types: receiver === undefined ? parameters : [receiver, ...parameters],
+  };
+}
+
+/** The types that each form of a function takes, by `callKey`. */
+export function signatureTable(overloads: Overloads): Map<string, string[][]> {
+  const table = new Map<string, string[][]>();
+  for (const { key, types } of Object.keys(overloads).map(parseSignature)) {
+    table.set(key, [...(table.get(key) ?? []), types]);
+  }
+  return table;
+}
+
 export function dispatchTable(overloads: Overloads): Map<string, Callable> {
   const table = new Map<string, Callable>();
   for (const [signature, handler] of Object.entries(overloads)) {
-    const [, receiver, name = '', listed = ''] = /^(?:(\w+)\.)?(\w+)\((.*)\)$/.exec(signature) ?? [];
-    const parameters = listed === '' ? [] : listed.split(', ');
-    const types = receiver === undefined ? parameters : [receiver, ...parameters];
-    const key = callKey(name, receiver !== undefined, parameters.length);
+    const { name, key, types } = parseSignature(signature);
     const otherwise: Callable =
       table.get(key) ?? ((_, args) => fail(`\`${name}\` cannot be used on ${args.map(typeOf).join(' and ')}`));
     table.set(key, (budget, args) => {

@@ -28,7 +28,7 @@ test("an action's file gives defaults, a timeout, retries and an output, and the
   const overridden = using(action, 'with: { id: x }, timeout: 1s, retry: { attempts: 1 }');
   overridden.failWith(503);
   expect([overridden.calls[0].call.timeoutMs, overridden.state.status]).toEqual([1000, 'failed']);
-  expect(using(action, 'with: { id: "${{ 1 }}" }').state.error.code).toBe('INVALID_INPUT');
+  expect(using(action, 'with: { id: "${{ dyn(1) }}" }').state.error.code).toBe('INVALID_INPUT');
 });
 
 test("an action's permissions are those of the run's starter", () => {
@@ -39,18 +39,18 @@ test("an action's permissions are those of the run's starter", () => {
   ]);
 });
 
-test('an action that needs approval does not run on a path around it', () => {
-  const pipeline = `
-    nodes:
-      review: { type: approval, next: { approved: act, rejected: act } }
-      act: { type: action, uses: mine, approved_by: review }
-  `;
-  const statuses = ['approve', 'reject'].map((choice) => {
-    const run = new EngineRun(pipeline, { files: { 'actions/mine.yaml': 'uses: set\nneeds_approval: true' } });
-    run.reply({ choice });
-    return run.state.error?.code ?? run.state.status;
-  });
-  expect(statuses).toEqual(['completed', 'NOT_APPROVED']);
+test('an action that needs approval runs after one, and a path around it does not compile', () => {
+  const gated = (next) =>
+    new EngineRun(
+      `nodes: { review: { type: approval, next: ${next} }, act: { type: action, uses: mine, approved_by: review } }`,
+      {
+        files: { 'actions/mine.yaml': 'uses: set\nneeds_approval: true' },
+      },
+    );
+  const run = gated('act');
+  run.reply({ choice: 'approve' });
+  expect(run.path).toEqual(['review:approved', 'act:done']);
+  expect(() => gated('{ approved: act, rejected: act }')).toThrow('gate-bypassed');
 });
 
 test('G5: a paused run keeps its YAML actions and the pipelines that it calls, though both are edited', async () => {

@@ -29,7 +29,8 @@ test('--yes takes defaults, confirms and approves, and stops where it would have
 
 test('--yes stops at a question that keeps coming back', async () => {
   const { cli } = workspace({
-    'workflows/loop.yaml': 'nodes: { ask: { type: follow-up, fields: { again: boolean }, next: ask } }',
+    'workflows/loop.yaml':
+      'nodes: { ask: { type: follow-up, fields: { again: boolean }, next: [{ when: nodes.ask.again, to: ask }, { to: end }] } }',
   });
   const { code, stdout, stderr } = await cli(['run', 'loop', '--yes']);
   expect([code, stdout.match(/ask: answered/g).length]).toEqual([3, 1]);

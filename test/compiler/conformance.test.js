@@ -35,3 +35,8 @@ test("the specification's sample is real output", () => {
   const [, sample] = /```\n(.*?)\n```/s.exec(readFileSync(join(ROOT, 'spec/diagnostics.md'), 'utf8'));
   expect(diagnosticsOf('unknown-target').map(formatDiagnostic)).toContain(sample);
 });
+
+test('the sample of a proof is real output', () => {
+  const [, sample] = /```\n(.*?)\n```/s.exec(readFileSync(join(ROOT, 'spec/proofs.md'), 'utf8'));
+  expect(formatDiagnostic(diagnosticsOf('maybe-not-run')[0])).toContain(sample);
+});

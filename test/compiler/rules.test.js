@@ -5,11 +5,11 @@ const SETTINGS = 'vars: { URL: "https://shop.example" }\nsecrets: [TOKEN]';
 
 test.each([
   ['{ type: action, uses: set, max_visits: 3, next: a }', []],
-  ['{ type: follow-up, fields: { n: number }, next: a }', []],
+  ['{ type: follow-up, fields: { n: number }, next: a }', ['never-ends']],
   ['{ type: approval, next: { revised: a } }', []],
   ['{ type: approval, timeout: 1h, max_visits: 3, next: { timeout: a } }', []],
   ['{ type: goal-check, goals: { g: { ask: Done? } }, next: { unmet: a } }', []],
-  ['{ type: decision, prompt: Again?, choices: { y: { next: a } } }', []],
+  ['{ type: decision, prompt: Again?, choices: { y: { next: a }, n: { next: end } } }', []],
   ['{ type: action, uses: set, next: { failed: a } }', ['unbounded-cycle']],
   [
     '{ type: goal-check, goals: { g: { ask: Done? }, h: { check: "false" } }, next: { unmet: a } }',

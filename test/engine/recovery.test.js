@@ -36,8 +36,8 @@ test('`at_most_once` makes no second call after a crash, and an operator repeats
 });
 
 test('`approved_by` fails without the approval, and no operator is asked', () => {
-  const pay = http('pay', { approved_by: 'ok', on_failure: 'ask' });
-  const run = runOf({ ok: approval({ next: { approved: 'pay', rejected: 'pay' } }), pay });
+  const pay = http('pay', { on_failure: 'ask' });
+  const run = runOf({ ok: approval({ next: { approved: 'pay', rejected: 'pay' } }), pay }, { gates: { pay: 'ok' } });
   run.reply({ choice: 'reject' });
   expect([run.state.error.code, run.calls]).toEqual(['NOT_APPROVED', []]);
 });
@@ -244,10 +244,13 @@ test('what was approved for one starter is not approved for another who forks', 
 });
 
 test('an approval that is exhausted no longer serves `approved_by`', () => {
-  const run = runOf({
-    ok: approval({ max_visits: 1, next: { approved: 'pay', exhausted: 'pay' } }),
-    pay: http('pay', { approved_by: 'ok', max_visits: 3, next: 'ok' }),
-  });
+  const run = runOf(
+    {
+      ok: approval({ max_visits: 1, next: { approved: 'pay', exhausted: 'pay' } }),
+      pay: http('pay', { max_visits: 3, next: 'ok' }),
+    },
+    { gates: { pay: 'ok' } },
+  );
   run.reply(APPROVE);
   run.succeed({});
   expect([run.state.error?.code, called(run)]).toEqual(['NOT_APPROVED', ['pay']]);

@@ -44,10 +44,15 @@ export class EngineRun {
   #cells = new Map();
   #source;
 
-  constructor(pipeline, { input = {}, by = 'dev', files = {}, id = 'run_000000000000000000000', fork } = {}) {
+  constructor(
+    pipeline,
+    { input = {}, by = 'dev', files = {}, id = 'run_000000000000000000000', fork, gates = {} } = {},
+  ) {
     this.#source = { pipeline, files };
     const { settings, pipelines } = projectOf({ 'holdpoint.yaml': SETTINGS, 'subject.yaml': pipeline, ...files });
     this.graph = pipelines.subject ?? Object.values(pipelines)[0];
+    // Gates that the compiler would refuse, to see that the engine holds them by itself.
+    for (const [node, approval] of Object.entries(gates)) this.graph.nodes[node].approvedBy = [approval];
     this.vars = settings.vars;
     this.callers = new Map([...principalsOf(settings), ['dev', devCaller(settings)]]);
     const first = start(this.#world, { runId: id, input, by, fork });

@@ -1,10 +1,11 @@
 import { cycles } from './cycles.ts';
 import { expressions } from './expressions.ts';
 import { people } from './people.ts';
+import { quorums } from './quorums.ts';
 import { reachability } from './reachability.ts';
 import type { Rule } from './rule.ts';
 import { schemas } from './schemas.ts';
 import { secrets } from './secrets.ts';
 import { targets } from './targets.ts';
 
-export const RULES: readonly Rule[] = [targets, reachability, cycles, expressions, secrets, people, schemas];
+export const RULES: readonly Rule[] = [targets, reachability, cycles, expressions, secrets, people, quorums, schemas];

@@ -1,0 +1,5 @@
+holdpoint: 1
+roles:
+  finance: [approve]
+principals:
+  ana: { roles: [finance] }

@@ -1,0 +1,34 @@
+import { END } from '../../format/nodes/routing.ts';
+import type { Flow } from './flow.ts';
+
+/** Giving up or breaking down is no way to end. */
+const NO_ENDING = ['cancelled', 'failed'];
+
+/** From every node, some path leads to an end. */
+export function proveEnding({ subject: { source, base, graph }, exits, incoming }: Flow): void {
+  const ending = new Set([END]);
+  for (const [id, ways] of exits) {
+    const type = graph.nodes[id]?.type;
+    const isBlock = type === 'parallel' || type === 'for-each' || type === 'call';
+    if (
+      type === 'end' ||
+      ways.some(
+        ({ route, outcome }) =>
+          route === undefined && !NO_ENDING.includes(outcome) && !(isBlock && outcome === 'rejected'),
+      )
+    ) {
+      ending.add(id);
+    }
+  }
+  for (const id of ending) for (const { exit } of incoming.get(id) ?? []) ending.add(exit.from);
+
+  const trapped = Object.keys(graph.nodes).filter((id) => !ending.has(id));
+  const [first] = trapped;
+  if (first === undefined) return;
+  source.report(source.key([...base, first]), {
+    code: 'never-ends',
+    message: `from \`${first}\`, no path leads to an end`,
+    hint: `route an outcome of ${trapped.length > 1 ? 'one of these nodes' : 'it'} to \`end\`, or add \`max_visits\``,
+    path: trapped,
+  });
+}

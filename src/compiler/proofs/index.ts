@@ -1,0 +1,75 @@
+import { callbackTarget, compileExpression, secretName } from '../../expression/expression.ts';
+import type { Callee, Graph } from '../../format/graph.ts';
+import type { Finding } from '../diagnostic.ts';
+import type { ExpressionSite } from '../lowering.ts';
+import type { Subject } from '../rules/rule.ts';
+import { checkArguments } from './arguments.ts';
+import { Checker } from './checker.ts';
+import { proveEnding } from './endings.ts';
+import { type Flow, flowsOf, nodeOf } from './flow.ts';
+import { proveGates } from './gates.ts';
+import { pointOf } from './points.ts';
+import { Presence } from './presence.ts';
+import { DYN, describeType, typeOfFields } from './types.ts';
+import { Typing } from './typing.ts';
+
+/** Types every expression and, if the routes are sound, proves what holds on every path. */
+export function prove(
+  subjects: readonly Subject[],
+  input: Graph['input'],
+  callees: ReadonlyMap<string, Callee | undefined>,
+): void {
+  // On a graph with a broken route, what can be reached is anyone's guess.
+  const presence = subjects[0]?.source.hasErrors ? undefined : new Presence();
+  const flows = flowsOf(subjects);
+  const typing = new Typing(input, flows, callees);
+  for (const flow of flows) {
+    for (const site of flow.subject.sites.expressions) checkSite(site, flow, typing, presence);
+    checkArguments(flow, typing, input);
+    if (presence) proveEnding(flow);
+  }
+  if (presence) proveGates(flows, callees);
+}
+
+function checkSite(site: ExpressionSite, flow: Flow, typing: Typing, presence: Presence | undefined): void {
+  const { source, base } = flow.subject;
+  const { tree, mistakes } = compileExpression(site.source);
+  if (
+    tree === undefined ||
+    !site.closed ||
+    mistakes.length > 0 ||
+    (secretName(site.source) ?? callbackTarget(site.source)) !== undefined
+  ) {
+    return;
+  }
+  const report = ({ start, end, ...finding }: Finding & { start: number; end: number }): void =>
+    source.report(source.within(site.path, { start: site.start + start, end: site.start + end }), finding);
+
+  const inNode = site.scope === 'node' || site.scope === 'field';
+  const node = inNode ? nodeOf(flow, site.path[base.length] as string) : undefined;
+  const checker = new Checker(
+    site.source,
+    typing.names(flow, node?.type === 'follow-up' ? typeOfFields(node.fields) : DYN),
+  );
+  const type = site.expects === 'condition' ? checker.condition(tree) : checker.check(tree);
+  if (site.expects === 'list' && type.kind !== 'list' && type.kind !== 'dyn') {
+    report({
+      code: 'type-mismatch',
+      start: tree.start,
+      end: tree.end,
+      message: `\`items\` must be a list, and this is ${describeType(type)}`,
+      hint: 'select the field that holds the list',
+    });
+  }
+  checker.findings.forEach(report);
+
+  const point = presence && inNode && checker.reads.length > 0 ? pointOf(flow, site) : undefined;
+  let reportedAt = -1;
+  for (const read of point ? checker.reads : []) {
+    const finding =
+      read.start === reportedAt ? undefined : presence?.check(read, point as NonNullable<typeof point>, site.source);
+    if (finding === undefined) continue;
+    report({ ...finding, start: read.start, end: read.end });
+    reportedAt = read.start;
+  }
+}

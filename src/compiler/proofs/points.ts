@@ -1,0 +1,57 @@
+import type { ExpressionSite } from '../lowering.ts';
+import { cleared, type Flow, failedBefore, nodeOf } from './flow.ts';
+import { has, type Literal, literalsOfSource } from './literals.ts';
+import type { Point } from './search.ts';
+
+const GOOD = ['done', 'answered', 'met', 'approved'];
+
+/** When an expression of a node is evaluated, and what is known by then. */
+export function pointOf(flow: Flow, site: ExpressionSite): Point | undefined {
+  const [id, key, second, third, ...rest] = site.path.slice(flow.subject.base.length) as [
+    string,
+    string,
+    ...(string | number)[],
+  ];
+  const node = nodeOf(flow, id);
+  if (node === undefined) return undefined;
+  const entering = (known: Literal[] = []): Point => ({ flow, node: id, known });
+
+  if (key === 'next' || (key === 'choices' && third === 'next')) {
+    const [named, index] =
+      key === 'choices' ? [second, rest[0]] : typeof second === 'string' ? [second, third] : [undefined, second];
+    const all = flow.exits.get(id) ?? [];
+    const isShared = (outcome: string): boolean =>
+      flow.subject.source.tree([...flow.subject.base, id, 'choices', outcome, 'next']) === undefined;
+    const meant = all.filter(({ outcome, output }) =>
+      named === undefined
+        ? node.type === 'decision'
+          ? output && isShared(outcome)
+          : GOOD.includes(outcome)
+        : outcome === named,
+    );
+    // `skipped` takes the route of `done`, unless it has its own.
+    const exits = all.filter(({ route }) => meant.some((each) => each.route === route));
+    return { flow, node: id, exits, known: failedBefore(exits[0]?.route ?? [], Number(index)) };
+  }
+  if (node.type === 'action') {
+    if (key === 'skip_if') return entering();
+    if (key === 'requires') return entering(literalsOfSource(node.skipIf, false));
+    return entering([
+      ...cleared(node),
+      ...(key === 'ensures' || key === 'undo' ? [{ ...has(['nodes', id]), about: undefined }] : []),
+    ]);
+  }
+  if (node.type === 'decision') {
+    return entering(
+      failedBefore(
+        node.choices,
+        third === 'when' ? node.choices.findIndex((choice) => choice.key === second) : node.choices.length,
+      ),
+    );
+  }
+  if (node.type !== 'goal-check' || third === 'check') return entering();
+  if (third === 'message') {
+    return entering(literalsOfSource(node.goals.find(({ name }) => name === second)?.check, false));
+  }
+  return entering(node.goals.flatMap(({ check }) => literalsOfSource(check, true)));
+}

@@ -1,0 +1,38 @@
+import { isTemplate } from '../../expression/template.ts';
+import { plural } from '../../format/wording.ts';
+import type { Rule } from './rule.ts';
+
+/** A quorum is no larger than the people who could sign. Where no principal has a role yet, `dev` is trying the pipeline out. */
+export const quorums: Rule = ({ source, base, graph, declared }) => {
+  if (!declared?.sound) return;
+  for (const [id, node] of Object.entries(graph.nodes)) {
+    if (node.type !== 'approval') continue;
+    const { people, escalate } = node.asking;
+    const named = [...(people ?? []), ...(escalate?.to ?? [])];
+    if (named.some((name) => isTemplate(name) || !(declared.people.has(name) || name.includes('@')))) continue;
+    const holders = (names: readonly string[] | undefined): number =>
+      [...declared.principals.values()].filter(
+        ({ name, email = '', roles, permissions }) =>
+          permissions.includes('approve') &&
+          (names?.some((each) => [name, email, ...roles].includes(each.includes('@') ? each.toLowerCase() : each)) ??
+            true),
+      ).length;
+    const byRole = typeof node.quorum === 'number' ? [] : Object.entries(node.quorum);
+    const total = typeof node.quorum === 'number' ? node.quorum : byRole.reduce((sum, [, count]) => sum + count, 0);
+    const wanted = [
+      ...byRole.map(([role, count]) => ({
+        count,
+        able: holders([role, ...(escalate?.to ?? [])]),
+        of: ` from ${role}`,
+      })),
+      { count: total, able: holders(people && named), of: '' },
+    ];
+    const short = wanted.find(({ count, able }) => able > 0 && able < count);
+    if (short === undefined) continue;
+    source.report(source.value([...base, id, 'quorum']), {
+      code: 'impossible-quorum',
+      message: `the quorum is ${short.count}${short.of}, and only ${plural(short.able, 'principal')} can approve`,
+      hint: 'lower it, widen `approvers`, or add principals with the permission `approve`',
+    });
+  }
+};
