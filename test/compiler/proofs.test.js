@@ -293,3 +293,75 @@ test.each([
     Array(count).fill(expect.stringMatching(/^impossible-quorum/)),
   );
 });
+
+describe('sound reads', () => {
+  const LINES =
+    '{ type: array, items: { type: object, properties: { id: { type: string }, note: { type: string } }, required: [id] } }';
+  const SHAPES = {
+    loop: (read) => ({
+      draft: `type: follow-up, fields: { text: string }, prompt: "\${{ ${read} }}", next: review`,
+      review: 'type: approval, next: { approved: end, revised: draft }',
+    }),
+    fallback: (read) => ({ a: `${CALL}, next: { done: e, failed: b }`, b: `${CALL}, next: e`, e: reads(read) }),
+    choice: (read) => ({
+      d: 'type: decision, prompt: Which?, choices: { a: { next: x }, b: { next: x }, c: { next: e } }',
+      x: `${CALL}, next: e`,
+      e: reads(read),
+    }),
+    limit: (read) => ({ a: `${CALL}, skip_if: input.n < input.any.limit, next: e`, e: reads(read) }),
+    blank: (read) => ({ a: `${CALL}, skip_if: "input.?note.orValue('') == ''", next: e`, e: reads(read) }),
+    conditional: (read) => ({
+      q: `type: follow-up, fields: { kind: string, x: { type: string, when: "fields.kind in ['a', 'b']" } }, next: e`,
+      e: reads(read),
+    }),
+    race: (read) => ({
+      p: `type: parallel, join: any, branches: { a: { nodes: { x: { ${CALL} } } }, b: { nodes: { y: { ${CALL} } } } }, next: e`,
+      e: reads(read),
+    }),
+    full: (read) => ({
+      a: `type: action, uses: http, with: { url: "https://a.example", response: full }, output: { body: ${LINES} }, next: e`,
+      e: reads(read),
+    }),
+    items: (list) => ({
+      a: `${CALL}, output: { lines: ${LINES} }, next: each`,
+      each: `type: for-each, items: "${list}", nodes: { e: { ${reads('item.note')} } }`,
+    }),
+    open: (read) => ({
+      a: `${CALL}, output: { o: { type: object, properties: { k: true }, unevaluatedProperties: { type: number } } }, next: e`,
+      e: reads(read),
+    }),
+  };
+
+  test.each([
+    ['loop', "size(history.review) > 0 ? nodes.review.comment : ''", 'size(history.review) < 2 ? nodes.review : 0'],
+    ['loop', "history.draft.size() == 0 ? '' : nodes.review.comment", 'history.draft.size() == 0 ? nodes.review : 0'],
+    ['fallback', 'has(errors.a) ? nodes.b : nodes.a', 'has(errors.a) ? nodes.a : 0'],
+    ['choice', "nodes.d.choice in ['a', 'b'] ? nodes.x : 0", "nodes.d.choice in ['a', 'c'] ? nodes.x : 0"],
+    [
+      'choice',
+      "nodes.d.choice == 'a' || nodes.d.choice == 'b' ? nodes.x : 0",
+      "nodes.d.choice == 'a' || input.n > 1 ? nodes.x : 0",
+    ],
+    ['limit', 'input.n >= input.any.limit ? nodes.a : 0', 'input.n <= input.any.limit ? nodes.a : 0'],
+    ['blank', "input.?note.orValue('') != '' ? nodes.a : 0", "input.?note.orValue('') != 'x' ? nodes.a : 0"],
+    [
+      'blank',
+      "size(input.?note.orValue('')) > 0 ? input.note : 0",
+      "size(input.?note.orValue('x')) > 0 ? input.note : 0",
+    ],
+    ['conditional', "nodes.q.kind == 'a' ? nodes.q.x : 0", "nodes.q.kind == 'c' ? nodes.q.x : 0"],
+    ['race', 'has(nodes.p.a) ? nodes.p.a : nodes.p.b', 'has(nodes.p.a) ? nodes.p.b : 0'],
+    ['full', 'nodes.a.status + size(nodes.a.body)', 'nodes.a.stats'],
+    ['full', 'nodes.a.body.filter(l, has(l.sku)).map(l, l.sku)', 'nodes.a.body.filter(l, !has(l.sku)).map(l, l.sku)'],
+    [
+      'full',
+      'has(nodes.a.body[0].sku) ? nodes.a.body[0].sku : 0',
+      'has(nodes.a.body[0].sku) ? nodes.a.body[1].sku : 0',
+    ],
+    ['items', 'nodes.a.lines.filter(l, has(l.note))', 'nodes.a.lines.filter(l, has(l.id))'],
+    ['open', 'nodes.a.o.other', 'nodes.a.other'],
+  ])('%s: %s is accepted, and %s is not', (shape, sound, unsound) => {
+    expect(check(SHAPES[shape](sound))).toEqual([]);
+    expect(check(SHAPES[shape](unsound))).toEqual([expect.stringMatching(/^(maybe-not-run|unknown-field)/)]);
+  });
+});

@@ -1,10 +1,10 @@
-import type { ASTNode } from '@marcbachmann/cel-js';
+import { type ASTNode, serialize } from '@marcbachmann/cel-js';
 import type { Span } from '../../expression/build.ts';
 import { callKey } from '../../expression/overloads.ts';
 import type { Json } from '../../format/json.ts';
 import { clip, suggest } from '../../format/wording.ts';
 import type { Finding } from '../diagnostic.ts';
-import { type Literal, literalsOf, pathOf } from './literals.ts';
+import { has, type Literal, literalsOf, pathOf } from './literals.ts';
 import { arithmeticResult, resultOf } from './signatures.ts';
 import {
   BOOL,
@@ -173,7 +173,7 @@ export class Checker {
       name !== undefined &&
       owner.members &&
       path?.length !== 2 &&
-      !(owner.extensible && (optional || this.#isGuarded(written)))
+      !(owner.extensible && (optional || this.#isGuarded(node)))
     ) {
       // The names directly under a root have been checked already.
       const hint =
@@ -191,7 +191,7 @@ export class Checker {
       path?.length === 2 &&
       !['input', 'fields', 'run', 'event'].includes(path[0] as string) &&
       !optional &&
-      !this.#isGuarded(written)
+      !this.#isGuarded(node)
     ) {
       this.findings.push({
         code: 'unknown-field',
@@ -204,8 +204,10 @@ export class Checker {
     return optional ? optionalOf(type) : type;
   }
 
-  #isGuarded(path: readonly string[] | undefined): boolean {
-    return this.#known.some(({ text, truth }) => truth && text === `has ${path?.join('.')}`);
+  #isGuarded(node: ASTNode): boolean {
+    const path = pathOf(node);
+    const test = path ? has(path).text : `(has(${serialize(node)}))`;
+    return this.#known.some(({ text, truth }) => truth && text === test);
   }
 
   #call(node: ASTNode, name: string, receiver: ASTNode | undefined, args: readonly ASTNode[]): Type {
@@ -265,7 +267,9 @@ export class Checker {
       if (name === 'map' && second === undefined) return listOf(this.check(body as ASTNode));
       this.condition(body as ASTNode);
       if (second !== undefined) return listOf(this.#given(body as ASTNode, true, () => this.check(second)));
-      return name === 'filter' ? listOf(item) : BOOL;
+      return name === 'filter'
+        ? listOf(narrowed(item, String(variable.args), literalsOf(body as ASTNode, true)))
+        : BOOL;
     });
   }
 
@@ -305,6 +309,19 @@ export class Checker {
       suggest(String(value), values.map(String)),
     );
   }
+}
+
+/** The fields that a filter tested for are there in the items that it keeps. */
+function narrowed(type: Type, path: string, known: readonly Literal[]): Type {
+  if (type.members === undefined) return type;
+  const members = new Map(type.members);
+  const prefix = `has ${path}.`;
+  for (const { text, truth } of known) {
+    const name = text.slice(prefix.length);
+    if (!truth || !text.startsWith(prefix) || name.includes('.')) continue;
+    members.set(name, { type: narrowed(members.get(name)?.type ?? DYN, `${path}.${name}`, known) });
+  }
+  return { ...type, members };
 }
 
 function typeOfConstant(value: unknown): Type {

@@ -2,7 +2,7 @@ import { own } from '../../format/json.ts';
 import type { GraphNode } from '../../format/nodes/index.ts';
 import { END, type Route } from '../../format/nodes/routing.ts';
 import type { Subject } from '../rules/rule.ts';
-import { equals, has, type Literal, literalsOfSource, visited } from './literals.ts';
+import { equals, finished, has, type Literal, literalsOfSource, visited } from './literals.ts';
 
 /** One way in which a visit of a node can end. */
 export interface Exit {
@@ -144,13 +144,26 @@ function exitsOf(from: string, node: GraphNode): Exit[] {
         return [exit('done')];
       case 'end':
         return [exit(node.error === undefined ? 'done' : 'failed', { output: true })];
-      default:
-        return [exit('done', { output: true }), exit('failed', { failure: true }), exit('rejected', { failure: true })];
+      default: {
+        const cases =
+          node.type === 'parallel' ? node.branches.map(({ name }) => [has(['nodes', from, name])]) : undefined;
+        const after = cases ? [{ text: `joined ${from}`, truth: true, about: [from], cases }] : [];
+        return [
+          exit('done', { output: true, after }),
+          exit('failed', { failure: true }),
+          exit('rejected', { failure: true }),
+        ];
+      }
     }
   })();
   const noted = ways.map((way) => ({
     ...way,
-    after: [has(['nodes', from], way.output), ...(way.failure ? [has(['errors', from])] : []), ...way.after],
+    after: [
+      has(['nodes', from], way.output),
+      finished(from),
+      ...(way.failure ? [has(['errors', from])] : []),
+      ...way.after,
+    ],
   }));
   return [...noted, ...exhausted.map((way) => ({ ...way, after: [has(['errors', from])] }))];
 }

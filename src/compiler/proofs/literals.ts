@@ -8,6 +8,8 @@ export interface Literal {
   readonly truth: boolean;
   /** The nodes whose next visit can change it. Undefined where anything can, as with `now`. */
   readonly about: readonly string[] | undefined;
+  /** Of an `||` and its like: all the literals of at least one of these hold. */
+  readonly cases?: readonly (readonly Literal[])[];
 }
 
 /** `a.b['c']` as its steps, where they are all written out. */
@@ -46,6 +48,11 @@ export function visited(node: string, count: number, truth = true): Literal {
   return { text: `visits ${node} ${count}`, truth, about: [node] };
 }
 
+/** The node has finished a visit. */
+export function finished(node: string, truth = true): Literal {
+  return has(['history', node, '0'], truth);
+}
+
 /** What is there has all that leads to it. */
 function hasAll(path: readonly string[]): Literal[] {
   return path.slice(1).map((_, at) => has(path.slice(0, at + 2)));
@@ -57,7 +64,20 @@ export function contradicts(one: Literal, other: Literal): boolean {
   return one.truth && other.truth && subject !== undefined && other.text.startsWith(subject);
 }
 
+/** The cases of a literal that nothing known rules out. */
+export function openCases({ cases }: Literal, known: readonly Literal[]): Literal['cases'] {
+  return cases?.filter((literals) => !literals.some((literal) => known.some((each) => contradicts(each, literal))));
+}
+
 export function implies(known: readonly Literal[], wanted: Literal): boolean {
+  return (
+    states(known, wanted) ||
+    wanted.cases?.some((literals) => literals.length > 0 && literals.every((each) => states(known, each))) ||
+    known.some((each) => openCases(each, known)?.every((literals) => states(literals, wanted)))
+  );
+}
+
+function states(known: readonly Literal[], wanted: Literal): boolean {
   return known.some((each) =>
     each.text === wanted.text
       ? each.truth === wanted.truth
@@ -75,10 +95,13 @@ export function literalsOf(node: ASTNode, truth: boolean): Literal[] {
   if (node.op === '!_') return literalsOf(node.args, !truth);
   if (node.op === '&&' || node.op === '||') {
     const [left, right] = node.args.map((operand) => literalsOf(operand, truth)) as [Literal[], Literal[]];
-    return (node.op === '&&') === truth
-      ? [...left, ...right]
-      : [...left.filter((each) => implies(right, each)), opaque(node, truth)];
+    if ((node.op === '&&') === truth) return [...left, ...right];
+    const cases = [left, right].flatMap((side) => (side.length === 1 && side[0]?.cases) || [side]);
+    return [...left.filter((each) => states(right, each)), { ...opaque(node, truth), cases }];
   }
+  const listed = listedValues(node);
+  if (listed && truth) return [{ ...opaque(node, true), cases: listed.map((each) => [each]) }];
+  if (listed) return listed.map((each) => ({ ...each, truth: false }));
   const tested = testedPath(node);
   if (tested) return truth ? hasAll(tested) : [has(tested, false)];
   const defaulted = defaultedPath(node);
@@ -104,6 +127,34 @@ function testedPath(node: ASTNode): string[] | undefined {
   return owner && [...owner, node.args[0].args];
 }
 
+/** `a.b in [constant, …]` as one comparison for each. */
+function listedValues(node: ASTNode): Literal[] | undefined {
+  if (node.op !== 'in' || node.args[1].op !== 'list') return undefined;
+  const [path, items] = [pathOf(node.args[0]), node.args[1].args];
+  return path && items.every(({ op }) => op === 'value') ? items.map(({ args }) => equals(path, args)) : undefined;
+}
+
+/** The `x` of `size(x)` or `x.size()`. */
+function sized(node: ASTNode): ASTNode | undefined {
+  if (node.op === 'call' && node.args[0] === 'size') return node.args[1][0];
+  return node.op === 'rcall' && node.args[0] === 'size' ? node.args[1] : undefined;
+}
+
+/** What a test of a size says of a node's history, or of a value with an empty fallback. */
+function sizeBounds(measured: ASTNode, op: keyof typeof NEGATED, count: unknown): Literal[] {
+  const [root, id, deeper] = pathOf(measured) ?? [];
+  const mayBeEmpty = compares(0, op, count);
+  if (root === 'history' && id !== undefined && deeper === undefined) {
+    if (!mayBeEmpty) return [finished(id)];
+    return op !== '!=' && !compares(1, op, count) ? [finished(id, false)] : [];
+  }
+  if (mayBeEmpty || measured.op !== 'rcall' || measured.args[0] !== 'orValue') return [];
+  const [path, [fallback]] = [pathOf(measured.args[1]), measured.args[2]];
+  const isEmpty =
+    fallback?.op === 'list' ? fallback.args.length === 0 : fallback?.op === 'value' && fallback.args === '';
+  return path && isEmpty ? hasAll(path) : [];
+}
+
 /** `a.?b.orValue(constant)` */
 function defaultedPath(node: ASTNode): { path: string[]; fallback: unknown } | undefined {
   if (node.op !== 'rcall' || node.args[0] !== 'orValue') return undefined;
@@ -118,9 +169,13 @@ function comparison(node: ASTNode, truth: boolean): Literal[] | undefined {
   if (!Object.hasOwn(NEGATED, node.op)) return undefined;
   const [left, right] = node.args as [ASTNode, ASTNode];
   const [subject, constant] = left.op === 'value' ? [right, left] : [left, right];
-  if (constant.op !== 'value') return undefined;
   const written = left.op === 'value' ? MIRRORED[node.op as keyof typeof MIRRORED] : (node.op as keyof typeof NEGATED);
   const [op, value] = [truth ? written : NEGATED[written], constant.args];
+  const text = `(${serialize(subject)} ${op === '<' || op === '>=' ? '<' : op === '>' || op === '<=' ? '>' : '=='} ${serialize(constant)})`;
+  const compared = { ...opaque(node, op === '<' || op === '>' || op === '=='), text };
+  if (constant.op !== 'value') return [compared];
+  const measured = sized(subject);
+  if (measured) return [...sizeBounds(measured, op, value), compared];
 
   const path = pathOf(subject);
   if (path?.[0] === 'visits' && path.length === 2 && typeof value === 'bigint') {
@@ -130,9 +185,8 @@ function comparison(node: ASTNode, truth: boolean): Literal[] | undefined {
   // If the fallback would not have passed the test, the value was there.
   const presence = defaulted && !compares(defaulted.fallback, op, value) ? hasAll(defaulted.path) : [];
   const tested = path ?? (presence.length > 0 ? defaulted?.path : undefined);
-  if (tested && (op === '==' || op === '!=')) return [...presence, equals(tested, value, op === '==')];
-  const text = `(${serialize(subject)} ${op === '<' || op === '>=' ? '<' : op === '>' || op === '<=' ? '>' : '=='} ${serialize(constant)})`;
-  return [...presence, { ...opaque(subject, op === '<' || op === '>' || op === '=='), text }];
+  if (tested === undefined || (op !== '==' && op !== '!=')) return [...presence, compared];
+  return [...presence, equals(tested, value, op === '=='), ...(defaulted ? [compared] : [])];
 }
 
 function compares(left: unknown, op: keyof typeof NEGATED, right: unknown): boolean {

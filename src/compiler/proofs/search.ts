@@ -1,5 +1,5 @@
 import { type Edge, type Exit, type Flow, ownerOf } from './flow.ts';
-import { contradicts, type Literal, visited } from './literals.ts';
+import { contradicts, has, type Literal, openCases, visited } from './literals.ts';
 
 /** Where an expression is evaluated: as a node is entered, or, with `exits`, as it is left. */
 export interface Point {
@@ -49,7 +49,8 @@ function labelOf({ from, outcome }: Exit): string {
 function learn(known: readonly Literal[], more: readonly Literal[]): Literal[] | undefined {
   const lasting = more.filter(({ about }) => about !== undefined);
   if (lasting.some((literal) => known.some((each) => contradicts(each, literal)))) return undefined;
-  return [...known, ...lasting.filter(({ text }) => !known.some((each) => each.text === text))];
+  const all = [...known, ...lasting.filter(({ text }) => !known.some((each) => each.text === text))];
+  return all.some((literal) => openCases(literal, all)?.length === 0) ? undefined : all;
 }
 
 /** What is known of the time before a visit of `node` began. Undefined if it cannot have had one. */
@@ -57,7 +58,6 @@ function beforeVisit(known: readonly Literal[], node: string, left: boolean): Li
   const truthOf = (text: string): boolean | undefined => known.find((each) => each.text === text)?.truth;
   if (truthOf(visited(node, 1).text) === false) return undefined;
   const twice = truthOf(`visits ${node} != 1`) ?? truthOf(visited(node, 2).text);
-  // A failure stays known for good, so an earlier visit may be the one that had it.
   const outlasts = ({ text, about }: Literal): boolean =>
     !about?.includes(node) || (!left && !text.startsWith('visits '));
   return [...known.filter(outlasts), ...(twice === undefined ? [] : [visited(node, 1, twice)])];
@@ -102,7 +102,9 @@ function findPath<State>(
     const state = inquiry.cross(walker.state, exit, flow);
     const earlier = exit.entered ? beforeVisit(after, exit.from, true) : after;
     const begun = exit.before.filter(({ text }) => !exit.entered || !text.startsWith(`visits ${exit.from} `));
-    const known = earlier && learn(earlier, begun);
+    // A failure stays known for good, so if this visit did not have it, an earlier one did.
+    const failed = exit.failure ? [] : after.filter(({ text }) => text === has(['errors', exit.from]).text);
+    const known = earlier && learn(earlier, [...begun, ...failed]);
     const counted =
       known && exit.entered
         ? learn(

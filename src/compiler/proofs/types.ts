@@ -94,7 +94,17 @@ export function typeOfSchema(schema: Schema | undefined): Type {
     if: condition,
   } = schema;
   // These keywords can bring in keys that `properties` does not list.
-  const open = Boolean(additionalProperties || patternProperties || allOf || anyOf || forms || $ref || condition);
+  const open = Boolean(
+    additionalProperties ||
+      schema.unevaluatedProperties ||
+      schema.dependentSchemas ||
+      patternProperties ||
+      allOf ||
+      anyOf ||
+      forms ||
+      $ref ||
+      condition,
+  );
   if (kind !== 'map' || properties === undefined || open) return { kind, values };
   const members = new Map<string, Member>(required.map((name) => [name, { type: DYN }]));
   for (const [name, part] of Object.entries(properties)) {

@@ -27,6 +27,7 @@ const RUN = mapOf({
   messages: listOf(mapOf({ text: STRING, by: STRING, at: TIMESTAMP })),
 });
 const ERROR = mapOf({ code: STRING, message: STRING, status: NUMBER, node: DYN, index: NUMBER, branch: STRING });
+const RESPONSE = mapOf({ status: NUMBER, headers: { kind: 'map' }, body: DYN });
 /** A long chain of `set` nodes is followed this far back, which keeps the stack small. */
 const DEEPEST_INFERENCE = 100;
 
@@ -117,20 +118,14 @@ export class Typing {
     switch (node.type) {
       case 'action': {
         const values = node.uses === 'set' && node.onFailure === undefined ? this.rendered(node.with, flow) : undefined;
-        if (node.output === undefined) {
-          return (
-            values ??
-            (node.with.response === 'full' && !node.binding
-              ? mapOf({ status: NUMBER, headers: { kind: 'map' }, body: DYN })
-              : DYN)
-          );
-        }
+        const given = values ?? (node.with.response === 'full' && !node.binding ? RESPONSE : DYN);
+        if (node.output === undefined) return given;
         const declared = [...(typeOfFields(node.output).members ?? [])].map(
           ([name, member]) => [name, values?.members?.has(name) ? { type: member.type } : member] as const,
         );
         return {
           kind: 'map',
-          members: new Map([...(values?.members ?? []), ...declared]),
+          members: new Map([...(given.members ?? []), ...declared]),
           extensible: values ? undefined : true,
         };
       }
