@@ -6,6 +6,7 @@ import { pipelineName } from '../format/keys.ts';
 import { LIMITS } from '../format/limits.ts';
 import { pipelineFile } from '../format/pipeline.ts';
 import { Bodies, countNodes } from './bodies.ts';
+import { lowerConcurrency } from './concurrency.ts';
 import { lowerFields } from './fields.ts';
 import { Lowering, Sites, type Surroundings } from './lowering.ts';
 import { prove } from './proofs/index.ts';
@@ -47,11 +48,9 @@ export function compilePipeline(
   const triggers = mapValues(pipeline.triggers ?? {}, (trigger, name) =>
     lowerTrigger(trigger, new Lowering(source, sites, ['triggers', name], 'trigger'), declared),
   );
-  const concurrency = pipeline.concurrency && {
-    key: new Lowering(source, sites, ['concurrency'], 'concurrency').template(['key'], pipeline.concurrency.key ?? ''),
-    limit: pipeline.concurrency.limit ?? 1,
-    overflow: pipeline.concurrency.overflow ?? 'queue',
-  };
+  const concurrency =
+    pipeline.concurrency &&
+    lowerConcurrency(pipeline.concurrency, new Lowering(source, sites, ['concurrency'], 'concurrency'));
   const bodies = new Bodies(source, declared, (path, name) => called.set(name, callee(path, name)).get(name));
   const body = bodies.top(pipeline.nodes, { sites, triggers, start: pipeline.start });
   for (const subject of bodies.subjects) for (const rule of RULES) rule(subject);

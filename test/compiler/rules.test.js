@@ -56,3 +56,11 @@ test('an `x-` key among the roles declares no role', () => {
     'unknown-role',
   ]);
 });
+
+test.each([
+  ['"${{ input.shop }}"', []],
+  ['production', []],
+  ['input.shop', ['invalid-value']],
+])('the concurrency key %s gives %j', (key, codes) => {
+  expect(codesOf(`concurrency: { key: ${key} }\nnodes: { a: { type: end } }`)).toEqual(codes);
+});

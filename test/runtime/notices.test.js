@@ -124,7 +124,8 @@ test('a store from before notifications is migrated, and its paused run goes on'
   const { worker, notice } = await notified({ ends: 'events: [run.ended]' }, SIGN);
   const { body: run } = await worker.api.start('sign');
   for (const statement of [
-    'DROP TABLE outbox',
+    ...['outbox', 'places', 'subjects', 'trigger_events', 'payloads'].map((table) => `DROP TABLE ${table}`),
+    'ALTER TABLE schedules ADD COLUMN last_run TEXT',
     'ALTER TABLE store DROP COLUMN origin',
     'UPDATE store SET version = 1',
   ]) {
