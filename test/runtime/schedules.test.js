@@ -10,7 +10,8 @@ const cron = (keys, nodes = DONE) => ({
     nodes: ${nodes}
   `,
 });
-const ticks = async ({ api }) => (await api.get('/v1/runs')).body.runs.map(({ input }) => input.at).reverse();
+const runsOf = async ({ api }) => (await api.get('/v1/runs')).body.runs.reverse();
+const ticks = async (worker) => (await runsOf(worker)).map(({ input }) => input.at);
 
 async function deployAt(now, files, options) {
   const worker = await deploy(files, { now, ...options });
@@ -94,7 +95,6 @@ test('T6: a trigger that is changed or removed never fires as it was', async () 
 
 const ASKS = '{ ask: { type: approval } }';
 const hours = (...list) => list.map((hour) => `2030-01-01T0${hour}:00:00.000Z`);
-const runsOf = async ({ api }) => (await api.get('/v1/runs')).body.runs.reverse();
 const statuses = async (worker) => (await runsOf(worker)).map(({ status }) => status);
 const recorded = async ({ api }, outcome) =>
   (await api.get(`/v1/trigger-events?outcome=${outcome}`)).body.events.map(({ scheduledAt }) => scheduledAt).sort();

@@ -1,5 +1,6 @@
 import { BUILT_INS } from '../../format/actions.ts';
 import type { Graph } from '../../format/graph.ts';
+import { isBlock } from '../../format/nodes/body.ts';
 import { buildOf } from '../local/environment.ts';
 import { LOOPBACK } from '../local/runtime.ts';
 import { announce, serveUntilStopped } from '../local/server.ts';
@@ -42,8 +43,6 @@ export const dev: CliCommand<Folders & { port?: number }> = {
 /** Blocks count as needing something, since they may hold calls. */
 function needsNothing({ nodes }: Graph): boolean {
   return Object.values(nodes).every((node) =>
-    node.type === 'action'
-      ? BUILT_INS[node.uses]?.calls === false
-      : !['parallel', 'for-each', 'call'].includes(node.type),
+    node.type === 'action' ? BUILT_INS[node.uses]?.calls === false : !isBlock(node),
   );
 }

@@ -1,3 +1,4 @@
+import { isBlock } from '../../format/nodes/body.ts';
 import { END } from '../../format/nodes/routing.ts';
 import type { Flow } from './flow.ts';
 
@@ -8,13 +9,12 @@ const NO_ENDING = ['cancelled', 'failed'];
 export function proveEnding({ subject: { source, base, graph }, exits, incoming }: Flow): void {
   const ending = new Set([END]);
   for (const [id, ways] of exits) {
-    const type = graph.nodes[id]?.type;
-    const isBlock = type === 'parallel' || type === 'for-each' || type === 'call';
+    const node = graph.nodes[id];
     if (
-      type === 'end' ||
+      node?.type === 'end' ||
       ways.some(
         ({ route, outcome }) =>
-          route === undefined && !NO_ENDING.includes(outcome) && !(isBlock && outcome === 'rejected'),
+          route === undefined && !NO_ENDING.includes(outcome) && !(isBlock(node) && outcome === 'rejected'),
       )
     ) {
       ending.add(id);
