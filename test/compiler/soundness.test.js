@@ -1,15 +1,8 @@
+import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { EngineRun, SETTINGS } from '../support/engine.js';
 import { pipeline } from '../support/nodes.js';
 import { compile } from '../support/project.js';
-
-function seeded(seed) {
-  let state = seed;
-  return (choices) => {
-    state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
-    return choices[(state >>> 8) % choices.length];
-  };
-}
 
 /** Up to five nodes, with forward and backward edges, reads with and without guards, and gates. */
 function randomNodes(pick) {
@@ -59,19 +52,20 @@ function failuresOf(text, pick) {
 }
 
 test('no run of a graph that compiles reads a missing value, or reaches a gated action unapproved', () => {
-  const pick = seeded(20_300_101);
   const verdicts = new Set();
-  for (let round = 0; round < 300; round++) {
+  const property = fc.property(fc.gen(), (generate) => {
+    const pick = (choices) => choices[generate(fc.nat, choices.length - 1)];
     const text = pipeline(randomNodes(pick));
     const { project, diagnostics } = compile({ 'holdpoint.yaml': SETTINGS, 'subject.yaml': text });
     for (const { code } of diagnostics) verdicts.add(code);
-    if (project === undefined) continue;
+    if (project === undefined) return;
     verdicts.add(text.includes('approved_by') ? 'accepted with a gate' : 'accepted');
     const failures = [1, 2, 3, 4].flatMap(() => failuresOf(text, pick));
     expect(
       failures.filter((code) => code === 'EXPRESSION_ERROR' || code === 'NOT_APPROVED'),
       text,
     ).toEqual([]);
-  }
+  });
+  fc.assert(property, { seed: 1, numRuns: 300, unbiased: true });
   expect([...verdicts]).toEqual(expect.arrayContaining(['accepted with a gate', 'maybe-not-run', 'gate-bypassed']));
 });
