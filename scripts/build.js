@@ -1,28 +1,47 @@
 // Bundles the CLI, the Worker and the library into dist/, so that users install only workerd and esbuild beside this package.
-import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { createHash } from 'node:crypto';
+import { mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { build } from 'esbuild';
+import { consoleAssets } from './console.js';
 import { declarations } from './declarations.js';
+import { notices } from './notices.js';
 
-const shared = { bundle: true, format: 'esm', target: 'es2023', outdir: 'dist', logLevel: 'warning', write: false };
+const WORKER = 'dist/worker';
+const shared = {
+  bundle: true,
+  format: 'esm',
+  target: 'es2023',
+  outdir: 'dist',
+  logLevel: 'warning',
+  write: false,
+  metafile: true,
+};
+/** Less to parse at each start. Names stay and lines are short, so that a stack trace can still be read. */
+const compact = { minifyWhitespace: true, minifySyntax: true, lineLimit: 200 };
+// CommonJS, since that starts sooner and is all that Node 20 can load from a code cache.
 const forNode = {
   ...shared,
+  ...compact,
   platform: 'node',
-  // Some dependencies are CommonJS, and call `require` for Node's own modules.
-  banner: {
-    js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
-  },
+  format: 'cjs',
+  outExtension: { '.js': '.cjs' },
+  supported: { 'dynamic-import': false },
+  define: { 'import.meta.url': 'bundleUrl' },
+  banner: { js: "'use strict'; const bundleUrl = require('node:url').pathToFileURL(__filename).href;" },
 };
 
 /** Keeps the MCP SDK out of the file that Node must parse for every command. */
 const mcpApart = {
   name: 'mcp-apart',
   setup: (bundler) =>
-    bundler.onResolve({ filter: /^@modelcontextprotocol\// }, () => ({ path: './mcp-sdk.js', external: true })),
+    bundler.onResolve({ filter: /^@modelcontextprotocol\// }, () => ({ path: './mcp-sdk.cjs', external: true })),
 };
 const MCP_SDK = `
   export { CLIENT_CAPABILITIES_META_KEY, ProtocolError, Server } from '@modelcontextprotocol/server';
   export { StdioServerTransport, serveStdio } from '@modelcontextprotocol/server/stdio';`;
 
+const page = await consoleAssets();
 const [types, ...results] = await Promise.all([
   declarations(),
   build({
@@ -33,18 +52,33 @@ const [types, ...results] = await Promise.all([
   build({ ...forNode, stdin: { contents: MCP_SDK, resolveDir: '.' }, entryNames: 'mcp-sdk' }),
   build({
     ...shared,
+    ...compact,
     entryPoints: { runtime: 'src/server/worker.ts' },
+    outdir: WORKER,
+    // What `import()` loads is a module of its own, which workerd only skims at its start.
+    splitting: true,
+    chunkNames: 'runtime/[name]-[hash]',
     conditions: ['workerd', 'worker'],
     external: ['cloudflare:workers'],
+    define: { CONSOLE_ASSETS: JSON.stringify(JSON.stringify(page.assets)) },
   }),
   build({ ...shared, entryPoints: { client: 'src/client/library.ts' }, platform: 'neutral' }),
 ]);
 
-mkdirSync('dist', { recursive: true });
-const files = [...results.flatMap(({ outputFiles }) => outputFiles), { path: 'dist/client.d.ts', contents: types }];
+const files = new Map(results.flatMap(({ outputFiles }) => outputFiles).map(({ path, text }) => [path, text]));
+files.set(resolve('dist/client.d.ts'), types);
+files.set(resolve('dist/THIRD-PARTY-NOTICES.txt'), notices([page, ...results].map(({ metafile }) => metafile)));
+// bin/holdpoint.js names its code cache after this last line.
+const cli = files.get(resolve('dist/cli.cjs'));
+files.set(resolve('dist/cli.cjs'), `${cli}//${createHash('sha256').update(cli).digest('hex').slice(0, 16)}`);
+
+mkdirSync(join(WORKER, 'runtime'), { recursive: true });
 // Each file is replaced whole, since a running `dev` or a test may read it at any moment.
-for (const { path, contents } of files) {
+for (const [path, text] of files) {
   const draft = `${path}.${process.pid}.new`;
-  writeFileSync(draft, contents);
+  writeFileSync(draft, text);
   renameSync(draft, path);
+}
+for (const name of readdirSync('dist', { recursive: true })) {
+  if (/\.(c?js|cache)$/.test(name) && !files.has(resolve('dist', name))) rmSync(join('dist', name), { force: true });
 }

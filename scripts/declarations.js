@@ -42,7 +42,7 @@ function typeOf(schema, margin = '') {
 }
 
 async function documentTypes() {
-  const { schemas } = (await load('src/format/openapi.ts')).openApiDocument().components;
+  const { schemas } = (await load('src/format/openapi/document.ts')).openApiDocument().components;
   return Object.entries(DOCUMENTS).map(([component, name]) => `type ${name} = ${typeOf(schemas[component])};`);
 }
 

@@ -9,7 +9,7 @@ import { send } from './send.ts';
 export function guardedFetch(guard: Guard): typeof fetch {
   return async (resource, init) => {
     const request = new Request(resource as RequestInfo, init as RequestInit);
-    const headers = new Headers(request.headers);
+    const headers = new Map(request.headers);
     headers.set(CALL_HEADER, '1');
     const outgoing = {
       url: new URL(request.url),

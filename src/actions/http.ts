@@ -1,16 +1,18 @@
-import type { CallResult } from '../format/actions.ts';
+import { buildRequest } from '../engine/http-request.ts';
+import { type CallResult, isPassingStatus } from '../format/actions.ts';
 import type { Json } from '../format/json.ts';
 import { describeBytes, LIMITS } from '../format/limits.ts';
 import { parseJson } from '../format/parse-json.ts';
+import { retryAfterMs } from '../format/retry-after.ts';
 import { clip } from '../format/wording.ts';
 import { type Action, passing, permanent } from './action.ts';
-import { buildRequest } from './http-request.ts';
 import { readBytes } from './read-bytes.ts';
 import { send } from './send.ts';
 
 /** The limit is on the output as JSON, and a response may be indented. */
 const LARGEST_RESPONSE_BYTES = 4 * LIMITS.outputBytes;
-const PASSING_STATUSES = [408, 425, 429];
+
+const UTF8 = new TextDecoder();
 
 export const http: Action = async (call) => {
   const shownUrl = clip(String(call.masked.url).split(/[?#]/)[0] as string, 200);
@@ -24,12 +26,23 @@ export const http: Action = async (call) => {
   }
   const name = `${built.value.method} ${shownUrl}`;
   try {
-    const secretBody = JSON.stringify(call.input.body) !== JSON.stringify(call.masked.body);
-    const sent = await send(built.value, { guard: call.guard, signal: call.signal, follow: call.follow, secretBody });
+    const secretBody =
+      call.input !== call.masked && JSON.stringify(call.input.body) !== JSON.stringify(call.masked.body);
+    let taken = false;
+    const onTaken = (): void => {
+      taken = true;
+    };
+    const { guard, signal, follow } = call;
+    const sent = await send(built.value, { guard, signal, follow, secretBody, onTaken });
     if (!sent.ok) {
       return { ok: false, retryable: false, failure: { ...sent.error, message: `${name} ${sent.error.message}.` } };
     }
-    return await interpret(sent.value, name, call.input.response === 'full');
+    const result = await interpret(sent.value, name, call.input.response === 'full');
+    if (result.ok || !taken || result.failure.code !== 'HTTP_ERROR') return result;
+    // The status is that of the page it was sent on to, so it does not say that the work was refused.
+    const message = `${name} was redirected to a page that answered ${result.failure.status}.`;
+    const hints = ['The first server may have done the work. Look there before you retry.'];
+    return { ...result, failure: { ...result.failure, code: 'BAD_REDIRECT', message, hints } };
   } catch (error) {
     // The runtime's message may quote the host, which may be part of a secret.
     const reason = call.input.url === call.masked.url ? `: ${(error as Error).message.replace(/\.$/, '')}` : '';
@@ -49,8 +62,8 @@ async function interpret(response: Response, name: string, full: boolean): Promi
   const bytes = await readBytes(response, LARGEST_RESPONSE_BYTES);
   if (bytes === undefined) await response.body?.cancel();
   const text = bytes && decode(bytes, type);
-  if (!response.ok) {
-    const retryable = status >= 500 || PASSING_STATUSES.includes(status);
+  if (status < 200 || status > 299) {
+    const retryable = isPassingStatus(status);
     const hints = [
       retryable
         ? 'Give the node a `retry`, or more attempts.'
@@ -94,15 +107,10 @@ async function interpret(response: Response, name: string, full: boolean): Promi
 }
 
 function decode(bytes: Uint8Array, contentType: string): string {
+  const charset = /charset="?(?!utf-8)([\w-]+)/i.exec(contentType)?.[1];
   try {
-    return new TextDecoder(/charset="?([\w-]+)/i.exec(contentType)?.[1] ?? 'utf-8').decode(bytes);
+    return (charset === undefined ? UTF8 : new TextDecoder(charset)).decode(bytes);
   } catch {
-    return new TextDecoder().decode(bytes);
+    return UTF8.decode(bytes);
   }
-}
-
-function retryAfterMs(header: string | null): number | undefined {
-  if (header === null) return undefined;
-  const ms = /^\d+(\.\d+)?$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
-  return ms > 0 ? Math.ceil(ms) : undefined;
 }

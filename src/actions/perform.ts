@@ -1,64 +1,71 @@
-import type { Call, CallResult, SecretPart } from '../format/actions.ts';
-import { formatDuration } from '../format/duration.ts';
+import { redactor } from '../engine/redact.ts';
+import { type Call, type CallResult, fill, maskedInput, type SecretPart, timedOut } from '../format/actions.ts';
 import type { Project } from '../format/graph.ts';
-import { type JsonObject, mapStrings, own } from '../format/json.ts';
-import { type LocalOptions, SIGNING_BINDING } from '../format/local.ts';
-import { sign } from '../format/signing.ts';
-import { clip, listNames } from '../format/wording.ts';
+import { canonical, type JsonObject, own } from '../format/json.ts';
+import type { LocalOptions } from '../format/local.ts';
+import type { ModelReply } from '../format/models.ts';
+import { clip } from '../format/wording.ts';
 import { type Action, passing, permanent } from './action.ts';
 import { codeAction, guardedFetch } from './code.ts';
+import { Deadlines } from './deadlines.ts';
 import type { Guard } from './guard.ts';
 import { http } from './http.ts';
-import { redactor } from './redact.ts';
+import { modelAction } from './providers/index.ts';
+import { distinctiveSecrets, resolveSecrets, secretsIn, type Vault } from './secrets.ts';
 
 const ACTIONS: { readonly [name: string]: Action } = { http };
 const FAILURE_CHARS = 700;
-const DISTINCTIVE_CHARS = 8;
 
-/** Never rejects, and nothing that it gives holds a secret. */
-export type Perform = (call: Call, cancelled: AbortSignal) => Promise<CallResult>;
-
-/** What a deployment gives its calls. */
-export interface Means extends Pick<Project, 'settings' | 'module'> {
-  readonly local: LocalOptions | undefined;
-  readonly secrets: ReadonlyMap<string, string>;
-  readonly signingSecret: string | undefined;
+/** As much of an `AbortSignal` as a call needs. A real one is costly to make for each. */
+export interface Cancellation {
+  readonly aborted: boolean;
+  onabort: ((event: never) => void) | null;
 }
 
-export function performer({ secrets, signingSecret, settings: { policy }, local, module }: Means): Perform {
+/** Never rejects, and nothing that it gives holds a secret. */
+export type Perform = (call: Call, cancelled: Cancellation) => Promise<CallResult>;
+
+/** What a deployment gives its calls. */
+interface Means extends Pick<Project, 'settings' | 'module'>, Vault {
+  readonly vars: JsonObject;
+  readonly local: LocalOptions | undefined;
+}
+
+export function performer({
+  secrets,
+  signingSecret,
+  settings: { policy, providers },
+  vars,
+  local,
+  module,
+}: Means): Perform {
   const guard = {
     allowHosts: policy?.allow_hosts,
     allowPrivate: local?.mode !== 'serve' || policy?.allow_private === true,
   };
   module?.useFetch(guardedFetch(guard));
-  // A server may echo what an earlier call sent it. But a short secret is also an ordinary word,
-  // so it is looked for only in the results of the calls that carry it.
-  const distinctive = [...secrets.values()].filter((secret) => secret.length >= DISTINCTIVE_CHARS);
+  const distinctive = distinctiveSecrets({ secrets });
   const redactDistinctive = redactor(distinctive);
+  const deadlines = new Deadlines();
   return async (call, cancelled) => {
     const code = own(module?.actions, call.uses);
     const declared = (code?.secrets ?? []).map((secret) => ({ secret, encode: false }));
-    const carried = [
-      ...declared,
-      ...call.withheld.flatMap(({ parts }) => parts.filter((part) => typeof part !== 'string')),
-    ];
-    const values = new Map(carried.map((part) => [part, resolve(part, secrets, signingSecret)]));
-    const unset = carried
-      .filter((part) => values.get(part) === undefined)
-      .map((part) => ('secret' in part ? part.secret : SIGNING_BINDING));
-    if (unset.length > 0) {
-      return permanent(
-        'SECRET_MISSING',
-        `The call was not made, as no value is set for the secret ${listNames([...new Set(unset)])}.`,
-        'Set it in .dev.vars or the environment; on Cloudflare, with `wrangler secret put`.',
-      );
-    }
-    const others = [...values.values()].filter((value): value is string => !distinctive.includes(value as string));
+    const isTurn = call.uses === 'agent';
+    const provider = isTurn ? own(providers, String(call.with.provider)) : undefined;
+    const keyName = provider?.type === 'command' ? undefined : provider?.secret;
+    const key = keyName === undefined ? undefined : { secret: keyName, encode: false };
+    const carried = [...declared, ...(key ? [key] : []), ...secretsIn(call)];
+    const resolved = resolveSecrets(carried, { secrets, signingSecret });
+    if (!resolved.ok) return resolved.error;
+    const values = resolved.value;
+    const others = [...values.values()].filter((value) => !distinctive.includes(value));
     const redact = others.length > 0 ? redactor([...distinctive, ...others]) : redactDistinctive;
     const reveal = (part: SecretPart): string => values.get(part) as string;
     const action = code
       ? codeAction(code, Object.fromEntries(declared.map((part) => [part.secret, reveal(part)])))
-      : own(ACTIONS, call.uses);
+      : isTurn
+        ? modelAction(provider, key && reveal(key), vars)
+        : own(ACTIONS, call.uses);
     if (action === undefined) {
       return permanent(
         'UNKNOWN_ACTION',
@@ -70,10 +77,17 @@ export function performer({ secrets, signingSecret, settings: { policy }, local,
       action,
       call,
       reveal,
-      call.notice ? { ...guard, allowHosts: undefined } : guard,
+      // The settings name these URLs themselves.
+      call.notice || isTurn ? { ...guard, allowHosts: undefined } : guard,
       cancelled,
+      deadlines,
     );
-    if (result.ok) return { ok: true, output: redact(result.output) };
+    if (result.ok)
+      return {
+        ...result,
+        output: redact(result.output),
+        ...(result.reply && { reply: redactReply(result.reply, redact) }),
+      };
     // Cut only afterwards: half a secret would not be found.
     return {
       ...result,
@@ -86,20 +100,31 @@ export function performer({ secrets, signingSecret, settings: { policy }, local,
   };
 }
 
+function redactReply({ text, toolCalls, raw }: ModelReply, redact: ReturnType<typeof redactor>): ModelReply {
+  // Reasoning is signed, so it goes back as it came or not at all.
+  const intact = raw !== undefined && canonical(redact(raw)) === canonical(raw);
+  return {
+    text: redact(text),
+    toolCalls: toolCalls.map(({ id, name, input }) => ({ id: redact(id), name: redact(name), input: redact(input) })),
+    ...(intact && { raw }),
+  };
+}
+
 async function attemptCall(
   action: Action,
   call: Call,
   reveal: (part: SecretPart) => string,
   guard: Guard,
-  cancelled: AbortSignal,
+  cancelled: Cancellation,
+  deadlines: Deadlines,
 ): Promise<CallResult> {
   const input = fill(call, (part) => (part.encode ? encodeURIComponent(reveal(part)) : reveal(part)));
-  const masked = fill(call, (part) => ('secret' in part ? `[secret ${part.secret}]` : '[callback]'));
+  const masked = maskedInput(call);
 
   const controller = new AbortController();
   const abort = (): void => controller.abort();
-  const timer = setTimeout(abort, call.timeoutMs);
-  cancelled.addEventListener('abort', abort);
+  const clearDeadline = deadlines.add(call.timeoutMs, abort);
+  cancelled.onabort = abort;
   try {
     const result = await action({
       input,
@@ -110,11 +135,7 @@ async function attemptCall(
       follow: !call.notice,
     });
     if (result.ok || !controller.signal.aborted) return result;
-    return passing({
-      code: 'TIMEOUT',
-      message: `The call did not finish within ${formatDuration(call.timeoutMs)}.`,
-      hints: ["Raise the node's `timeout`, or give it a `retry`."],
-    });
+    return { ...passing(timedOut(call)), ...(result.usage && { usage: result.usage }) };
   } catch (error) {
     return permanent(
       'ACTION_ERROR',
@@ -122,28 +143,6 @@ async function attemptCall(
       "Check the node's `with`.",
     );
   } finally {
-    clearTimeout(timer);
+    clearDeadline();
   }
-}
-
-function fill({ with: input, withheld }: Call, reveal: (part: SecretPart) => string): JsonObject {
-  if (withheld.length === 0) return input;
-  const texts = new Map(
-    withheld.map(({ path, parts }) => [
-      JSON.stringify(path),
-      parts.map((part) => (typeof part === 'string' ? part : reveal(part))).join(''),
-    ]),
-  );
-  return mapStrings(input, (text, path) =>
-    text === '' ? (texts.get(JSON.stringify(path)) ?? text) : text,
-  ) as JsonObject;
-}
-
-function resolve(
-  part: SecretPart,
-  secrets: ReadonlyMap<string, string>,
-  signingSecret: string | undefined,
-): string | undefined {
-  if ('secret' in part) return secrets.get(part.secret);
-  return signingSecret && `${part.origin}/callbacks/${sign(signingSecret, 'callback', part.callback)}`;
 }

@@ -1,24 +1,26 @@
+import { type Outgoing, parseHttpUrl } from '../engine/http-request.ts';
 import { CALL_HEADER, type Failure } from '../format/actions.ts';
 import { LIMITS } from '../format/limits.ts';
 import { err, ok, type Result } from '../format/result.ts';
 import { type Guard, refusalOf } from './guard.ts';
-import { type Outgoing, parseHttpUrl } from './http-request.ts';
 
 const REDIRECTS = [301, 302, 303, 307, 308];
 /** All that goes on to another origin. */
 const HARMLESS_HEADERS = ['accept', 'content-type', 'user-agent', 'idempotency-key', CALL_HEADER];
 
-export interface Sending {
+interface Sending {
   readonly guard: Guard;
   readonly signal: AbortSignal;
   readonly follow: boolean;
   readonly secretBody: boolean;
+  /** A server has taken the request, and points to its result. */
+  readonly onTaken?: () => void;
 }
 
 /** Follows redirects by hand, so that the guard sees every hop and nothing meant for one origin goes to another. A failure's message is a predicate. */
 export async function send(
   first: Outgoing,
-  { guard, signal, follow, secretBody }: Sending,
+  { guard, signal, follow, secretBody, onTaken }: Sending,
 ): Promise<Result<Response, Failure>> {
   const refused = refusalOf(guard, first.url);
   if (refused) return err({ ...refused, message: `was not sent: ${refused.message}` });
@@ -28,7 +30,13 @@ export async function send(
   let request = first;
   for (let hops = 0; hops <= LIMITS.redirects; hops++) {
     const { url, method, headers, body } = request;
-    const response = await fetch(url.href, { method, headers, body, signal, redirect: 'manual' });
+    const response = await fetch(url.href, {
+      method,
+      headers: Object.fromEntries(headers),
+      body,
+      signal,
+      redirect: 'manual',
+    });
     const location = follow && REDIRECTS.includes(response.status) ? response.headers.get('location') : null;
     if (location === null) return ok(response);
     await response.body?.cancel();
@@ -44,10 +52,11 @@ export async function send(
       });
     }
     const becomesGet = response.status === 303 ? method !== 'HEAD' : response.status < 303 && method === 'POST';
+    if (becomesGet && method !== 'GET') onTaken?.();
     request = { url: next, method: becomesGet ? 'GET' : method, headers, body: becomesGet ? undefined : body };
     if (next.origin === url.origin) continue;
     if (request.body !== undefined && secretBody) return astray('to another origin, and its body may hold a secret');
-    request = { ...request, headers: new Headers([...headers].filter(([name]) => HARMLESS_HEADERS.includes(name))) };
+    request = { ...request, headers: new Map([...headers].filter(([name]) => HARMLESS_HEADERS.includes(name))) };
   }
   return astray(`more than ${LIMITS.redirects} times`);
 }

@@ -1,24 +1,59 @@
-import { copyFileSync, mkdirSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { copyFileSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Project } from '../format/graph.ts';
+import { makeStateFolder } from './local/state-lock.ts';
 
 /** A file of the installed package. All of the CLI is bundled into `dist/`. */
 export function packageFile(path: string): string {
   return fileURLToPath(new URL(`../${path}`, import.meta.url));
 }
 
-/** Writes the Worker for a project: the same three modules for Cloudflare and for one machine. */
+const REFERENCE = [
+  ...['format', 'expressions', 'blocks', 'recovery', 'proofs', 'models', 'sandboxes', 'triggers'].map(
+    (name) => `spec/${name}.md`,
+  ),
+  'docs/testing.md',
+];
+
+/** The modules of Holdpoint's own part of the Worker, by their paths in `dist/worker` and in a bundle. */
+export function runtimeModules(): string[] {
+  const parts = readdirSync(packageFile('dist/worker/runtime')).filter((name) => name.endsWith('.js'));
+  return ['runtime.js', ...parts.map((name) => `runtime/${name}`)];
+}
+
+/** Writes the Worker for a project: the same modules for Cloudflare and for one machine. */
 export function writeBundle(folder: string, { code, ...project }: Project): void {
-  mkdirSync(folder, { recursive: true });
-  copyFileSync(packageFile('dist/runtime.js'), join(folder, 'runtime.js'));
+  rmSync(join(folder, 'runtime'), { recursive: true, force: true });
+  mkdirSync(join(folder, 'runtime'), { recursive: true });
+  for (const name of runtimeModules()) copyFileSync(packageFile(`dist/worker/${name}`), join(folder, name));
   writeFileSync(join(folder, 'actions.js'), code ?? 'export const actions = {};\nexport function useFetch() {}\n');
+  const reference = REFERENCE.map((page) => readFileSync(packageFile(page), 'utf8')).join('\n');
   const entry = [
     "import * as code from './actions.js';",
     "import { createWorker } from './runtime.js';",
-    `const worker = createWorker(JSON.parse(${JSON.stringify(JSON.stringify(project))}), code);`,
+    `const worker = createWorker(JSON.parse(${JSON.stringify(JSON.stringify({ ...project, reference }))}), code);`,
     'export class Partition extends worker.Partition {}',
     'export default worker.handler;',
   ];
   writeFileSync(join(folder, 'index.js'), `${entry.join('\n')}\n`);
+}
+
+/** The `main` of wrangler.toml. */
+export const builtMain = (state: string): string => join(state, 'build', 'index.js');
+
+/** Writes the Worker for Wrangler, and the graphs beside it. */
+export function writeBuild(
+  state: string,
+  project: Project,
+): { main: string; pipelines: { name: string; version: string }[] } {
+  const main = builtMain(state);
+  const folder = join(dirname(main), 'graphs');
+  makeStateFolder(state);
+  writeBundle(dirname(main), project);
+  rmSync(folder, { recursive: true, force: true });
+  mkdirSync(folder);
+  const graphs = Object.values(project.pipelines);
+  for (const graph of graphs) writeFileSync(join(folder, `${graph.name}.json`), `${JSON.stringify(graph, null, 2)}\n`);
+  return { main, pipelines: graphs.map(({ name, version }) => ({ name, version })) };
 }

@@ -1,18 +1,18 @@
 import { Console } from 'node:console';
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { createRequire, isBuiltin } from 'node:module';
 import { relative, resolve } from 'node:path';
 import { runInThisContext } from 'node:vm';
 import type * as Esbuild from 'esbuild';
 import type { Diagnostic } from '../compiler/diagnostic.ts';
 import { actionName } from '../compiler/own-actions.ts';
-import type { SourceFile } from '../compiler/source.ts';
+import type { SourceFile } from '../compiler/reading/source.ts';
 import { FETCH_HOOK } from '../format/own-action.ts';
 import { packageFile } from './bundle.ts';
 
 const require = createRequire(import.meta.url);
 
-export interface CodeActions {
+interface CodeActions {
   /** Each action's definition as JSON, for the compiler. */
   readonly definitions: readonly SourceFile[];
   /** The module for the Worker. */
@@ -47,6 +47,19 @@ export function atDefinition(
   );
   const source = lines[index] ?? '';
   return { ...diagnostic, line: index + 1, column: 1, length: source.length, source };
+}
+
+/** Where `uses` names a file that is there but is no action, says why it is none. */
+export function withFileHint(diagnostic: Diagnostic, dir: string): Diagnostic {
+  const name = diagnostic.code === 'unknown-action' && /^there is no action `(.*)`$/.exec(diagnostic.message)?.[1];
+  if (!name) return diagnostic;
+  const paths = ['ts', 'js', 'mjs', 'cjs', 'mts', 'cts'].map((extension) => `actions/${name}.${extension}`);
+  const path = paths.find((each) => existsSync(resolve(dir, each)));
+  if (path === undefined) return diagnostic;
+  const hint = path.endsWith('.ts')
+    ? `${path} has no default export; write export default defineAction({ run() { … } })`
+    : `${path} is not read, as actions are .ts or .yaml files; rename it to ${paths[0]}`;
+  return { ...diagnostic, hint };
 }
 
 /** What to do about one of esbuild's errors. */
@@ -129,4 +142,15 @@ export function loadCodeActions(dir: string, files: readonly Pick<SourceFile, 'p
     },
   });
   return { definitions, code, diagnostics };
+}
+
+/** An action with the local files that it imports, the same however they are commented and laid out. */
+export function ownCode(dir: string, path: string): string {
+  return bundle(`export { default } from ${JSON.stringify(`./${path}`)};`, dir, {
+    format: 'esm',
+    alias: {},
+    packages: 'external',
+    minifyWhitespace: true,
+    legalComments: 'none',
+  });
 }

@@ -2,6 +2,8 @@ import { Client, HoldpointError } from '../client/client.ts';
 import { CliFailure, errorCodeOf, USAGE } from './failure.ts';
 import { httpFetch } from './http-fetch.ts';
 import { LocalLink, type Needs } from './local/link.ts';
+import { devUrl } from './local/state-lock.ts';
+import { withLocalToken } from './local/tokens.ts';
 import { offeredRequest } from './offers.ts';
 import type { Target } from './options.ts';
 import type { Output } from './output/output.ts';
@@ -24,11 +26,15 @@ export async function connected<T>(
   }
 
   const link = new LocalLink(target, output, needs);
+  // The local token goes to no server but the one that it belongs to.
+  const fetchNamed = (to: string, init: RequestInit): Promise<Response> =>
+    fetchRemote(to, new URL(to).origin === devUrl(target.state) ? withLocalToken(target.state, init) : init);
+  const options = { token, as: target.as, repeatsUnavailable: true };
   try {
     return await work(
       url
-        ? new Client({ url: checkedUrl(url), token, as: target.as, fetch: fetchRemote })
-        : new Client({ url: '', token, as: target.as, fetch: (path, init) => link.fetch(path, init) }),
+        ? new Client({ url: checkedUrl(url), ...options, fetch: fetchNamed })
+        : new Client({ url: '', ...options, fetch: (path, init) => link.fetch(path, init) }),
       link,
     );
   } catch (error) {

@@ -22,6 +22,7 @@ export class Conversation {
   readonly #consent: Consent | undefined;
   /** The `seq` up to which the run's events are old news. */
   #seen = 0;
+  #usage: RunDocument['usage'];
   #warnedOfLinks = false;
 
   constructor(client: Client, link: LocalLink, output: Output, options: ConversationOptions) {
@@ -36,12 +37,14 @@ export class Conversation {
   async join(runId: string): Promise<RunDocument | undefined> {
     const run = await ifPermitted(this.#client.get(runId));
     this.#seen = run?.seq ?? 0;
+    this.#usage = run?.usage;
     return run;
   }
 
   async send(message: (options: SendOptions) => Promise<RunDocument>): Promise<RunDocument> {
-    const run = await follow(this.#client, this.#output, this.#seen, message);
+    const run = await follow(this.#client, this.#output, this.#seen, message, () => this.#link.bringsRunner());
     this.#seen = run.seq;
+    this.#usage = run.usage;
     if (!this.#warnedOfLinks && !hasEnded(run.status) && (await this.#link.handsOutDeadLinks(run.pipeline))) {
       this.#warnedOfLinks = true;
       this.#output.notice(
@@ -96,7 +99,7 @@ export class Conversation {
   }
 
   pausedAt({ id, runId }: RequestDocument): Paused {
-    return { kind: 'paused', runId, resume: commandLine(['reply', id], this.#options) };
+    return { kind: 'paused', runId, resume: commandLine(['reply', id], this.#options), usage: this.#usage };
   }
 
   async #consentToOne(requests: readonly RequestDocument[]): Promise<RunDocument | undefined> {

@@ -1,9 +1,12 @@
 import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { type Client, HoldpointError, type SendOptions } from '../client/client.ts';
 import { hasEnded, type RunDocument } from '../format/documents.ts';
 import { LIMITS } from '../format/limits.ts';
 import { CliFailure } from './failure.ts';
 import type { Output } from './output/output.ts';
+
+const RUNNER_POLL_MS = 250;
 
 /** Gives nothing in place of a refusal: a principal may start or answer runs that it cannot read. */
 export async function ifPermitted<T>(call: Promise<T>): Promise<T | undefined> {
@@ -24,6 +27,7 @@ export async function follow(
   output: Output,
   seen: number,
   send: (options: SendOptions) => Promise<RunDocument>,
+  runnerComes: () => Promise<boolean>,
 ): Promise<RunDocument> {
   const idempotencyKey = randomUUID();
   let run = await send({ idempotencyKey, wait: 0 });
@@ -45,10 +49,12 @@ export async function follow(
       }
     })().catch(() => undefined);
     try {
-      for (
-        let before = -1;
-        run.status === 'running' || before < 0 || (run.status === 'waiting' && run.seq !== before);
-      ) {
+      for (let before = -1; ; ) {
+        if (before >= 0 && run.status !== 'running' && (run.status !== 'waiting' || run.seq === before)) {
+          // A local runner that has not taken the job is only busy.
+          if (run.status !== 'waiting' || run.waitingFor === undefined || !(await runnerComes())) break;
+          await sleep(RUNNER_POLL_MS);
+        }
         before = run.seq;
         run = await send({ idempotencyKey, wait: LIMITS.waitSeconds });
       }

@@ -1,8 +1,7 @@
 import { type IncomingMessage, request as plainRequest } from 'node:http';
-import { buffer } from 'node:stream/consumers';
 import { LIMITS } from '../format/limits.ts';
 
-/** Well past the longest wait that the API offers. */
+/** Well past the longest wait that the API offers, but for the time that the workbench's job takes. */
 const SILENCE_MS = 2 * LIMITS.waitSeconds * 1000;
 
 /**
@@ -14,18 +13,34 @@ export async function httpFetch(url: string, { method, headers, body, signal }: 
   const incoming = await new Promise<IncomingMessage>((resolve, reject) => {
     const options = {
       method,
-      headers: { 'user-agent': 'holdpoint', ...Object.fromEntries(new Headers(headers)) },
+      headers: { 'user-agent': 'holdpoint', ...headersOf(headers) },
       signal: signal ?? undefined,
-      timeout: SILENCE_MS,
+      timeout: SILENCE_MS + (url.includes('/sandbox/') ? LIMITS.workbenchTimeoutMs : 0),
     };
     const outgoing = request(url, options, resolve);
     outgoing.on('timeout', () => outgoing.destroy(new Error('timed out')));
     outgoing.on('error', reject).end(body ?? undefined);
   });
-  const bytes = await buffer(incoming);
-  return new Response(bytes.length > 0 ? bytes : null, {
-    status: incoming.statusCode,
-    statusText: incoming.statusMessage,
-    headers: { 'content-type': incoming.headers['content-type'] ?? '' },
-  });
+  return responseOf(incoming, Buffer.concat(await incoming.toArray()));
+}
+
+/** By their names in lower case. */
+export function headersOf(headers: RequestInit['headers'] = {}): Record<string, string> {
+  const entries = Symbol.iterator in headers ? [...headers] : Object.entries(headers);
+  return Object.fromEntries(entries.map(([name, value]) => [String(name).toLowerCase(), String(value)]));
+}
+
+/** What the clients read of a `Response`. To load Node's own class would take a tenth of a command's time. */
+function responseOf({ statusCode: status = 0, statusMessage = '', headers }: IncomingMessage, bytes: Buffer): Response {
+  const text = async (): Promise<string> => new TextDecoder().decode(bytes);
+  return {
+    ok: status >= 200 && status < 300,
+    status,
+    statusText: statusMessage,
+    headers: { get: (name: string) => headers[name.toLowerCase()]?.toString() ?? null },
+    body: null,
+    text,
+    json: async () => JSON.parse(await text()),
+    arrayBuffer: async () => new Uint8Array(bytes).buffer,
+  } as Response;
 }

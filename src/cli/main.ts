@@ -4,38 +4,59 @@ import { HoldpointError } from '../client/client.ts';
 import { sentence } from '../format/wording.ts';
 import { audienceOf } from './audience.ts';
 import { packageFile } from './bundle.ts';
+import { auditExport, auditVerify } from './commands/audit.ts';
+import { backup } from './commands/backup.ts';
 import { build } from './commands/build.ts';
 import { cancel } from './commands/cancel.ts';
 import { check } from './commands/check.ts';
+import { deploy } from './commands/deploy.ts';
 import { dev } from './commands/dev.ts';
+import { diff } from './commands/diff.ts';
+import { evidence } from './commands/evidence.ts';
 import { fork } from './commands/fork.ts';
+import { freeze } from './commands/freeze.ts';
+import { graph } from './commands/graph.ts';
 import { inbox } from './commands/inbox.ts';
 import { init } from './commands/init.ts';
 import { logs } from './commands/logs.ts';
 import { mcp } from './commands/mcp.ts';
 import { pause } from './commands/pause.ts';
+import { plan } from './commands/plan.ts';
 import { reply } from './commands/reply.ts';
+import { restore } from './commands/restore.ts';
 import { resume } from './commands/resume.ts';
 import { retry } from './commands/retry.ts';
 import { run } from './commands/run.ts';
+import { runner } from './commands/runner.ts';
 import { runs } from './commands/runs.ts';
+import { sandbox } from './commands/sandbox.ts';
 import { say } from './commands/say.ts';
 import { serve } from './commands/serve.ts';
 import { show } from './commands/show.ts';
+import { test } from './commands/test.ts';
+import { thaw } from './commands/thaw.ts';
 import { token } from './commands/token.ts';
+import { usage } from './commands/usage.ts';
 import { CliFailure, errorCodeOf, USAGE } from './failure.ts';
 import { type CliCommand, DEFAULT_STATE } from './options.ts';
 import { humanOutput } from './output/human.ts';
 import { ndjsonOutput } from './output/ndjson.ts';
 import type { Failed, Outcome } from './output/output.ts';
+import { afterDrafting } from './plans/drafting.ts';
 
 const COMMANDS: readonly CliCommand<never>[] = [
   init,
   check,
+  graph,
+  diff,
+  test,
   build,
   dev,
   serve,
+  deploy,
+  runner,
   run,
+  plan,
   reply,
   inbox,
   runs,
@@ -47,6 +68,15 @@ const COMMANDS: readonly CliCommand<never>[] = [
   retry,
   fork,
   say,
+  evidence,
+  sandbox,
+  usage,
+  auditExport,
+  auditVerify,
+  backup,
+  restore,
+  freeze,
+  thaw,
   token,
   mcp,
 ];
@@ -55,9 +85,16 @@ async function main(argv: readonly string[]): Promise<number> {
   // Known before parsing, so that a mistake in the arguments is JSON too.
   const audience = audienceOf(argv);
   let state = DEFAULT_STATE;
+  let running: CliCommand<never> | undefined;
   let helpText = '';
   let outcome: Outcome | undefined;
-  const output = audience === 'program' ? ndjsonOutput(() => state) : humanOutput(audience === 'terminal');
+  const output =
+    audience === 'program'
+      ? ndjsonOutput(
+          () => state,
+          () => running === serve,
+        )
+      : humanOutput(audience === 'terminal');
   const { version, description } = JSON.parse(readFileSync(packageFile('package.json'), 'utf8')) as {
     version: string;
     description: string;
@@ -77,8 +114,11 @@ async function main(argv: readonly string[]): Promise<number> {
   for (const command of COMMANDS) {
     const defined = command.define(program);
     defined.action(async () => {
+      running = command;
       state = defined.opts().state ?? state;
       outcome = await command.run(defined.args, defined.opts() as never, output);
+      // Any command that moves a run may be the one that finishes a draft.
+      if (command !== plan) outcome = await afterDrafting(outcome, defined.opts(), output);
     });
   }
 
@@ -127,4 +167,6 @@ for (const stream of [process.stdout, process.stderr]) {
     if (errorCodeOf(error) !== 'EPIPE') throw error;
   });
 }
-process.exitCode = await main(process.argv.slice(2));
+void main(process.argv.slice(2)).then((code) => {
+  process.exitCode = code;
+});

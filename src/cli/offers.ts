@@ -13,6 +13,14 @@ export function offeredRequest(request: RequestDocument, target: Target): Reques
   return { ...request, exampleCommand: commandLine(['reply', request.id, ...answers], { ...target, as }) };
 }
 
+/** Another command, which reaches the same runs as a request's example does. */
+export function commandBeside({ id, exampleCommand }: RequestDocument, command: readonly string[]): string {
+  const words: string[] = exampleCommand.match(SHELL_WORD) ?? [];
+  const flagsAt = words.findIndex((word) => word.startsWith('--'));
+  const flags = flagsAt < 0 ? [] : words.slice(flagsAt);
+  return [...words.slice(0, words.indexOf(id) - 1), ...command, ...flags].join(' ').replace(/ --as NAME$/, '');
+}
+
 export function offeredRun(run: RunDocument, target: Target): RunDocument {
   return { ...run, requests: run.requests.map((request) => offeredRequest(request, target)) };
 }

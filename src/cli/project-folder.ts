@@ -1,14 +1,15 @@
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Compilation, compileProject, isCodePath, isSourcePath } from '../compiler/project.ts';
-import type { Project } from '../format/graph.ts';
-import { plural } from '../format/wording.ts';
-import { atDefinition, loadCodeActions } from './code-actions.ts';
+import type { Graph, Project } from '../format/graph.ts';
+import { own } from '../format/json.ts';
+import { clip, plural, sentence, suggest } from '../format/wording.ts';
+import { atDefinition, loadCodeActions, withFileHint } from './code-actions.ts';
 import { CliFailure } from './failure.ts';
 import type { Output } from './output/output.ts';
 
-/** The files that the compiler reads, by their paths within the folder. */
-export function sourcePaths(dir: string): string[] {
+/** The files that the compiler reads, or other `wanted` ones, by their paths within the folder. */
+export function sourcePaths(dir: string, wanted = isSourcePath): string[] {
   const seen = new Set<string>();
   const walk = (prefix: string): string[] => {
     const folder = realpathSync(join(dir, prefix));
@@ -21,7 +22,7 @@ export function sourcePaths(dir: string): string[] {
         if (name.startsWith('.') || name === 'node_modules') return [];
         const stats = statSync(join(folder, name), { throwIfNoEntry: false });
         if (stats?.isDirectory()) return walk(`${prefix}${name}/`);
-        return stats?.isFile() && isSourcePath(prefix + name) ? [prefix + name] : [];
+        return stats?.isFile() && wanted(prefix + name) ? [prefix + name] : [];
       });
   };
   return walk('');
@@ -36,12 +37,15 @@ export function requireFolder(dir: string): void {
   );
 }
 
-export function compileFolder(dir: string): Compilation {
-  requireFolder(dir);
-  const files = sourcePaths(dir).map((path) => ({ path, file: join(dir, path) }));
+/** `drafts` are YAML files, by path, that are compiled as if they had been written. */
+export function compileFolder(dir: string, drafts: ReadonlyMap<string, string> = new Map()): Compilation {
+  const isNew = drafts.size > 0 && !existsSync(dir);
+  if (!isNew) requireFolder(dir);
+  const paths = new Set([...(isNew ? [] : sourcePaths(dir)), ...[...drafts.keys()].filter(isSourcePath)]);
+  const files = [...paths].map((path) => ({ path, file: join(dir, path) }));
   const yaml = files
     .filter(({ path }) => !isCodePath(path))
-    .map((each) => ({ ...each, bytes: readFileSync(each.file) }));
+    .map((each) => ({ ...each, bytes: Buffer.from(drafts.get(each.path) ?? readFileSync(each.file)) }));
   const written = files.filter(({ path }) => isCodePath(path));
   const { definitions, code, diagnostics: failures } = loadCodeActions(dir, written);
   const { project, diagnostics } = compileProject(
@@ -51,7 +55,9 @@ export function compileFolder(dir: string): Compilation {
   return {
     diagnostics: [
       ...failures,
-      ...diagnostics.map((diagnostic) => (diagnostic.file.endsWith('.ts') ? atDefinition(diagnostic) : diagnostic)),
+      ...diagnostics.map((diagnostic) =>
+        diagnostic.file.endsWith('.ts') ? atDefinition(diagnostic) : withFileHint(diagnostic, dir),
+      ),
     ],
     project: project && failures.length === 0 ? { ...project, code } : undefined,
   };
@@ -63,5 +69,17 @@ export function loadProject(dir: string, output: Output, { warnings = true } = {
   const errors = diagnostics.filter(({ severity }) => severity === 'error');
   for (const diagnostic of warnings ? diagnostics : errors) output.diagnostic(diagnostic);
   if (project !== undefined) return project;
-  throw new CliFailure('COMPILE_FAILED', `${plural(errors.length, 'error')} in ${dir}.`, 'Mend what is listed above.');
+  throw compileFailure(dir, diagnostics);
+}
+
+export function compileFailure(dir: string, diagnostics: Compilation['diagnostics']): CliFailure {
+  const errors = diagnostics.filter(({ severity }) => severity === 'error');
+  return new CliFailure('COMPILE_FAILED', `${plural(errors.length, 'error')} in ${dir}.`, 'Mend what is listed above.');
+}
+
+export function pipelineIn({ pipelines }: Project, name: string): Graph {
+  const graph = own(pipelines, name);
+  if (graph !== undefined) return graph;
+  const hint = sentence(suggest(name, Object.keys(pipelines), 'the project has no pipelines'));
+  throw new CliFailure('PIPELINE_NOT_FOUND', `There is no pipeline \`${clip(name, 100)}\`.`, hint);
 }

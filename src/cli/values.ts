@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { decode } from '../compiler/decode.ts';
+import { decode } from '../compiler/reading/decode.ts';
 import { hasType } from '../expression/validate.ts';
 import { isObject, type Json, type JsonObject, own } from '../format/json.ts';
 import { type Schema, type SchemaObject, typesOf } from '../format/json-schema.ts';

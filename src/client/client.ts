@@ -1,16 +1,23 @@
+import type { BackupPage, BackupPlan, FreezeState, RestoreState } from '../format/backup.ts';
+import type { JournalPage } from '../format/chain.ts';
 import type {
   EventDocument,
   ForkBody,
   PipelineSummary,
-  ProblemDocument,
   ReplyBody,
   RequestDocument,
   RunDocument,
   RunStatus,
+  Supervision,
 } from '../format/documents.ts';
+import type { Graph } from '../format/graph.ts';
 import type { JsonObject } from '../format/json.ts';
 import { AS_HEADER } from '../format/local.ts';
-import { HoldpointError } from './error.ts';
+import type { PlanBody } from '../format/plans.ts';
+import type { UsageReport } from '../format/usage-totals.ts';
+import type { CommandOutput, EvidencePage, FileText, Listing } from '../format/workbench.ts';
+import { HoldpointError, refusalOf } from './error.ts';
+import { ASKED_ATTEMPTS, pauseAsAsked } from './retry.ts';
 
 export { HoldpointError };
 
@@ -19,6 +26,8 @@ export interface ClientOptions {
   readonly token?: string;
   /** Under `holdpoint dev`, the principal to act as. */
   readonly as?: string;
+  /** Whether a call that is safe to repeat is sent again after `UNAVAILABLE`. */
+  readonly repeatsUnavailable?: boolean;
   readonly fetch?: (url: string, init: RequestInit) => Promise<Response>;
 }
 
@@ -29,27 +38,34 @@ export interface SendOptions {
   readonly signal?: AbortSignal;
 }
 
-export interface WatchOptions {
+interface WatchOptions {
   readonly after?: number;
   readonly wait?: number;
   readonly signal?: AbortSignal;
 }
 
-export interface PageOptions {
+interface PageOptions {
   readonly limit?: number;
   readonly cursor?: string;
 }
 
-export interface McpOptions {
+interface McpOptions {
   /** What the MCP client on whose behalf the call is made can do. */
   readonly capabilities: object;
   readonly idempotencyKey?: string;
   readonly signal?: AbortSignal;
 }
 
-export interface McpResponse {
+interface McpResponse {
   readonly result?: object;
   readonly error?: { readonly code: number; readonly message: string };
+}
+
+interface WorkbenchAnswers {
+  list: Listing;
+  read: FileText;
+  exec: CommandOutput;
+  clean: object;
 }
 
 const MCP_REVISION = '2026-07-28';
@@ -77,9 +93,26 @@ export class Client {
   start(
     pipeline: string,
     input: JsonObject = {},
-    { wait, subject, ...sending }: SendOptions & { subject?: { url: string; title?: string } } = {},
+    {
+      wait,
+      subject,
+      supervision,
+      ...sending
+    }: SendOptions & { subject?: { url: string; title?: string }; supervision?: Supervision } = {},
   ): Promise<RunDocument> {
-    return this.#exchange(['pipelines', pipeline, 'runs'], { query: { wait }, body: { input, subject }, ...sending });
+    return this.#exchange(['pipelines', pipeline, 'runs'], {
+      query: { wait },
+      body: { input, subject, supervision },
+      ...sending,
+    });
+  }
+
+  pipeline(name: string): Promise<Graph> {
+    return this.#exchange(['pipelines', name]);
+  }
+
+  plan(body: PlanBody, { wait, ...sending }: SendOptions): Promise<RunDocument> {
+    return this.#exchange(['plans'], { query: { wait }, body, ...sending });
   }
 
   get(runId: string, { signal, ...query }: WatchOptions = {}): Promise<RunDocument> {
@@ -96,6 +129,30 @@ export class Client {
     return this.#exchange(['runs', runId, 'events'], { query, signal });
   }
 
+  journal(runId: string, query: { after?: number } = {}): Promise<JournalPage> {
+    return this.#exchange(['runs', runId, 'journal'], { query });
+  }
+
+  usage(query: { from?: string; to?: string; pipeline?: string; by?: string }): Promise<UsageReport> {
+    return this.#exchange(['usage'], { query });
+  }
+
+  freeze(route: 'freeze' | 'thaw'): Promise<FreezeState> {
+    return this.#exchange([route], { body: {} });
+  }
+
+  backupPlan(): Promise<BackupPlan> {
+    return this.#exchange(['backup']);
+  }
+
+  backupPage(cursor: string): Promise<BackupPage> {
+    return this.#exchange(['backup', 'records'], { query: { cursor } });
+  }
+
+  restore(step: 'begin' | 'records' | 'finish' | 'abandon', body: object): Promise<RestoreState> {
+    return this.#exchange(['restore', step], { body });
+  }
+
   operate(
     runId: string,
     operation: 'cancel' | 'pause' | 'resume' | 'retry',
@@ -110,6 +167,23 @@ export class Client {
 
   say(runId: string, text: string, options: SendOptions = {}): Promise<RunDocument> {
     return this.#post(runId, 'messages', { text }, options);
+  }
+
+  evidence(runId: string, query: PageOptions = {}): Promise<EvidencePage> {
+    return this.#exchange(['runs', runId, 'evidence'], { query });
+  }
+
+  async download(runId: string, hash: string): Promise<Uint8Array> {
+    const response = await this.#fetch(pathOf(['runs', runId, 'evidence', hash]), {}, 'application/octet-stream');
+    return new Uint8Array(await response.arrayBuffer());
+  }
+
+  sandbox<Action extends keyof WorkbenchAnswers>(
+    runId: string,
+    action: Action,
+    body: object,
+  ): Promise<WorkbenchAnswers[Action]> {
+    return this.#exchange(['runs', runId, 'sandbox', action], { body });
   }
 
   requests(query: PageOptions = {}): Promise<{ requests: RequestDocument[]; cursor: string | null }> {
@@ -145,10 +219,18 @@ export class Client {
   }
 
   #exchange<T>(path: readonly string[], exchange: Exchange = {}): Promise<T> {
-    return this.#send(`/v1/${path.map(encodeURIComponent).join('/')}`, exchange);
+    return this.#send(pathOf(path), exchange);
   }
 
-  async #send<T>(path: string, { query = {}, headers: extra, body, idempotencyKey, signal }: Exchange): Promise<T> {
+  async #send<T>(path: string, exchange: Exchange): Promise<T> {
+    return (await (await this.#fetch(path, exchange, 'application/json')).json()) as T;
+  }
+
+  async #fetch(
+    path: string,
+    { query = {}, headers: extra, body, idempotencyKey, signal }: Exchange,
+    expected: string,
+  ): Promise<Response> {
     const { url, token, as, fetch: send = fetch } = this.#options;
     const search = new URLSearchParams(present(query)).toString();
     const headers = present({
@@ -159,31 +241,31 @@ export class Client {
       'content-type': body && 'application/json',
     });
     const target = `${url.replace(/\/+$/, '')}${path}${search && `?${search}`}`;
-    // A redirect would turn a POST into a GET, and most often leads to a sign-in page.
-    const response = await send(target, {
-      method: body ? 'POST' : 'GET',
-      headers,
-      body: body && JSON.stringify(body),
-      signal,
-      redirect: 'manual',
-    });
-    const type = response.headers.get('content-type') ?? '';
-    if (response.ok && type.startsWith('application/json')) return (await response.json()) as T;
-    if (type.startsWith('application/problem+json')) {
-      throw new HoldpointError((await response.json()) as ProblemDocument);
+    const isSafeToRepeat = body === undefined || idempotencyKey !== undefined;
+    for (let attempt = 1; ; attempt++) {
+      // A redirect would turn a POST into a GET, and most often leads to a sign-in page.
+      const response = await send(target, {
+        method: body ? 'POST' : 'GET',
+        headers,
+        body: body && JSON.stringify(body),
+        signal,
+        redirect: 'manual',
+      });
+      const type = response.headers.get('content-type') ?? '';
+      if (response.ok && type.startsWith(expected)) return response;
+      const refusal = await refusalOf(response);
+      const { code } = refusal.problem;
+      // An overloaded server has taken nothing, so any call can be sent again.
+      const again =
+        code === 'OVERLOADED' || (code === 'UNAVAILABLE' && isSafeToRepeat && this.#options.repeatsUnavailable);
+      if (!again || attempt >= ASKED_ATTEMPTS) throw refusal;
+      await pauseAsAsked(response, signal);
     }
-    await response.body?.cancel();
-    const { status, statusText: title } = response;
-    const hints = ['Check the URL, and any proxy in front of the server.'];
-    throw new HoldpointError({
-      type: 'about:blank',
-      title,
-      status,
-      code: 'UNEXPECTED_RESPONSE',
-      detail: `The server answered ${status}, and not as Holdpoint does.`,
-      hints,
-    });
   }
+}
+
+function pathOf(segments: readonly string[]): string {
+  return `/v1/${segments.map(encodeURIComponent).join('/')}`;
 }
 
 function mcpHeaderValue(text: string): string {

@@ -4,10 +4,11 @@ import { mapValues } from '../format/json.ts';
 import type { Body, NodeFiles } from '../format/nodes/body.ts';
 import { Lowering, Sites, type Surroundings } from './lowering.ts';
 import { lowerNode } from './nodes/index.ts';
+import type { Source } from './reading/source.ts';
+import { childOf, type Tree } from './reading/tree.ts';
 import type { Subject } from './rules/rule.ts';
 import type { Declared } from './settings.ts';
-import type { Source } from './source.ts';
-import { childOf, type Tree } from './tree.ts';
+import { Visible } from './visible.ts';
 
 function entriesOf(tree: Tree | undefined): [string, Tree][] {
   return tree?.kind === 'map'
@@ -22,6 +23,11 @@ export function countNodes(nodes: Tree | undefined): number {
       0,
     );
   return entriesOf(nodes).reduce((sum, [, node]) => sum + 1 + inside(node), 0);
+}
+
+interface Outer {
+  readonly visible?: Visible;
+  readonly locals: readonly string[];
 }
 
 interface Top {
@@ -44,7 +50,7 @@ export class Bodies {
   }
 
   top(nodes: NodeFiles, top: Top): Body {
-    return this.#lower(['nodes'], nodes, { visible: new Map(), locals: [] }, top);
+    return this.#lower(['nodes'], nodes, { locals: [] }, top);
   }
 
   /** History costs a row for each visit, so it is kept only for the nodes whose history is read. */
@@ -60,7 +66,7 @@ export class Bodies {
     }
   }
 
-  #lower(base: readonly string[], written: NodeFiles, outer: Pick<Subject, 'visible' | 'locals'>, top?: Top): Body {
+  #lower(base: readonly string[], written: NodeFiles, outer: Outer, top?: Top): Body {
     const source = this.#source;
     const ids = entriesOf(source.tree(base)).map(([id]) => id);
     if (ids.length === 0) {
@@ -71,17 +77,14 @@ export class Bodies {
       });
     }
     const { sites = new Sites(), triggers = {}, start = ids[0] ?? '' } = top ?? {};
-    const visible = new Map([
-      ...outer.visible,
-      ...ids.map((id) => [id, Object.hasOwn(written, id) ? written[id]?.type : undefined] as const),
-    ]);
+    const types = new Map(ids.map((id) => [id, Object.hasOwn(written, id) ? written[id]?.type : undefined]));
+    const visible = new Visible(types, outer.visible);
     const within: Surroundings = {
       body: (path, nodes, locals = []) => this.#lower(path, nodes, { visible, locals: [...outer.locals, ...locals] }),
       callee: this.#callee,
-      actions: this.#declared?.actions,
     };
     const nodes = mapValues(written, (node, id) =>
-      lowerNode(node, new Lowering(source, sites, [...base, id], 'node', within)),
+      lowerNode(node, new Lowering(source, sites, [...base, id], 'node', { within, declared: this.#declared })),
     );
     this.subjects.push({
       source,

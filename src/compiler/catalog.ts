@@ -4,9 +4,9 @@ import { LIMITS } from '../format/limits.ts';
 import { suggest } from '../format/wording.ts';
 import type { Finding } from './diagnostic.ts';
 import { compilePipeline } from './pipeline.ts';
+import type { Source } from './reading/source.ts';
+import { textsIn } from './reading/tree.ts';
 import type { Declared } from './settings.ts';
-import type { Source } from './source.ts';
-import { textsIn } from './tree.ts';
 
 interface Entry {
   readonly name: string;

@@ -1,10 +1,9 @@
 import type { Settings } from '../format/settings.ts';
 import { suggest } from '../format/wording.ts';
 import { Lowering, Sites } from './lowering.ts';
-import { expressions } from './rules/expressions.ts';
-import { secrets } from './rules/secrets.ts';
+import type { Source } from './reading/source.ts';
+import { checkLoose } from './rules/loose.ts';
 import type { Declared } from './settings.ts';
-import type { Source } from './source.ts';
 
 /** Checks the channels under `notify`. Their URLs are held to the same rules as those of calls. */
 export function checkChannels({ notify = {} }: Settings, source: Source, declared: Declared): void {
@@ -34,10 +33,7 @@ export function checkChannels({ notify = {} }: Settings, source: Source, declare
       );
     }
   }
-  const graph = { triggers: {}, start: '', nodes: {} };
-  for (const rule of [expressions, secrets]) {
-    rule({ source, sites, graph, base: [], nodeIds: new Set(), visible: new Map(), locals: [], declared });
-  }
+  checkLoose(source, sites, declared);
 }
 
 /** Once the pipelines are known. */

@@ -1,7 +1,8 @@
 import { isTemplate, soleHole } from '../expression/template.ts';
 import type { AskedFieldsFile, Field } from '../format/fields.ts';
-import { isList, isObject, type Json, type Path } from '../format/json.ts';
+import { isList, isObject, type Json, own, type Path } from '../format/json.ts';
 import type { SchemaObject } from '../format/json-schema.ts';
+import { isExactNumber } from '../format/parse-json.ts';
 import { suggest } from '../format/wording.ts';
 import type { Lowering } from './lowering.ts';
 
@@ -9,8 +10,13 @@ type Written = Exclude<AskedFieldsFile[string], string>;
 
 /** `input`, an action's `output`, or a follow-up's `fields`, which alone may have `when` and `choices`. */
 export function lowerFields(key: string, fields: AskedFieldsFile, lowering: Lowering): Field[] {
-  return lowering.source.ordered(lowering.at([key]), fields).map(([name, field]) => {
+  const tree = lowering.source.tree(lowering.at([key]));
+  const keys = tree?.kind === 'map' ? [...tree.entries.keys()] : Object.keys(fields);
+  const names = keys.filter((name) => Object.hasOwn(fields, name) || !name.startsWith('x-'));
+  return names.map((name) => {
     const path = [key, name];
+    // A field whose schema was refused takes anything, so that its uses are not reported too.
+    const field = own(fields, name) ?? {};
     const written: Written = typeof field === 'string' ? { type: field } : field;
     const { optional = false, when, choices, allow_custom: allowCustom, ...keywords } = written;
     const schema = keywords as SchemaObject;
@@ -72,7 +78,7 @@ function lowerChoices(
     ? given.map((entry) => (isObject(entry) ? entry : { value: entry }))
     : lowering.source.ordered(lowering.at(path), given as Record<string, Json>).map(([key, label]) => ({
         ...(isObject(label) ? label : { label }),
-        value: numeric && String(Number(key)) === key ? Number(key) : key,
+        value: numeric && /^-?\d+(\.\d+)?$/.test(key) && isExactNumber(key) ? Number(key) : key,
       }));
   for (const [index, entry] of list.entries()) {
     const plain = entry.value !== undefined && typeof entry.value !== 'object';

@@ -5,17 +5,22 @@ import { durationMs, formatDuration } from '../format/duration.ts';
 import { type Field, isRequired } from '../format/fields.ts';
 import { isObject, type JsonObject, json, jsonObject, own } from '../format/json.ts';
 import { LIMITS } from '../format/limits.ts';
+import { runsOnRunner } from '../format/needs.ts';
 import type { Invocation, Retry } from '../format/nodes/action.ts';
 import type { NodeFile } from '../format/nodes/index.ts';
+import { sandboxPath } from '../format/sandbox.ts';
 import { suggest } from '../format/wording.ts';
+import { lowerAgent, skillOf } from './agent.ts';
+import { checkCommand } from './command.ts';
 import type { Lowering } from './lowering.ts';
 import type { OwnAction } from './own-actions.ts';
-import { readPart } from './shape.ts';
+import { declaredBy } from './reading/declared-types.ts';
+import { readPart } from './reading/shape.ts';
 
 type Written = Partial<Pick<NodeFile<'action'>, 'uses' | 'timeout' | 'retry'>>;
 
-export function ownAction(uses: string | undefined, { within }: Lowering): OwnAction | undefined {
-  return uses === undefined ? undefined : within?.actions?.get(uses);
+export function ownAction(uses: string | undefined, { within, declared }: Lowering): OwnAction | undefined {
+  return uses === undefined || within === undefined ? undefined : declared?.actions?.get(uses);
 }
 
 /** Whether an action leaves the engine. One that is unknown counts, so that nothing more is said of it. */
@@ -30,21 +35,25 @@ export function lowerInvocation(
   lowering: Lowering,
 ): Invocation {
   const action = ownAction(uses, lowering);
-  const timeoutMs = timeout === undefined ? (action?.timeoutMs ?? durationMs('30s')) : durationMs(timeout);
-  if (timeoutMs > LIMITS.actionTimeoutMs) {
+  const lowered = uses === undefined ? { with: {} } : lowerInput(at, uses, lowering);
+  const used = { uses: uses ?? '', binding: action?.binding, agent: action?.agent ?? lowered.agent };
+  const usual = used.agent?.inSandbox ? '1h' : (own(BUILT_INS, used.uses)?.timeout ?? '30s');
+  const timeoutMs = timeout === undefined ? (action?.timeoutMs ?? durationMs(usual)) : durationMs(timeout);
+  const longest = runsOnRunner(used) ? LIMITS.jobTimeoutMs : LIMITS.actionTimeoutMs;
+  if (timeoutMs > longest) {
     lowering.reportValue(
       [...at, 'timeout'],
       'over-limit',
-      `a call may take at most ${formatDuration(LIMITS.actionTimeoutMs)}`,
+      `a call may take at most ${formatDuration(longest)}`,
       'start the work with one call, and ask for its result with another',
     );
   }
   return {
-    uses: uses ?? '',
-    with: uses === undefined ? {} : lowerInput(at, uses, lowering),
+    ...used,
+    with: lowered.with,
     timeoutMs,
     retry: retry === undefined && action ? action.retry : lowerRetry(at, retry ?? {}, lowering),
-    binding: action?.binding,
+    evidence: action?.evidence ?? skillOf(used.agent?.skill?.name, lowering)?.evidence,
   };
 }
 
@@ -65,21 +74,41 @@ function lowerRetry(
   return { attempts, backoffMs, maxBackoffMs: longest ? durationMs(longest) : Math.max(backoffMs, durationMs('5m')) };
 }
 
-function lowerInput(at: readonly string[], uses: string, lowering: Lowering): JsonObject {
+function lowerInput(at: readonly string[], uses: string, lowering: Lowering): Pick<Invocation, 'with' | 'agent'> {
   const builtIn = own(BUILT_INS, uses);
   const path = [...at, 'with'];
-  if (builtIn === undefined) return lowerOwnInput(at, uses, lowering);
+  if (builtIn === undefined) return { with: lowerOwnInput(at, uses, lowering) };
   const input = readPart(lowering.source, [...lowering.base, ...path], builtIn.input) ?? {};
+  if (uses === 'agent') return lowerAgent(path, input, lowering);
   if (builtIn.calls) {
     lowering.sites.calls.push({ path: lowering.at(path), url: builtIn.urlKey && (input[builtIn.urlKey] as string) });
   }
   if (uses === 'http') checkHttp(input, path, lowering);
-  return lowering.template(path, input, builtIn.calls);
+  if (uses === 'shell') checkShell(input, path, lowering);
+  const { secretKeys } = builtIn;
+  if (secretKeys === undefined) return { with: lowering.template(path, input, builtIn.calls) };
+  for (const [key, value] of Object.entries(input)) {
+    if (key !== 'run') lowering.template([...path, key], value, secretKeys.includes(key));
+  }
+  return { with: input };
+}
+
+function checkShell({ artifacts = [] }: JsonObject, at: readonly string[], lowering: Lowering): void {
+  checkCommand([...at, 'run'], lowering);
+  for (const [index, path] of (artifacts as string[]).entries()) {
+    if (isTemplate(path) || v.is(sandboxPath, path)) continue;
+    lowering.reportValue(
+      [...at, 'artifacts', index],
+      'invalid-value',
+      'this path leads out of the sandbox',
+      "write it from the repository's root",
+    );
+  }
 }
 
 function lowerOwnInput(at: readonly string[], uses: string, lowering: Lowering): JsonObject {
   // An action's file binds only built-ins.
-  const actions = lowering.within ? lowering.within.actions : new Map();
+  const actions = lowering.within ? lowering.declared?.actions : new Map();
   if (actions?.has(uses) === false) {
     lowering.reportValue(
       [...at, 'uses'],
@@ -91,7 +120,8 @@ function lowerOwnInput(at: readonly string[], uses: string, lowering: Lowering):
   const action = ownAction(uses, lowering);
   if (action === undefined) return {};
   const path = [...at, 'with'];
-  const input = readPart(lowering.source, [...lowering.base, ...path], inputShape(action.binding.input)) ?? {};
+  const fields = action.binding.input;
+  const input = readPart(lowering.source, [...lowering.base, ...path], inputShape(fields), declaredBy(fields)) ?? {};
   return lowering.template(path, input);
 }
 

@@ -6,8 +6,8 @@ import type { Body, NodeFiles } from '../format/nodes/body.ts';
 import type { Route, Target } from '../format/nodes/routing.ts';
 import type { Permission } from '../format/settings.ts';
 import type { DiagnosticCode } from './diagnostic.ts';
-import type { OwnActions } from './own-actions.ts';
-import type { Source } from './source.ts';
+import type { Source } from './reading/source.ts';
+import type { Declared } from './settings.ts';
 
 export interface ExpressionSite extends Hole {
   readonly path: Path;
@@ -39,6 +39,8 @@ export class Sites {
     readonly roleOnly?: boolean;
   }[] = [];
   readonly secrets: { readonly path: Path; readonly name: string }[] = [];
+  /** Templates with a `{{` that follows no `$`. */
+  readonly braces: { readonly path: Path; readonly text: string }[] = [];
   /** The names in `approved_by`. */
   readonly gates: { readonly path: Path; readonly name: string }[] = [];
   /** Calls, by the path of their `with`. */
@@ -47,8 +49,6 @@ export class Sites {
 
 /** What a node that holds, calls or uses others needs of the compiler. */
 export interface Surroundings {
-  /** Undefined where the project is too broken to say. */
-  readonly actions: OwnActions | undefined;
   /** Lowers the map of nodes at `path`. In it, `locals` are in scope too. */
   body(path: readonly string[], nodes: NodeFiles, locals?: readonly string[]): Body;
   /** The pipeline that a `call` at `path` names. Undefined if that cannot be, which has then been reported. */
@@ -70,6 +70,8 @@ export class Lowering {
   readonly base: readonly string[];
   /** Where it is a node. */
   readonly within: Surroundings | undefined;
+  /** Where it may use actions. Undefined if the project is too broken to say what exists. */
+  readonly declared: Declared | undefined;
   readonly #scope: ExpressionSite['scope'];
 
   constructor(
@@ -77,8 +79,9 @@ export class Lowering {
     sites: Sites,
     base: readonly string[],
     scope: ExpressionSite['scope'],
-    within?: Surroundings,
+    { within, declared }: { within?: Surroundings; declared?: Declared } = {},
   ) {
+    this.declared = declared;
     this.within = within;
     this.source = source;
     this.sites = sites;
@@ -112,6 +115,8 @@ export class Lowering {
 
   template<T extends Json | undefined>(path: Path, value: T, inCall = false): T {
     mapStrings(value ?? null, (text, inner) => {
+      if (/(?<!\$)\{\{|\$\{(?!\{)|^\w+\.[\w.]+$/.test(text))
+        this.sites.braces.push({ path: this.at([...path, ...inner]), text });
       for (const part of isTemplate(text) ? scanTemplate(text) : []) {
         if (typeof part !== 'string') {
           this.sites.expressions.push({
@@ -178,13 +183,13 @@ export class Lowering {
   }
 
   /** Warns of a route for an outcome that cannot happen without `key`. */
-  warnUnless(key: string, outcome: string): void {
+  warnUnless(key: string, outcome: string, remedies = `\`${key}\``): void {
     if (this.wrote(key) || !this.wrote('next', outcome)) return;
     this.source.report(this.source.key(this.at(['next', outcome])), {
       code: 'no-effect',
       severity: 'warning',
       message: `the outcome \`${outcome}\` never happens, as the node has no \`${key}\``,
-      hint: `add \`${key}\`, or remove this route`,
+      hint: `add ${remedies}, or remove this route`,
     });
   }
 }

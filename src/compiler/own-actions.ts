@@ -3,22 +3,26 @@ import { BUILT_INS } from '../format/actions.ts';
 import type { Field } from '../format/fields.ts';
 import type { Invocation } from '../format/nodes/action.ts';
 import { actionFile, codeDefinition } from '../format/own-action.ts';
+import { skillOf } from './agent.ts';
+import { checkEvidence } from './evidence.ts';
 import { lowerFields } from './fields.ts';
 import { lowerInvocation, makesCall } from './invocation.ts';
 import { Lowering, Sites } from './lowering.ts';
-import { expressions } from './rules/expressions.ts';
-import { schemas } from './rules/schemas.ts';
-import { secrets } from './rules/secrets.ts';
+import { readShape } from './reading/shape.ts';
+import type { Source } from './reading/source.ts';
+import { textsIn } from './reading/tree.ts';
+import { checkLoose } from './rules/loose.ts';
 import type { Declared } from './settings.ts';
-import { readShape } from './shape.ts';
-import type { Source } from './source.ts';
+import { traitsOf } from './traits.ts';
 
 /** One of the team's own actions, as the nodes that use it take it into their graphs. */
-export interface OwnAction extends Pick<Invocation, 'timeoutMs' | 'retry'> {
+export interface OwnAction extends Pick<Invocation, 'timeoutMs' | 'retry' | 'agent' | 'evidence'> {
+  readonly description: string | undefined;
   readonly binding: NonNullable<Invocation['binding']>;
   readonly output: Field[] | undefined;
   readonly calls: boolean;
   readonly needsApproval: boolean;
+  readonly changesCode: boolean;
 }
 
 /** By name. Undefined for one that is broken, which has been reported. */
@@ -38,7 +42,14 @@ export function compileActions(
   declared: Declared | undefined,
 ): OwnActions {
   const actions = new Map<string, OwnAction | undefined>();
-  for (const { path, source } of files) {
+  const bindsAgent = ({ source }: { source: Source }): boolean => textsIn(source.tree(['uses']))[0] === 'agent';
+  const known = declared && {
+    ...declared,
+    actions,
+    agents: new Set(files.filter(bindsAgent).map(({ path }) => actionName(path))),
+  };
+  // Those that bind `agent` come last, as the others may be their tools.
+  for (const { path, source } of [...files.filter((file) => !bindsAgent(file)), ...files.filter(bindsAgent)]) {
     const name = actionName(path);
     const taken = Object.hasOwn(BUILT_INS, name) || actions.has(name);
     if (taken) {
@@ -49,7 +60,7 @@ export function compileActions(
       });
     }
     const written = path.endsWith('.ts') ? readShape(source, codeDefinition) : readShape(source, actionFile);
-    const action = written && lowerAction(written, source, declared);
+    const action = written && lowerAction(written, source, known);
     if (!taken) actions.set(name, source.hasErrors ? undefined : action);
   }
   return actions;
@@ -61,9 +72,11 @@ function lowerAction(
   declared: Declared | undefined,
 ): OwnAction {
   const sites = new Sites();
-  const lowering = new Lowering(source, sites, [], 'action');
+  const lowering = new Lowering(source, sites, [], 'action', { declared });
   const bound = 'uses' in written ? written.uses : undefined;
-  const { timeoutMs, retry, with: input } = lowerInvocation([], { ...written, uses: bound }, lowering);
+  const invocation = lowerInvocation([], { ...written, uses: bound }, lowering);
+  const { timeoutMs, retry, agent, with: input } = invocation;
+  const skill = skillOf(agent?.skill?.name, lowering);
   const calls = bound === undefined || makesCall(bound, lowering);
   if (!calls) lowering.refuseIdle(['timeout', 'retry'], `\`${bound}\` makes no call`, 'remove it');
   for (const [index, name] of ('secrets' in written && written.secrets?.entries()) || []) {
@@ -72,14 +85,26 @@ function lowerAction(
 
   const fields = new Lowering(source, sites, [], 'input');
   const binding = {
-    input: written.input && lowerFields('input', written.input, fields),
+    input: written.input ? lowerFields('input', written.input, fields) : skill?.pinned.input,
     permissions: written.permissions ?? [],
     builtIn: bound === undefined ? undefined : { uses: bound, with: input },
   };
-  const output = written.output && lowerFields('output', written.output, fields);
-  const graph = { triggers: {}, start: '', nodes: {} };
-  for (const rule of [expressions, secrets, schemas]) {
-    rule({ source, sites, graph, base: [], nodeIds: new Set(), visible: new Map(), locals: [], declared });
-  }
-  return { binding, output, timeoutMs, retry, calls, needsApproval: written.needs_approval ?? false };
+  const outputs = [...(skill?.output ?? []), ...(written.output ? lowerFields('output', written.output, fields) : [])];
+  const expected = [
+    ...new Set([...(invocation.evidence ?? []), ...(('evidence' in written && written.evidence) || [])]),
+  ];
+  const evidence = expected.length > 0 ? expected : undefined;
+  checkEvidence({ ...invocation, evidence }, lowering);
+  checkLoose(source, sites, declared, binding.input);
+  return {
+    description: written.description ?? skill?.pinned.description,
+    binding,
+    output: written.output || skill?.output ? outputs : undefined,
+    timeoutMs,
+    retry,
+    agent,
+    evidence,
+    calls,
+    ...traitsOf(invocation, written, lowering),
+  };
 }

@@ -8,12 +8,14 @@ import { pipelineFile } from '../format/pipeline.ts';
 import { Bodies, countNodes } from './bodies.ts';
 import { lowerConcurrency } from './concurrency.ts';
 import { lowerFields } from './fields.ts';
+import { checkGovernance } from './governance.ts';
 import { Lowering, Sites, type Surroundings } from './lowering.ts';
 import { prove } from './proofs/index.ts';
+import { declaredByName } from './reading/declared-types.ts';
+import { readShape } from './reading/shape.ts';
+import type { Source } from './reading/source.ts';
 import { RULES } from './rules/index.ts';
 import type { Declared } from './settings.ts';
-import { readShape } from './shape.ts';
-import type { Source } from './source.ts';
 import { lowerTrigger } from './triggers.ts';
 
 /** Leaves its findings in `source`, and gives a graph only if none of them is an error and all that it calls compiles. */
@@ -32,7 +34,8 @@ export function compilePipeline(
     });
     return undefined;
   }
-  const pipeline = readShape(source, pipelineFile);
+  const trigger = { properties: { input: declaredByName(source.tree(['input'])) } };
+  const pipeline = readShape(source, pipelineFile, { properties: { triggers: { additionalProperties: trigger } } });
   if (pipeline === undefined) return undefined;
   if (source.tree(['name']) === undefined && !v.is(pipelineName, fileName)) {
     source.report(source.key(['holdpoint']), {
@@ -51,16 +54,19 @@ export function compilePipeline(
   const concurrency =
     pipeline.concurrency &&
     lowerConcurrency(pipeline.concurrency, new Lowering(source, sites, ['concurrency'], 'concurrency'));
+  const { budget, permissions, sandbox } = pipeline;
+  new Lowering(source, sites, ['sandbox'], 'concurrency').template(['ref'], sandbox?.ref);
   const bodies = new Bodies(source, declared, (path, name) => called.set(name, callee(path, name)).get(name));
   const body = bodies.top(pipeline.nodes, { sites, triggers, start: pipeline.start });
   for (const subject of bodies.subjects) for (const rule of RULES) rule(subject);
+  checkGovernance(pipeline, bodies.subjects, called);
   prove(bodies.subjects, input, called);
   const callees = [...called.values()].filter((each) => each !== undefined);
   if (source.hasErrors || callees.length < called.size) return undefined;
 
   bodies.markHistory();
-  const pinned = callees.flatMap(({ name, input, start, nodes, pipelines = {} }) => [
-    [name, { name, input, start, nodes }],
+  const pinned = callees.flatMap(({ name, input, permissions, start, nodes, pipelines = {} }) => [
+    [name, { name, input, permissions, start, nodes }],
     ...Object.entries(pipelines),
   ]);
   const graph: Omit<Graph, 'version'> = {
@@ -70,6 +76,9 @@ export function compilePipeline(
     input,
     triggers,
     concurrency,
+    budget,
+    permissions,
+    sandbox,
     ...body,
     pipelines: pinned.length > 0 ? Object.fromEntries(pinned) : undefined,
   };

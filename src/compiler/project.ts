@@ -3,8 +3,10 @@ import { Catalog } from './catalog.ts';
 import { checkChannelPipelines } from './channels.ts';
 import type { Diagnostic } from './diagnostic.ts';
 import { actionName, compileActions, isActionPath } from './own-actions.ts';
+import { decode } from './reading/decode.ts';
+import { Source, type SourceFile } from './reading/source.ts';
 import { compileSettings, NO_SETTINGS } from './settings.ts';
-import { Source, type SourceFile } from './source.ts';
+import { compileSkills, isSkillPath } from './skills.ts';
 
 export interface Compilation {
   readonly diagnostics: readonly Diagnostic[];
@@ -18,7 +20,7 @@ export function isSettingsPath(path: string): boolean {
 
 /** Whether a file in the project folder is one that the compiler reads. */
 export function isSourcePath(path: string): boolean {
-  if (/\.test\.\w+$|\.d\.ts$|^skills\//i.test(path)) return false;
+  if (/\.test\.\w+$|\.d\.ts$/i.test(path)) return false;
   return /\.ya?ml$/i.test(path) || isCodePath(path);
 }
 
@@ -30,7 +32,7 @@ export function isCodePath(path: string): boolean {
 export function compileProject(files: readonly SourceFile[], broken: readonly string[] = []): Compilation {
   const sources = files.map((file) => ({ ...file, source: new Source(file) }));
   const [first, ...others] = sources.filter(({ path }) => isSettingsPath(path));
-  const { settings, declared } = first ? compileSettings(first.source) : NO_SETTINGS;
+  const { settings, declared: inSettings } = first ? compileSettings(first.source) : NO_SETTINGS;
   for (const { source } of others) {
     source.report(source.key([]), {
       code: 'duplicate-name',
@@ -39,6 +41,11 @@ export function compileProject(files: readonly SourceFile[], broken: readonly st
     });
   }
 
+  const skills = compileSkills(
+    sources.filter(({ path }) => isSkillPath(path)),
+    inSettings,
+  );
+  const declared = inSettings && { ...inSettings, skills };
   const actions = new Map([
     ...broken.map((path) => [actionName(path), undefined] as const),
     ...compileActions(
@@ -47,7 +54,7 @@ export function compileProject(files: readonly SourceFile[], broken: readonly st
     ),
   ]);
   const catalog = new Catalog(
-    sources.filter(({ path }) => !isSettingsPath(path) && !isActionPath(path)),
+    sources.filter(({ path }) => !isSettingsPath(path) && !isActionPath(path) && !isSkillPath(path)),
     declared && { ...declared, actions },
   );
   const pipelines = catalog.compileAll().map((graph) => [graph.name, graph]);
@@ -60,6 +67,10 @@ export function compileProject(files: readonly SourceFile[], broken: readonly st
   if (diagnostics.some(({ severity }) => severity === 'error')) return { diagnostics, project: undefined };
   return {
     diagnostics,
-    project: { settings, pipelines: Object.fromEntries(pipelines) },
+    project: {
+      settings,
+      pipelines: Object.fromEntries(pipelines),
+      sources: Object.fromEntries(files.map(({ path, bytes }) => [path, decode(bytes).text])),
+    },
   };
 }

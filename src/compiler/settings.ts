@@ -1,13 +1,17 @@
 import type { Path } from '../format/json.ts';
 import { principalsOf } from '../format/principals.ts';
 import { type Caller, DEV, type Settings, settingsFile } from '../format/settings.ts';
-import { suggest } from '../format/wording.ts';
+import { nearest } from '../format/wording.ts';
 import { checkChannels } from './channels.ts';
-import type { DiagnosticCode } from './diagnostic.ts';
+import { checkOidc } from './oidc.ts';
 import type { OwnActions } from './own-actions.ts';
-import { readShape } from './shape.ts';
-import type { Source } from './source.ts';
-import { textsIn } from './tree.ts';
+import { refusePastedInSettings } from './pasted-secrets.ts';
+import { readShape } from './reading/shape.ts';
+import type { Source } from './reading/source.ts';
+import { textsIn } from './reading/tree.ts';
+import { checkRoles, type Report } from './roles.ts';
+import { checkProviders, checkRepositories } from './services.ts';
+import type { Skills } from './skills.ts';
 
 /** The names that the settings give, counting those whose values were refused. */
 export interface Declared {
@@ -16,26 +20,42 @@ export interface Declared {
   /** Roles and principals. */
   readonly people: ReadonlySet<string>;
   readonly principals: ReadonlyMap<string, Caller>;
+  readonly settings: Settings;
   readonly actions?: OwnActions;
+  /** The actions that bind `agent`, known before any is compiled. */
+  readonly agents?: ReadonlySet<string>;
+  readonly skills?: Skills;
   /** False where a mistake in the settings may have cost a principal a permission. */
   readonly sound: boolean;
 }
 
-export interface CompiledSettings {
+interface CompiledSettings {
   readonly settings: Settings;
   readonly declared: Declared | undefined;
 }
 
 export const NO_SETTINGS: CompiledSettings = {
   settings: { holdpoint: 1 },
-  declared: { vars: new Set(), secrets: new Set(), people: new Set(), principals: new Map(), sound: true },
+  declared: {
+    vars: new Set(),
+    secrets: new Set(),
+    people: new Set(),
+    principals: new Map(),
+    settings: { holdpoint: 1 },
+    sound: true,
+  },
 };
 
 export function compileSettings(source: Source): CompiledSettings {
   const settings = readShape(source, settingsFile);
+  refusePastedInSettings(source);
   if (settings === undefined) return { settings: NO_SETTINGS.settings, declared: undefined };
+  const sections = Object.keys(settingsFile.entries);
+  const written = source.root?.kind === 'map' ? [...source.root.entries.keys()] : [];
   const namesIn = (section: string): string[] => {
-    const tree = source.tree([section]);
+    // A misspelt section has been reported, and every use of its names need not be.
+    const misspelt = written.find((key) => !key.startsWith('x-') && nearest(key, sections) === section);
+    const tree = source.tree([section]) ?? source.tree([misspelt ?? section]);
     return tree?.kind === 'map' ? [...tree.entries.keys()].filter((name) => !name.startsWith('x-')) : textsIn(tree);
   };
   checkPrincipals(settings, namesIn('roles'), source);
@@ -48,22 +68,27 @@ export function compileSettings(source: Source): CompiledSettings {
       });
     }
   }
-  const people = new Set([...namesIn('roles'), ...namesIn('principals')]);
+  const principals = principalsOf(settings);
+  const people = new Set([...namesIn('roles'), ...namesIn('principals'), ...principals.keys()]);
   const declared = {
     vars: new Set(namesIn('vars')),
     secrets: new Set(namesIn('secrets')),
     people,
-    principals: principalsOf(settings),
+    principals,
+    settings,
     sound: !source.hasErrors,
   };
+  checkOidc(source, namesIn('roles'), declared);
   checkChannels(settings, source, declared);
+  checkProviders(source, declared);
+  checkRepositories(source, declared);
   return { settings, declared };
 }
 
 function checkPrincipals(settings: Settings, roles: readonly string[], source: Source): void {
   const owners = new Map<string, string>();
   for (const [name, principal] of Object.entries(settings.principals ?? {})) {
-    const report = (path: Path, code: DiagnosticCode, message: string, hint: string): void =>
+    const report: Report = (path, code, message, hint) =>
       source.report(source.key(['principals', name, ...path]), { code, message, hint });
     // One token or address for two principals would let one person count twice in a quorum.
     const claim = (path: Path, what: string, value: string): void => {
@@ -84,16 +109,7 @@ function checkPrincipals(settings: Settings, roles: readonly string[], source: S
         'rename one, so that `approvers` can tell them apart',
       );
     }
-    for (const [index, role] of principal.roles?.entries() ?? []) {
-      if (!roles.includes(role)) {
-        report(
-          ['roles', index],
-          'unknown-role',
-          `there is no role \`${role}\``,
-          suggest(role, roles, 'add it under `roles`'),
-        );
-      }
-    }
+    checkRoles(principal, roles, report);
     for (const [index, token] of principal.tokens?.entries() ?? []) claim(['tokens', index], 'token', token);
     if (principal.email !== undefined) claim(['email'], 'email address', principal.email.toLowerCase());
   }

@@ -37,12 +37,18 @@ function unaskedRoutes(node: GraphNode, callees: Callees): (Route | undefined)[]
   }
 }
 
-function completesUnasked({ start, nodes }: Body, callees: Callees): boolean {
+/** A pipeline may be called from many places, at every depth. */
+const known = new WeakMap<Body, boolean>();
+
+function completesUnasked(body: Body, callees: Callees): boolean {
+  if (known.has(body)) return known.get(body) as boolean;
+  const { start, nodes } = body;
   const reached = new Set([start]);
   for (const id of reached) {
     const node = own(nodes, id);
     for (const route of node ? unaskedRoutes(node, callees) : []) for (const { to } of route ?? []) reached.add(to);
   }
+  known.set(body, reached.has(END));
   return reached.has(END);
 }
 

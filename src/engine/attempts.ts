@@ -1,14 +1,17 @@
 import type { Call, CallResult, Failure } from '../format/actions.ts';
 import { hashText } from '../format/hash.ts';
+import type { Message } from '../format/models.ts';
 import type { Retry } from '../format/nodes/action.ts';
 import { where } from './frames.ts';
-import { CELLS, type Visit } from './state.ts';
+import { CELLS, type Cells, type Visit } from './state.ts';
 import type { Step } from './turn.ts';
 
 // The attempts of one call, for an action and for an undo alike.
 
 /** A call that takes the runtime down with it must not do so for ever. */
 const MOST_INTERRUPTIONS = 25;
+/** A runner that is there takes a job at once, so a job that has waited this long is shown as waiting. */
+const RUNNER_PATIENCE_MS = 3_000;
 const LONGEST_RETRY_AFTER_MS = 86_400_000;
 
 type Failed = Extract<CallResult, { ok: false }>;
@@ -22,10 +25,32 @@ export function beginAttempt(step: Step): undefined {
   return dispatch(step);
 }
 
+/** Stores a call and makes it. A model's visit makes many, each with attempts of its own. */
+export function beginCall(step: Step, call: Call): undefined {
+  const { turn, visit } = step;
+  turn.set(CELLS.call(visit.id), call);
+  visit.attempt = undefined;
+  visit.earlierLeases = visit.lease;
+  return beginAttempt(step);
+}
+
+/** A visit's call, as it is to be made. */
+export function callOf(cells: Cells, visit: number): Call {
+  const call = cells.get(CELLS.call(visit)) as Call;
+  if (call.conversation === undefined) return call;
+  return { ...call, with: { ...call.with, messages: messagesOf(cells, call.conversation) } };
+}
+
+export function messagesOf(cells: Cells, { slot, messages }: NonNullable<Call['conversation']>): Message[] {
+  return Array.from({ length: messages }, (_, at) => cells.get(CELLS.said(slot, at + 1)) as Message);
+}
+
 /** The call is no longer in flight. */
 export function land({ turn, visit }: Step): void {
   turn.emit({ type: 'release', visit: visit.id });
+  turn.wakeAt(visit, undefined);
   visit.phase = 'backoff';
+  visit.waitsFor = undefined;
 }
 
 /** Whether the other side may have done the work although the call failed. */
@@ -46,10 +71,11 @@ export function repeatLost(step: Step, atMostOnce = false): Failure | undefined 
   const { turn, visit } = step;
   turn.log({ type: `${kindOf(visit)}.interrupted`, ...where(visit), attempt: visit.attempt });
   visit.uncertain = true;
-  if (!atMostOnce && (visit.lease ?? 0) - (visit.attempt ?? 0) < MOST_INTERRUPTIONS) return dispatch(step);
+  const interruptions = (visit.lease ?? 0) - (visit.earlierLeases ?? 0) - (visit.attempt ?? 0);
+  if (!atMostOnce && interruptions < MOST_INTERRUPTIONS) return dispatch(step);
   land(step);
   return outcomeUnknown(
-    `The runtime stopped during this call${atMostOnce ? '' : ` more than ${MOST_INTERRUPTIONS} times`}.`,
+    `The ${turn.get(CELLS.call(visit.id))?.repository === undefined ? 'runtime' : 'runner'} stopped during this call${atMostOnce ? '' : ` more than ${MOST_INTERRUPTIONS} times`}.`,
   );
 }
 
@@ -75,7 +101,10 @@ export function scheduleRetry(step: Step, retry: Retry, { retryable, failure, re
 function dispatch({ turn, visit }: Step): undefined {
   visit.phase = 'call';
   visit.lease = (visit.lease ?? 0) + 1;
-  turn.emit({ type: 'call', visit: visit.id, lease: visit.lease, call: turn.get(CELLS.call(visit.id)) as Call });
+  visit.streamed = visit.waitsFor = undefined;
+  const call = callOf(turn, visit.id);
+  turn.emit({ type: 'call', visit: visit.id, lease: visit.lease, call });
+  if (call.repository !== undefined) turn.wakeAt(visit, turn.world.now + RUNNER_PATIENCE_MS);
   return undefined;
 }
 

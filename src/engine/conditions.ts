@@ -1,5 +1,6 @@
 import { type Context, compileExpression, holds } from '../expression/expression.ts';
 import { attempt, Fault } from '../expression/fault.ts';
+import { lookUp } from '../expression/program.ts';
 import type { Field } from '../format/fields.ts';
 import type { Json, JsonObject } from '../format/json.ts';
 import { withDefaults } from './form.ts';
@@ -16,10 +17,7 @@ export function inactiveFields(
   { scope, budget }: Context,
 ): string[] | undefined {
   const answers: Record<string, Json> = { ...withDefaults(fields, collected) };
-  const context = {
-    budget,
-    scope: fields.some(({ when }) => when !== undefined) ? { ...scope, fields: answers } : scope,
-  };
+  const context = { budget, scope: (name: string) => (name === 'fields' ? answers : lookUp(scope, name)) };
   const inactive: string[] = [];
   for (const { name, when, schema } of fields) {
     if (when !== undefined && !applies(when, answers, context)) {

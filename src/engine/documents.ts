@@ -6,19 +6,33 @@ import type { Caller } from '../format/settings.ts';
 import { activeFields } from './conditions.ts';
 import { answerableBy, canReply, canSee } from './entitlement.ts';
 import { missingFields } from './form.ts';
+import { scopeLabel } from './frames.ts';
 import { shortfall } from './quorum.ts';
 import { CELLS, type Request, type Snapshot } from './state.ts';
+
+/** A `for-each` may have thousands under way. */
+const MOST_ACTIVE_SHOWN = 50;
 
 const iso = (ms: number): string => new Date(ms).toISOString();
 
 export function runState(snapshot: Snapshot, caller: Caller): RunState {
   const { head, cells } = snapshot;
   const subject = cells.get(CELLS.subject);
+  const waitingFor = head.active.flatMap(({ waitsFor: repository, node, scope }) =>
+    repository === undefined
+      ? []
+      : [{ what: 'runner' as const, repository, node: node as string, scope: scopeLabel(scope) }],
+  );
+  const active = head.active
+    .filter(({ node }) => node !== null)
+    .slice(0, MOST_ACTIVE_SHOWN)
+    .map(({ node, scope, id }) => ({ node: node as string, scope: scopeLabel(scope), visit: id }));
   return {
     id: head.id,
     pipeline: head.pipeline,
     version: head.version,
     seq: head.seq,
+    ...(head.journalHash && { journalHash: head.journalHash }),
     status: head.status,
     input: cells.get(CELLS.input([])) ?? {},
     output: cells.get(CELLS.result) ?? null,
@@ -30,6 +44,11 @@ export function runState(snapshot: Snapshot, caller: Caller): RunState {
     ...(head.paused && { paused: true }),
     ...(head.undo && { undo: head.undo }),
     ...(head.fork && { fork: head.fork }),
+    ...(head.usage && { usage: head.usage }),
+    ...(head.budget && { budget: head.budget }),
+    ...(head.hasSandbox && { sandbox: cells.get(CELLS.sandbox) }),
+    ...(active.length > 0 && { active }),
+    ...(waitingFor.length > 0 && { waitingFor }),
     requests: head.active
       .filter(({ phase, id }) => phase === 'request' && canSee(cells.get(CELLS.request(id)) as Request, caller))
       .flatMap(({ id }) => requestState(snapshot, id, caller) ?? []),
@@ -71,6 +90,7 @@ export function requestState({ head, cells }: Snapshot, visit: number, caller: C
     ...(closed && { closed: { ...closed, at: iso(closed.at) } }),
     ...(approval && {
       digest: approval.digest,
+      ...(approval.changes && { changes: approval.changes }),
       quorum: approval.quorum,
       approvalsNeeded: shortfall(approval.quorum, approval.signatures),
       approvals: approval.signatures.map(({ by, at, comment }) => ({ by, at: iso(at), comment })),

@@ -3,6 +3,7 @@ import type { EndedStatus } from '../format/documents.ts';
 import type { Json } from '../format/json.ts';
 import { clip } from '../format/wording.ts';
 import { nodeAt, scopeLabel, where } from './frames.ts';
+import { noteChange } from './proposal.ts';
 import { FAILURE_CHARS } from './record.ts';
 import { CELLS, type ScopePath, type Visit } from './state.ts';
 import type { Turn } from './turn.ts';
@@ -41,10 +42,12 @@ export function abandon(turn: Turn, visits: readonly Visit[], how: string, by?: 
       turn.log({ type: 'node.cancelled', ...where(visit) });
     }
     const node =
-      visit.uncertain && visit.undo === undefined
-        ? nodeAt(turn.world.graph, visit.scope, visit.node as string)
-        : undefined;
-    if (node?.type === 'action') noteUndo(node, turn.step(visit), undefined);
+      visit.node !== null && visit.undo === undefined ? nodeAt(turn.world.graph, visit.scope, visit.node) : undefined;
+    if (node?.type !== 'action') continue;
+    if (visit.uncertain) noteUndo(node, turn.step(visit), undefined);
+    // The run goes on after a block, and must not propose half of a change.
+    const isMidway = visit.entered || (visit.again !== undefined && visit.again.outcome === undefined);
+    if (how === 'block_ended' && node.changesCode && isMidway) noteChange(turn, visit, true);
   }
 }
 

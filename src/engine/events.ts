@@ -1,9 +1,11 @@
-import type { Call, CallResult } from '../format/actions.ts';
-import type { ReplyBody } from '../format/documents.ts';
-import type { Graph } from '../format/graph.ts';
+import type { Call, CallResult, Traces } from '../format/actions.ts';
+import type { ReplyBody, Supervision } from '../format/documents.ts';
+import type { Callee, Graph } from '../format/graph.ts';
 import type { Json, JsonObject } from '../format/json.ts';
+import type { GraphNode } from '../format/nodes/index.ts';
+import type { Route } from '../format/nodes/routing.ts';
 import type { Problem } from '../format/problems.ts';
-import type { Caller } from '../format/settings.ts';
+import type { Caller, Policy } from '../format/settings.ts';
 import type { RunSubject } from '../format/subject.ts';
 import type { Heritage } from './fork.ts';
 import type { Head, Lane } from './state.ts';
@@ -17,6 +19,7 @@ export interface World {
   readonly principals: ReadonlyMap<string, Caller>;
   /** Where the deployment is reached, if that is known. */
   readonly origin?: string;
+  readonly policy?: Policy;
 }
 
 export interface Start {
@@ -29,6 +32,7 @@ export interface Start {
   /** The operator who asked for a run that is a trigger's. */
   readonly requestedBy?: string;
   readonly subject?: RunSubject;
+  readonly supervision?: Supervision;
   readonly lanes?: readonly Lane[];
   readonly queued?: true;
   readonly fork?: Fork;
@@ -64,6 +68,17 @@ export type RunEvent =
   | { readonly type: 'result'; readonly visit: number; readonly lease: number; readonly result: CallResult }
   /** Whoever held the lease is gone, and the call may or may not have been made. */
   | { readonly type: 'lost'; readonly visit: number; readonly lease: number }
+  | { readonly type: 'claimed'; readonly visit: number; readonly lease: number; readonly runner: string }
+  /** `offset` is how much of the attempt's output came before `text`. */
+  | {
+      readonly type: 'output';
+      readonly visit: number;
+      readonly lease: number;
+      readonly text: string;
+      readonly offset: number;
+    }
+  /** Somebody's use of the sandbox, apart from any node. */
+  | { readonly type: 'workbench'; readonly entry: Entry; readonly runner?: string; readonly traces?: Traces }
   | { readonly type: 'wake'; readonly visit: number }
   | Operation
   /** A queued run's turn has come. */
@@ -75,6 +90,8 @@ export type RunEvent =
 export type Effect =
   | { readonly type: 'call'; readonly visit: number; readonly lease: number; readonly call: Call }
   | { readonly type: 'release'; readonly visit: number }
+  /** Evidence that the engine wrote itself, to be stored under the SHA-256 of its UTF-8. */
+  | { readonly type: 'blob'; readonly hash: string; readonly text: string }
   /** Without `at`, clears the visit's timer. */
   | { readonly type: 'timer'; readonly visit: number; readonly at?: number }
   | {
@@ -88,12 +105,23 @@ export type Effect =
 /** A line of the journal, before it has its `seq` and `at`. */
 export type Entry = { readonly type: string; readonly [key: string]: Json | undefined };
 
+/** The entry of a route that a node was left by. */
+export interface Taken {
+  readonly pipeline: Callee;
+  readonly node: GraphNode;
+  readonly outcome: string;
+  readonly route: Route;
+  readonly index: number;
+}
+
 export interface Transition {
   readonly head: Head;
   /** Cells to write; undefined removes one. */
   readonly writes: ReadonlyMap<string, unknown>;
   readonly entries: readonly Entry[];
   readonly effects: readonly Effect[];
+  /** For edge coverage in tests. It points into the graph, and is never stored. */
+  readonly taken: readonly Taken[];
   /** Units of work that it took. */
   readonly work: number;
   /** A refusal can come with changes: valid fields beside invalid ones are kept. */

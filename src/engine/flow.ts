@@ -7,6 +7,7 @@ import { clip } from '../format/wording.ts';
 import { takeEarlyAnswer } from './early-answer.ts';
 import { abandon, type Close, endRun } from './ending.ts';
 import { noteDivergence, takeForkAnswer } from './fork.ts';
+import { noteReads } from './gates.ts';
 import { gatherInputs } from './inputs.ts';
 import { type Ending, failureOf } from './nodes/behaviour.ts';
 import { behaviourAt } from './nodes/index.ts';
@@ -17,7 +18,7 @@ import { beginUndo } from './undo.ts';
 import { dropVisit, openVisit } from './visits.ts';
 
 // A run that has done this much in one transition gives way, and goes on from its timers.
-const WORK_PER_TURN = LIMITS.workUnits / 10;
+export const WORK_PER_TURN = LIMITS.workUnits / 10;
 
 export type Act = (step: Step) => Ending | undefined;
 
@@ -39,6 +40,7 @@ export function perform(turn: Turn, visit: Visit, act: Act): void {
     const ending = act(step);
     outcome = ending?.outcome;
     if (ending) leave(step, ending);
+    else noteReads(step);
   });
   if (!(fault instanceof Fault)) return;
   // Where only the routing failed the node has finished, and a retry must not run it again.
@@ -115,7 +117,9 @@ function leave(step: Step, ending: Ending): void {
     );
     return;
   }
-  const to = route?.find(({ when }) => when === undefined || holds(when, step))?.to ?? END;
+  const index = route?.findIndex(({ when }) => when === undefined || holds(when, step)) ?? -1;
+  if (route && index >= 0) turn.taken.push({ pipeline: place.pipeline, node, outcome, route, index });
+  const to = route?.[index]?.to ?? END;
   const feedback = ending.feedback ?? visit.feedback;
   if (to === END) closeScope(turn, visit, { status: 'completed', output, scope });
   else {

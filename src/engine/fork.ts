@@ -4,12 +4,14 @@ import type { JsonObject } from '../format/json.ts';
 import { describeBytes, LIMITS } from '../format/limits.ts';
 import { type Problem, problem } from '../format/problems.ts';
 import { err, ok, type Result } from '../format/result.ts';
+import type { StoredEvidence, TreeSnapshot } from '../format/sandbox.ts';
 import { clip, sentence, suggest } from '../format/wording.ts';
 import { slotOf } from './callbacks.ts';
 import { where } from './frames.ts';
 import { itemsMark } from './items.ts';
 import type { Ending } from './nodes/behaviour.ts';
 import { receive } from './reply.ts';
+import { inheritTraces } from './sandbox.ts';
 import { CELLS, type Inheritance } from './state.ts';
 import type { Step } from './turn.ts';
 
@@ -52,6 +54,8 @@ export function heritageOf(
 
   const endings = new Map<string, Inheritance>();
   let [chars, last, lastNode] = [0, '', ''];
+  let snapshot: TreeSnapshot | undefined;
+  const left = new Map<string, StoredEvidence[]>();
   for (const event of journal()) {
     const { type, slot, outcome, output, by, error, feedback } = event;
     if (event.visit === visit) {
@@ -60,6 +64,9 @@ export function heritageOf(
     // The failure that a retry set aside is no longer part of the run. A routed one before it still is.
     if (type === 'run.retried' && endings.get(last)?.failure) endings.delete(last);
     if (type === 'run.failed' && (error as JsonObject | undefined)?.node !== lastNode) last = '';
+    const place = `${event.scope} ${event.node}`;
+    if (type === 'sandbox.changed') snapshot = event.snapshot as TreeSnapshot;
+    if (type === 'evidence.stored') left.set(place, [...(left.get(place) ?? []), event.evidence as StoredEvidence]);
     if (type !== 'node.finished' || typeof slot !== 'string' || undone.has(event.visit)) continue;
     const ending = {
       outcome,
@@ -68,7 +75,10 @@ export function heritageOf(
       feedback,
       itemsMark: event.itemsMark,
       failure: error && { ...(error as object), hints: [] },
+      evidence: left.get(place),
+      snapshot,
     } as Inheritance & { failure?: Failure };
+    left.delete(place);
     [chars, last, lastNode] = [chars + JSON.stringify(ending).length, slot, event.node ?? ''];
     if (chars > LIMITS.blockOutputBytes) {
       return err(
@@ -88,7 +98,9 @@ export function heritageOf(
 export function inherited({ turn, visit }: Step): Ending | undefined {
   if (turn.head.fork === undefined || visit.node === null || visit.again !== undefined) return undefined;
   const ending = turn.get(CELLS.inheritance(slotOf(turn, visit.scope, visit.node)));
-  return ending && ending.itemsMark === itemsMark(turn, visit.scope) ? { ...ending, inherited: true } : undefined;
+  if (ending === undefined || ending.itemsMark !== itemsMark(turn, visit.scope)) return undefined;
+  inheritTraces(turn, ending, visit);
+  return { ...ending, inherited: true };
 }
 
 /** After a result or an answer of its own, a fork's data is no longer what the original's approvers saw. */

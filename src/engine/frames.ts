@@ -29,6 +29,13 @@ export function keyOf(scope: ScopePath): string {
   return scope.at(-1)?.split('.')[2] ?? '';
 }
 
+/** Whether two scopes lie in different branches or items of one visit of a block. */
+export function areSiblings(a: ScopePath, b: ScopePath): boolean {
+  const at = a.findIndex((step, depth) => step !== b[depth]);
+  const blockOf = (scope: ScopePath): string | undefined => scope[at]?.split('.', 2).join('.');
+  return at >= 0 && blockOf(a) === blockOf(b);
+}
+
 /** How documents name a scope: `rollout/2`, or `signoffs/legal`. */
 export function scopeLabel(scope: ScopePath): string | undefined {
   return scope.length === 0

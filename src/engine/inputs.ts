@@ -25,5 +25,7 @@ export function gatherInputs(step: Step): Ending | undefined {
 
 export function supplyInputs({ turn, visit }: Step, values: JsonObject, by?: string): Ending {
   turn.set(CELLS.input(visit.scope), { ...turn.get(CELLS.input(visit.scope)), ...values });
+  const call = by === undefined ? undefined : turn.visit(visit.parent ?? 0);
+  if (call) call.answer = visit.id;
   return { outcome: 'answered', by };
 }

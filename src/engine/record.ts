@@ -1,9 +1,11 @@
+import type { Failure } from '../format/actions.ts';
 import { exceedsBytes } from '../format/json.ts';
 import { LIMITS } from '../format/limits.ts';
 import type { GraphNode } from '../format/nodes/index.ts';
 import { clip } from '../format/wording.ts';
 import { slotOf } from './callbacks.ts';
-import { where } from './frames.ts';
+import { scopeLabel } from './frames.ts';
+import { answerOf } from './gates.ts';
 import { itemsMark } from './items.ts';
 import type { Ending } from './nodes/behaviour.ts';
 import { CELLS } from './state.ts';
@@ -12,14 +14,17 @@ import type { Step } from './turn.ts';
 export const FAILURE_CHARS = 2_000;
 
 /** Makes a visit's ending known: to later expressions, and to the journal. */
-export function record({ turn, visit }: Step, node: GraphNode, ending: Ending): void {
+export function record(step: Step, node: GraphNode, ending: Ending): void {
+  const { turn, visit } = step;
   const { outcome, output, by, failure, feedback, inherited } = ending;
   const { scope, entered } = visit;
   const id = visit.node as string;
-  const visits = turn.get(CELLS.node(scope, id))?.visits ?? 0;
-  const { hints: _, ...detail } = failure ?? { hints: [] };
-  const error = failure && { ...detail, code: failure.code, message: clip(failure.message, FAILURE_CHARS) };
-  if (error) turn.set(CELLS.node(scope, id), { visits, error });
+  const before = turn.get(CELLS.node(scope, id)) ?? { visits: 0 };
+  const { visits } = before;
+  const error = failure && recorded(failure);
+  const answer = entered ? answerOf(step, node, ending) : before.answer;
+  if (error || answer !== before.answer)
+    turn.set(CELLS.node(scope, id), { ...before, error: error ?? before.error, answer });
   // A visit without an output removes the last one's, so an old approval cannot pass for a new one.
   if (entered && (output !== undefined || visits > 1)) turn.set(CELLS.output(scope, id), output);
   if (entered && node.keepsHistory) {
@@ -29,18 +34,25 @@ export function record({ turn, visit }: Step, node: GraphNode, ending: Ending): 
   // What came from outside the engine has a `slot`, by which a fork can take it over.
   const external = inherited || visit.lease !== undefined || visit.phase === 'request' || visit.phase === 'wait';
   const tooLarge = visit.phase === 'block' && exceedsBytes(JSON.stringify(output ?? null), LIMITS.outputBytes);
+  // Every step logs this, and one literal with fixed keys is several times quicker than spreads.
   turn.log({
     type: 'node.finished',
-    ...where(visit),
+    node: id,
+    visit: visit.id,
+    scope: scopeLabel(scope),
     outcome,
     by,
-    ...(tooLarge ? { outputOmitted: true } : { output }),
+    outputOmitted: tooLarge || undefined,
+    output: tooLarge ? undefined : output,
     error,
-    ...(external && {
-      slot: slotOf(turn, scope, id),
-      itemsMark: itemsMark(turn, scope),
-      feedback: feedback ? clip(feedback, LIMITS.commentChars) : undefined,
-      inherited,
-    }),
+    usage: visit.usage,
+    slot: external ? slotOf(turn, scope, id) : undefined,
+    itemsMark: external ? itemsMark(turn, scope) : undefined,
+    feedback: external && feedback ? clip(feedback, LIMITS.commentChars) : undefined,
+    inherited,
   });
+}
+
+function recorded({ hints: _, ...detail }: Failure): Omit<Failure, 'hints'> {
+  return { ...detail, message: clip(detail.message, FAILURE_CHARS) };
 }

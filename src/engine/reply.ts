@@ -17,7 +17,7 @@ const REMEMBERED_REPLIES = 2 * LIMITS.quorum;
 
 type Mark = Request['replies'][number];
 
-export interface Received {
+interface Received {
   readonly problem?: Problem;
   /** Present when the reply settles the request. */
   readonly settle?: (step: Step) => Ending | undefined;

@@ -58,7 +58,10 @@ export function openRequest(request: Request, step: Step): undefined {
   fileRequest(turn, request, true);
   turn.log({
     ...about(turn, request, 'request.opened'),
-    slot: visit.node === null || request.inputType === 'recovery' ? undefined : slotOf(turn, visit.scope, visit.node),
+    slot:
+      visit.node === null || visit.asks || request.inputType === 'recovery'
+        ? undefined
+        : slotOf(turn, visit.scope, visit.node),
     inputType: request.inputType,
     message: clip(request.message, JOURNALED_MESSAGE_CHARS),
     digest: request.approval?.digest,

@@ -1,3 +1,4 @@
+import type { Budget } from '../expression/budget.ts';
 import type { Scope } from '../expression/program.ts';
 import { LazyMap, type Value } from '../expression/values.ts';
 import type { Json } from '../format/json.ts';
@@ -12,62 +13,90 @@ export interface Own {
   readonly output: Json | undefined;
 }
 
+/** For each stored record that an expression makes a list of. */
+const UNITS_PER_RECORD = 20;
+
+type ListOf = (key: string, length: number, read: (number: number) => { at: number } | undefined) => Value;
+
 /** The names that a node's expressions see. Nothing is read until an expression asks for it. */
-export function scopeOf(turn: Turn, place: Place, own?: Own): Scope {
-  const { frames } = place;
-  const byNode = (read: (scope: ScopePath, id: string) => Value | undefined): LazyMap => {
-    const get = (id: string): Value | undefined => {
-      const frame = frameWith(place, id);
-      return frame && read(frame.scope, id);
-    };
-    return new LazyMap(get, () =>
-      [...new Set(frames.flatMap(({ nodes }) => Object.keys(nodes)))].filter((id) => get(id) !== undefined),
-    );
+export function scopeOf(turn: Turn, place: Place, reads: Set<string>, budget: Budget, own?: Own): Scope {
+  let lists: ListOf | undefined;
+  return (name) => {
+    for (const { item, scope } of place.frames) {
+      if (item === undefined) continue;
+      if (name === 'index') return item.index;
+      if (name === 'item' || name === item.as) return readItem(turn, scope, item.index);
+    }
+    if (name === 'history' || name === 'run') lists ??= listMaker(budget);
+    switch (name) {
+      case 'vars':
+        return turn.world.vars;
+      case 'now':
+        return new Date(turn.world.now);
+      case 'input':
+        return turn.get(CELLS.input((place.frames.at(-1) as Frame).scope)) ?? {};
+      case 'nodes':
+        return byNode(place, budget, reads, (path, id) =>
+          id === own?.node ? own.output : turn.get(CELLS.output(path, id)),
+        );
+      case 'errors':
+        return byNode(place, budget, reads, (path, id) => turn.get(CELLS.node(path, id))?.error);
+      case 'visits':
+        return byNode(place, budget, undefined, (path, id) => turn.get(CELLS.node(path, id))?.visits ?? 0);
+      case 'history':
+        return byNode(place, budget, reads, (path, id) => historyOf(turn, path, id, lists as ListOf));
+      case 'run':
+        return runOf(turn, lists as ListOf);
+      default:
+        return undefined;
+    }
   };
-  const scope = {
-    vars: turn.world.vars,
-    get now() {
-      return new Date(turn.world.now);
-    },
-    get input() {
-      return turn.get(CELLS.input((frames.at(-1) as Frame).scope)) ?? {};
-    },
-    get nodes() {
-      return byNode((path, id) => (id === own?.node ? own.output : turn.get(CELLS.output(path, id))));
-    },
-    get errors() {
-      return byNode((path, id) => turn.get(CELLS.node(path, id))?.error);
-    },
-    get visits() {
-      return byNode((path, id) => turn.get(CELLS.node(path, id))?.visits ?? 0);
-    },
-    get history() {
-      return byNode((path, id) => historyOf(turn, path, id));
-    },
-    get run() {
-      return runOf(turn);
-    },
-  };
-  for (const { item, scope: path } of frames.toReversed()) {
-    if (item === undefined) continue;
-    const property = { get: () => readItem(turn, path, item.index), enumerable: true, configurable: true };
-    Object.defineProperties(scope, {
-      item: property,
-      [item.as ?? 'item']: property,
-      index: { ...property, get: () => item.index },
-    });
-  }
-  return scope;
 }
 
-function historyOf(turn: Turn, scope: ScopePath, id: string): Value {
+function byNode(
+  place: Place,
+  budget: Budget,
+  reads: Set<string> | undefined,
+  read: (scope: ScopePath, id: string) => Value | undefined,
+): LazyMap {
+  const get = (id: string): Value | undefined => {
+    const frame = frameWith(place, id);
+    if (frame === undefined) return undefined;
+    reads?.add(id);
+    return read(frame.scope, id);
+  };
+  return new LazyMap(get, () => {
+    const ids = new Set(place.frames.flatMap(({ nodes }) => Object.keys(nodes)));
+    budget.spend(ids.size * UNITS_PER_RECORD);
+    return [...ids].filter((id) => get(id) !== undefined);
+  });
+}
+
+/** A list is made and paid for once, however often a loop in an expression reads it. */
+function listMaker(budget: Budget): ListOf {
+  const lists = new Map<string, Value>();
+  return (key, length, read) => {
+    if (!lists.has(key)) {
+      budget.spend(length * UNITS_PER_RECORD);
+      const records = Array.from({ length }, (_, at) => read(at + 1));
+      lists.set(
+        key,
+        records.flatMap((each) => (each === undefined ? [] : [{ ...each, at: new Date(each.at) }])),
+      );
+    }
+    return lists.get(key) as Value;
+  };
+}
+
+function historyOf(turn: Turn, scope: ScopePath, id: string, listOf: ListOf): Value {
   const visits = turn.get(CELLS.node(scope, id))?.visits ?? 0;
-  turn.budget().spend(visits * 20);
-  const finished = Array.from({ length: visits }, (_, at) => turn.get(CELLS.past(scope, id, at + 1)));
-  return finished.flatMap((past) => (past === undefined ? [] : [{ ...past, at: new Date(past.at) }]));
+  const past = (number: number) => turn.get(CELLS.past(scope, id, number));
+  // A step's own visit joins the list before its routes are tried.
+  const finished = past(visits) === undefined ? Math.max(0, visits - 1) : visits;
+  return listOf(CELLS.past(scope, id, finished), finished, past);
 }
 
-function runOf(turn: Turn): Value {
+function runOf(turn: Turn, listOf: ListOf): Value {
   const { id, pipeline, startedBy, createdAt, messages = 0 } = turn.head;
   return {
     id,
@@ -75,8 +104,7 @@ function runOf(turn: Turn): Value {
     started_by: startedBy,
     started_at: new Date(createdAt),
     get messages() {
-      const said = Array.from({ length: messages }, (_, at) => turn.get(CELLS.message(at + 1)));
-      return said.flatMap((message) => (message === undefined ? [] : [{ ...message, at: new Date(message.at) }]));
+      return listOf('messages', messages, (number) => turn.get(CELLS.message(number)));
     },
   };
 }

@@ -7,11 +7,14 @@ import type {
   RunError,
   RunState,
   RunStatus,
+  Supervision,
   UndoReport,
 } from '../format/documents.ts';
 import type { Field } from '../format/fields.ts';
 import type { Json, JsonObject } from '../format/json.ts';
+import type { Message, SpendingLimit, ToolCall, Usage } from '../format/models.ts';
 import type { Retry } from '../format/nodes/action.ts';
+import type { Approved, Sandbox, StoredEvidence, TreeSnapshot } from '../format/sandbox.ts';
 import type { Permission } from '../format/settings.ts';
 import type { RunSubject } from '../format/subject.ts';
 
@@ -26,16 +29,20 @@ export interface Block {
   readonly ended: number;
   /** Of the outputs so far. */
   readonly bytes: number;
+  /** The latest answer behind its items. */
+  readonly answer?: number;
 }
 
 /** Marks a visit that goes on where an earlier one was cut short, and so does not count as a new one. */
-export interface Again {
+interface Again {
   /** The visit whose call may have been made, and is sent again as it was. */
   readonly call?: number;
   readonly force?: true;
   /** That call was cut short by a failure elsewhere, so no operator has chosen to repeat it. */
   readonly unasked?: true;
   readonly until?: number;
+  /** Nothing failed: a model goes on after a question, since each request needs a visit of its own. */
+  readonly resumes?: true;
   /** The node has finished with this, and only its routing is left. */
   readonly outcome?: string;
 }
@@ -56,11 +63,26 @@ export interface Visit {
   attempt?: number;
   /** Counts dispatches. A result that names an older lease is dropped. */
   lease?: number;
+  /** The dispatches that were for a model's earlier turns and tools. */
+  earlierLeases?: number;
+  /** The repository whose runner its job has waited too long for. */
+  waitsFor?: string;
+  /** How much of this attempt's output is in the journal. */
+  streamed?: number;
+  /** What its request is about, where that is not the node's own question. */
+  asks?: 'model' | 'budget';
+  /** Its judge has found the goals met, and only people are left to ask. */
+  ruled?: true;
+  /** The kinds and paths of the evidence that it has left. */
+  evidence?: string[];
+  usage?: Usage;
   /** Its call may have taken effect, though the visit has not succeeded. */
   uncertain?: true;
   /** Why the run was sent back, on its way to the next question. */
   feedback?: string;
   block?: Block;
+  /** The latest visit whose answer is behind what this one has read. */
+  answer?: number;
   readonly again?: Again;
   /** The undo that it carries out, in place of its node. */
   readonly undo?: number;
@@ -85,6 +107,8 @@ export interface Head {
   readonly createdAt: number;
   updatedAt: number;
   seq: number;
+  /** The end of the journal's chain of hashes, which the runtime keeps. */
+  readonly journalHash?: string;
   status: RunStatus;
   visitCount: number;
   active: Visit[];
@@ -101,6 +125,13 @@ export interface Head {
   ending?: { readonly status: EndedStatus; readonly by?: string };
   undo?: UndoReport;
   fork?: RunState['fork'];
+  usage?: Usage;
+  /** The pipeline's, or what an operator raised it to. */
+  budget?: SpendingLimit;
+  /** How many pieces of evidence it has. */
+  evidence?: number;
+  hasSandbox?: true;
+  readonly supervision?: Supervision;
 }
 
 export interface Undo {
@@ -123,11 +154,50 @@ export interface Inheritance {
   readonly by?: string;
   readonly feedback?: string;
   readonly failure?: Failure;
+  readonly evidence?: readonly StoredEvidence[];
+  /** The sandbox's files by then. */
+  readonly snapshot?: TreeSnapshot;
+}
+
+/** A model's work on one visit of a node. Its messages have cells of their own. */
+export interface Conversation {
+  /** Begins the idempotency key of each call. */
+  readonly key: string;
+  readonly system: string;
+  readonly messages: number;
+  readonly chars: number;
+  readonly turns: number;
+  /** The turn after which it fails. */
+  readonly lastTurn: number;
+  /** Answers that did not fit the output, and those that failed a later check. */
+  readonly repairs: number;
+  readonly rejections: number;
+  /** How many of the run's messages it has been given. */
+  readonly heard: number;
+  /** The tool calls of the last turn that have no result yet. The first is the one under way. */
+  readonly pending: readonly ToolCall[];
+}
+
+/** What a Change Request says of the run, gathered as it goes. */
+export interface Dossier {
+  readonly objective?: string;
+  readonly plan?: string;
+  readonly approvals?: readonly Approved[];
+  /** The steps that change code which have failed, with no later one in their place. */
+  readonly failedChanges?: readonly Pick<Visit, 'node' | 'scope'>[];
 }
 
 export interface NodeRecord {
   readonly visits: number;
   readonly error?: Omit<Failure, 'hints'>;
+  /** The latest visit whose answer is behind its output. */
+  readonly answer?: number;
+  /** For an approval: its latest visit, and by cell, the finished visits of each node that it showed. */
+  readonly asked?: {
+    readonly visit: number;
+    readonly shown: Readonly<Record<string, number>>;
+    readonly snapshot?: TreeSnapshot;
+  };
 }
 
 /** With neither list, everyone. */
@@ -199,7 +269,12 @@ export interface Request {
     readonly refused?: true;
   }[];
   readonly closed?: { readonly how: string; readonly at: number; readonly by: string | null };
-  readonly approval?: { readonly digest: string; readonly quorum: Quorum; readonly signatures: readonly Signature[] };
+  readonly approval?: {
+    readonly digest: string;
+    readonly quorum: Quorum;
+    readonly signatures: readonly Signature[];
+    readonly changes?: TreeSnapshot;
+  };
 }
 
 /** The name of a cell that holds a `T`. */
@@ -215,7 +290,8 @@ export interface Snapshot {
   readonly cells: Cells;
 }
 
-export const within = (scope: ScopePath, node: string): string => [...scope, node].join('/');
+export const within = (scope: ScopePath, node: string): string =>
+  scope.length === 0 ? node : `${scope.join('/')}/${node}`;
 
 export const CELLS = {
   input: (scope: ScopePath): Cell<JsonObject> => (scope.length === 0 ? 'input' : `in:${scope.join('/')}`),
@@ -237,6 +313,11 @@ export const CELLS = {
   diverged: 'diverged' as Cell<true>,
   forkAnswer: (slot: string): Cell<JsonObject> => `a:${slot}`,
   result: 'result' as Cell<Json>,
+  sandbox: 'sandbox' as Cell<Sandbox>,
+  dossier: 'dossier' as Cell<Dossier>,
+  evidence: (count: number): Cell<StoredEvidence> => `e:${count}`,
+  conversation: (slot: string): Cell<Conversation> => `v:${slot}`,
+  said: (slot: string, count: number): Cell<Message> => `v:${slot}#${count}`,
   node: (scope: ScopePath, node: string): Cell<NodeRecord> => `n:${within(scope, node)}`,
   output: (scope: ScopePath, node: string): Cell<Json> => `o:${within(scope, node)}`,
   callback: (slot: string): Cell<Callback> => `b:${slot}`,

@@ -9,12 +9,14 @@ import { requestState } from './documents.ts';
 import { keepEarlyAnswer } from './early-answer.ts';
 import { endRun } from './ending.ts';
 import type { Fork, Reply, RunEvent, Start, Transition, World } from './events.ts';
-import { type Act, advance, enter, perform } from './flow.ts';
+import { type Act, advance, enter, perform, WORK_PER_TURN } from './flow.ts';
 import { refuseIfTooLarge, sortValues } from './form.ts';
+import { lackingPermissions } from './invocation.ts';
 import { behaviourAt } from './nodes/index.ts';
 import { operate, release } from './operations.ts';
 import { receive } from './reply.ts';
 import { onRequestTimer } from './request-timers.ts';
+import { noteTraces, noteWaiting, onJobEvent, onWorkbench } from './sandbox.ts';
 import { CELLS, type Head, type Snapshot, type Visit } from './state.ts';
 import { Turn } from './turn.ts';
 import { onUndoLost, onUndoResult } from './undo.ts';
@@ -23,7 +25,7 @@ import { openVisit } from './visits.ts';
 /** A run's first transition, or the reason why there is no run. */
 export function start(
   world: World,
-  { runId, input, by, trigger, actsAs, requestedBy, subject, lanes, queued, fork }: Start,
+  { runId, input, by, trigger, actsAs, requestedBy, subject, supervision, lanes, queued, fork }: Start,
 ): Result<Transition, Problem> {
   const { graph, now } = world;
   const tooLarge = refuseIfTooLarge(input, 'The input');
@@ -34,6 +36,16 @@ export function start(
         'RUN_ENDED',
         'The run is still undoing, so a fork would take over actions that are about to be undone.',
         'Fork it once it has its final status, or without `from`.',
+      ),
+    );
+  }
+  const lacking = lackingPermissions(graph.permissions ?? [], actsAs ?? by, world);
+  if (lacking) {
+    return err(
+      problem(
+        'FORBIDDEN',
+        `The pipeline ${graph.name} ${lacking}.`,
+        actsAs === undefined && trigger ? 'Give the trigger a `run_as`.' : 'Have someone start it who has them all.',
       ),
     );
   }
@@ -60,12 +72,14 @@ export function start(
     visitCount: 0,
     active: [],
     queued,
+    budget: graph.budget,
+    supervision,
   };
   const turn = new Turn(world, { head, cells: { get: () => undefined } });
   turn.set(CELLS.input([]), input);
   if (subject) turn.set(CELLS.subject, subject);
   if (fork) inherit(turn, fork);
-  turn.log({ type: 'run.started', by, input, trigger, actsAs, requestedBy, fork: turn.head.fork });
+  turn.log({ type: 'run.started', by, input, trigger, actsAs, requestedBy, supervision, fork: turn.head.fork });
   openVisit(turn, { node: null, scope: [] });
   advance(turn);
   if (turn.refusedAnswer) return err(turn.refusedAnswer);
@@ -109,6 +123,7 @@ function handle(turn: Turn, event: RunEvent): Problem | undefined {
       const visit = turn.visit(event.visit);
       if (visit?.phase !== 'call' || visit.lease !== event.lease) return undefined;
       perform(turn, visit, (step) => {
+        if (event.type === 'result') noteTraces(turn, event.result, visit);
         if (visit.undo !== undefined) {
           return event.type === 'result' ? onUndoResult(step, event.result) : onUndoLost(step);
         }
@@ -117,6 +132,11 @@ function handle(turn: Turn, event: RunEvent): Problem | undefined {
       });
       return undefined;
     }
+    case 'claimed':
+    case 'output':
+      return onJobEvent(turn, event);
+    case 'workbench':
+      return onWorkbench(turn, event);
     case 'wake':
       // The visit keeps its deadline, and resuming sets the timer again.
       if (head.paused) turn.emit({ type: 'timer', visit: event.visit });
@@ -145,7 +165,11 @@ function handle(turn: Turn, event: RunEvent): Problem | undefined {
     default: {
       const refused = operate(turn, event);
       if (event.type === 'resume' && !head.paused) {
-        for (const { id } of head.active.toSorted((a, b) => (a.wakeAt ?? 0) - (b.wakeAt ?? 0))) wake(turn, id);
+        for (const { id } of head.active.toSorted((a, b) => (a.wakeAt ?? 0) - (b.wakeAt ?? 0))) {
+          // Resuming has set every timer again, so the rest follow from those.
+          if (turn.workDone >= WORK_PER_TURN) break;
+          wake(turn, id);
+        }
       }
       return refused;
     }
@@ -163,7 +187,12 @@ function reply(turn: Turn, event: Reply): Problem | undefined {
 
 const ON_WAKE: { readonly [phase in Visit['phase']]?: Act } = {
   ready: enter,
-  backoff: beginAttempt,
+  call: noteWaiting,
+  backoff(step) {
+    if (step.visit.undo !== undefined) return beginAttempt(step);
+    const { node, behaviour } = behaviourAt(step);
+    return behaviour.retry?.(node, step);
+  },
   request: onRequestTimer,
   wait: () => ({ outcome: 'done' }),
 };
@@ -180,8 +209,8 @@ function wake(turn: Turn, id: number): void {
 export function isBusy({ active, paused, queued }: Head, deadline: number): boolean {
   const moves = !paused && !queued;
   return active.some(
-    ({ phase, wakeAt = 0 }) =>
-      phase === 'call' ||
+    ({ phase, waitsFor, wakeAt = 0 }) =>
+      (phase === 'call' && waitsFor === undefined) ||
       (moves && (phase === 'ready' || ((phase === 'backoff' || phase === 'wait') && wakeAt < deadline))),
   );
 }

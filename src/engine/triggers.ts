@@ -13,7 +13,7 @@ import { type RunSubject, subjectUrl } from '../format/subject.ts';
 import type { Trigger } from '../format/triggers.ts';
 import { clip } from '../format/wording.ts';
 
-export interface Mapped {
+interface Mapped {
   readonly input: JsonObject;
   readonly subject?: RunSubject;
 }

@@ -2,19 +2,23 @@ import { Budget } from '../expression/budget.ts';
 import type { Context } from '../expression/expression.ts';
 import { hasEnded, type RunStatus } from '../format/documents.ts';
 import type { Problem } from '../format/problems.ts';
-import type { Effect, Entry, Transition, World } from './events.ts';
+import type { Effect, Entry, Taken, Transition, World } from './events.ts';
 import { type Place, placeOf } from './frames.ts';
 import { type Own, scopeOf } from './scope.ts';
 import type { Cell, Cells, Head, Snapshot, Visit } from './state.ts';
 
 /** What a step costs apart from its expressions. */
 const UNITS_PER_STEP = 2_000;
+/** Every transition reads, copies and stores all of a run's visits. */
+const UNITS_PER_VISIT = 50;
 
 /** What handling one visit has to hand. */
 export interface Step extends Context {
   readonly turn: Turn;
   readonly visit: Visit;
   readonly place: Place;
+  /** The nodes whose outputs its expressions have read so far. */
+  readonly reads: ReadonlySet<string>;
 }
 
 /** The changes of one transition, kept apart from the snapshot that it began with. */
@@ -23,6 +27,7 @@ export class Turn implements Cells {
   readonly head: Head;
   /** Visits to enter, in order. */
   readonly ready: Visit[] = [];
+  readonly taken: Taken[] = [];
   /** Why the answer that a fork was made with was not taken. */
   refusedAnswer: Problem | undefined;
   readonly #cells: Cells;
@@ -72,7 +77,9 @@ export class Turn implements Cells {
 
   step(visit: Visit, own?: Own): Step {
     const place = placeOf(this.world.graph, visit.scope);
-    return { turn: this, visit, place, budget: this.budget(), scope: scopeOf(this, place, own) };
+    const reads = new Set<string>();
+    const budget = this.budget();
+    return { turn: this, visit, place, reads, budget, scope: scopeOf(this, place, reads, budget, own) };
   }
 
   get changed(): boolean {
@@ -84,16 +91,26 @@ export class Turn implements Cells {
   }
 
   finish(problem?: Problem): Transition {
-    const { head } = this;
+    const { head, taken } = this;
     if (!hasEnded(head.status)) head.status = statusOf(head);
     if (this.#entries.length > 0) head.updatedAt = this.world.now;
     head.seq += this.#entries.length;
-    return { head, writes: this.#writes, entries: this.#entries, effects: this.#effects, work: this.workDone, problem };
+    return {
+      head,
+      writes: this.#writes,
+      entries: this.#entries,
+      effects: this.#effects,
+      taken,
+      work: this.workDone + head.active.length * UNITS_PER_VISIT,
+      problem,
+    };
   }
 }
 
 function statusOf({ active, paused, queued }: Head): RunStatus {
   if (active.some(({ phase }) => phase === 'request')) return 'needs_input';
   if (paused || queued) return paused ? 'paused' : 'queued';
-  return active.some(({ phase }) => phase === 'call' || phase === 'ready') ? 'running' : 'waiting';
+  return active.some(({ phase, waitsFor }) => (phase === 'call' && waitsFor === undefined) || phase === 'ready')
+    ? 'running'
+    : 'waiting';
 }

@@ -3,7 +3,7 @@ import type { CallResult, Failure } from '../format/actions.ts';
 import type { Json } from '../format/json.ts';
 import type { GraphNode } from '../format/nodes/index.ts';
 import { clip } from '../format/wording.ts';
-import { beginAttempt, land, repeatLost, scheduleRetry } from './attempts.ts';
+import { beginCall, land, repeatLost, scheduleRetry } from './attempts.ts';
 import { scopeLabel, where } from './frames.ts';
 import { invoke } from './invocation.ts';
 import { failureOf } from './nodes/behaviour.ts';
@@ -65,8 +65,7 @@ function undoOf({ turn, visit }: Step): Undo {
 export function beginUndo(step: Step): undefined {
   const { call, failure } = undoOf(step);
   if (call === undefined) return finish(step, failure);
-  step.turn.set(CELLS.call(step.visit.id), call);
-  return beginAttempt(step);
+  return beginCall(step, call);
 }
 
 export function onUndoResult(step: Step, result: CallResult): undefined {

@@ -4,7 +4,10 @@ import { closeRequest, requestOf } from './requests.ts';
 import { CELLS, type Visit } from './state.ts';
 import type { Turn } from './turn.ts';
 
-export type Opening = Pick<Visit, 'node' | 'scope' | 'parent' | 'feedback' | 'again' | 'uncertain' | 'undo'>;
+type Opening = Pick<
+  Visit,
+  'node' | 'scope' | 'parent' | 'feedback' | 'again' | 'uncertain' | 'undo' | 'answer' | 'evidence' | 'usage' | 'ruled'
+>;
 
 /** Adds a visit that is ready to be entered. */
 export function openVisit(turn: Turn, opening: Opening): Visit {
@@ -42,9 +45,17 @@ export function dropVisit(turn: Turn, visit: Visit, how: string, by: string | un
 
 /** How a visit that was cut short goes on, in a visit of its own: ids are never used twice. */
 export function reopening(visit: Visit): Opening {
-  const { id, node, scope, parent, feedback, phase, again, wakeAt, lease } = visit;
+  const { id, node, scope, parent, feedback, answer, evidence, usage, ruled, phase, again, wakeAt, lease } = visit;
+  const kept = { node, scope, parent, feedback, answer, evidence, usage, ruled };
   const uncertain = visit.uncertain || phase === 'call' || undefined;
-  if (!visit.entered) return { node, scope, parent, feedback, again, uncertain };
+  if (!visit.entered) return { ...kept, again, uncertain };
   const call = uncertain && (lease === undefined ? again?.call : id);
-  return { node, scope, parent, feedback, uncertain, again: { call, until: phase === 'wait' ? wakeAt : undefined } };
+  return { ...kept, uncertain, again: { call, until: phase === 'wait' ? wakeAt : undefined } };
+}
+
+/** Closes a visit's request, if it has one, and goes on with its model. */
+export function resume(turn: Turn, visit: Visit, how: string, by?: string): undefined {
+  const opening = reopening(visit);
+  dropVisit(turn, visit, how, by);
+  openVisit(turn, { ...opening, again: { resumes: true } });
 }

@@ -1,5 +1,4 @@
 import type { ASTNode } from '@marcbachmann/cel-js';
-import { own } from '../format/json.ts';
 import { clip, suggest } from '../format/wording.ts';
 import { Budget } from './budget.ts';
 import { attempt, Fault, fail } from './fault.ts';
@@ -8,7 +7,7 @@ import { MACROS, NAMESPACED } from './macros.ts';
 import { negate, OPERATORS } from './operators.ts';
 import { callKey } from './overloads.ts';
 import { compilePattern, matches } from './pattern.ts';
-import { type Builder, decide, type Field, type Program, truth } from './program.ts';
+import { type Builder, decide, type Field, lookUp, type Program, truth } from './program.ts';
 import { entryOf, isMap, isNumeric, keyOf, mapFrom, Optional, TypeValue, typeOf, type Value } from './values.ts';
 
 /** Offsets are into the expression's source. */
@@ -155,7 +154,7 @@ export class ProgramBuilder implements Builder {
     if (type !== undefined) return () => new TypeValue(type);
     this.references.push({ root: name, start, end });
     return (frame) => {
-      const value = own(frame.scope, name);
+      const value = lookUp(frame.scope, name);
       return value === undefined ? fail(`\`${name}\` is not in scope here`) : value;
     };
   }

@@ -9,7 +9,7 @@ import { type Program, type Scope, truth } from './program.ts';
 import { toJson } from './to-json.ts';
 import type { Value } from './values.ts';
 
-export interface Expression {
+interface Expression {
   readonly source: string;
   readonly mistakes: readonly Mistake[];
   readonly references: readonly Reference[];

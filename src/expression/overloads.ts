@@ -9,7 +9,7 @@ import { typeOf, type Value } from './values.ts';
 // biome-ignore lint/suspicious/noExplicitAny: the signature, checked on each call, gives the types
 export type Overloads = { readonly [signature: string]: (budget: Budget, ...args: any[]) => Value };
 
-export type Callable = (budget: Budget, args: readonly Value[]) => Value;
+type Callable = (budget: Budget, args: readonly Value[]) => Value;
 
 /** Names a function by how it is called: `size/1` or `.size/0`. */
 export function callKey(name: string, isMethod: boolean, argumentCount: number): string {

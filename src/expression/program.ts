@@ -1,10 +1,15 @@
 import type { ASTNode } from '@marcbachmann/cel-js';
+import { own } from '../format/json.ts';
 import type { Budget } from './budget.ts';
 import { attempt, Fault, fail } from './fault.ts';
 import { typeOf, type Value } from './values.ts';
 
-/** The names an expression can read. */
-export type Scope = { readonly [name: string]: Value | undefined };
+/** The names an expression can read. A run's is a function, as an object with getters is slow to make at every step. */
+export type Scope = { readonly [name: string]: Value | undefined } | ((name: string) => Value | undefined);
+
+export function lookUp(scope: Scope, name: string): Value | undefined {
+  return typeof scope === 'function' ? scope(name) : own(scope, name);
+}
 
 export interface Frame {
   readonly scope: Scope;

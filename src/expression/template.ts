@@ -1,4 +1,4 @@
-import { exceedsBytes, type Json, mapStrings } from '../format/json.ts';
+import { exceedsBytes, isList, isObject, type Json, mapValues } from '../format/json.ts';
 import { describeBytes, LIMITS } from '../format/limits.ts';
 import { type Context, evaluate } from './expression.ts';
 import { Fault } from './fault.ts';
@@ -12,9 +12,10 @@ export interface Hole {
   readonly closed: boolean;
 }
 
-export type Part = string | Hole;
+type Part = string | Hole;
 
 const OPEN = '${{';
+const UNITS_PER_LITERAL = 4;
 
 export function isTemplate(value: unknown): boolean {
   return typeof value === 'string' && value.includes(OPEN);
@@ -66,7 +67,15 @@ export function soleHole(text: string): Hole | undefined {
 
 /** Renders every string in a value, once: what an expression returns is never scanned. */
 export function render(value: Json, context: Context): Json {
-  return mapStrings(value, (text) => renderString(text, context));
+  if (typeof value === 'string') return renderString(value, context);
+  // What is written out is copied and stored like what is computed, and aliases can make much of it.
+  context.budget.spend(UNITS_PER_LITERAL);
+  if (isList(value)) return value.map((item) => render(item, context));
+  if (!isObject(value)) return value;
+  return mapValues(value, (item, key) => {
+    context.budget.spend(UNITS_PER_LITERAL + key.length / 4);
+    return render(item, context);
+  });
 }
 
 export function renderString(text: string, context: Context): Json {

@@ -7,7 +7,7 @@ import type { Budget } from './budget.ts';
 import { matches } from './pattern.ts';
 import { equal } from './values.ts';
 
-export interface Violation {
+interface Violation {
   readonly path: Path;
   readonly message: string;
 }

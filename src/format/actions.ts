@@ -1,6 +1,11 @@
 import * as v from 'valibot';
-import { type Json, type JsonObject, json, jsonObject, type Path } from './json.ts';
-import { key, requiredKey, template } from './keys.ts';
+import { formatDuration } from './duration.ts';
+import { type Json, type JsonObject, json, jsonObject, mapStrings, type Path } from './json.ts';
+import { identifier, key, listOf, requiredKey, template, wholeNumber } from './keys.ts';
+import { LIMITS } from './limits.ts';
+import type { ModelReply, Usage } from './models.ts';
+import type { Evidence, TreeSnapshot } from './sandbox.ts';
+import type { Permission } from './settings.ts';
 import type { CallbackClaim } from './signing.ts';
 
 export const HTTP_METHODS = ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE', 'OPTIONS'];
@@ -11,7 +16,10 @@ export const CALL_HEADER = 'holdpoint-call';
 const httpInput = v.strictObject({
   url: requiredKey(template, 'An expression at the very start is the base; later ones are percent-encoded.'),
   method: key(template, 'Default: GET, or POST with a body.'),
-  query: key(v.union([jsonObject, template]), 'Query parameters. A list repeats its name; null leaves it out.'),
+  query: key(
+    v.union([v.pipe(jsonObject, v.metadata({ sentAsText: true })), template]),
+    'Query parameters. A list repeats its name; null leaves it out.',
+  ),
   headers: key(
     v.union([v.record(v.string(), v.nullable(template)), template]),
     'Request headers; null leaves one out.',
@@ -21,17 +29,66 @@ const httpInput = v.strictObject({
   response: key(v.picklist(['body', 'full']), 'The output: the parsed body (default), or {status, headers, body}.'),
 });
 
-export interface BuiltIn {
+export const modelKeys = {
+  provider: key(v.string(), 'One of `providers` in the settings. Default: the default one.'),
+  model: key(v.string(), "The model. Default: the provider's."),
+};
+
+export const agentInput = v.strictObject({
+  ...modelKeys,
+  skill: key(v.string(), 'The playbook to follow: the path of a file under skills/ without its extension.'),
+  input: key(jsonObject, "The skill's input. In an action's file, the default is that action's input."),
+  prompt: key(template, 'What to ask of the model, beside any skill.'),
+  tools: key(listOf(v.string()), 'Actions that the model may call: your own, `shell` or `http`.'),
+  max_turns: key(wholeNumber(1, LIMITS.turns), 'How many turns the model gets. Default: 20.'),
+  can_ask: key(v.boolean(), 'Let the model pause the run with a question.'),
+});
+
+const shellInput = v.strictObject({
+  run: requiredKey(v.string(), 'The command, for `sh`. It cannot hold expressions: values reach it through `env`.'),
+  env: key(v.record(identifier, json), 'Its environment variables. Values may hold secrets.'),
+  artifacts: key(listOf(template), 'Files to keep as evidence. The action fails if one is missing.'),
+  allow_failure: key(v.boolean(), 'Give the output, and not a failure, when the exit code is not 0.'),
+});
+
+const changeRequestInput = v.strictObject({
+  title: requiredKey(template, 'The title, and the subject of the commit.'),
+  body: key(template, 'What to say above the objective, plan, evidence and approvals.'),
+  base: key(template, 'The branch to merge into. Default: the one that the sandbox started from.'),
+  draft: key(v.boolean(), 'Open it as a draft.'),
+});
+
+interface BuiltIn {
   readonly input: v.GenericSchema<JsonObject>;
   /** Whether it leaves the engine. Only a call can carry a secret, time out or be retried. */
   readonly calls: boolean;
   /** The key of `with` that is rendered as a URL. */
   readonly urlKey?: string;
+  /** The keys of `with` that may hold secrets. Default: all, for a call. */
+  readonly secretKeys?: readonly string[];
+  readonly timeout?: string;
+  /** A runner makes the call, and the run needs this permission. */
+  readonly onRunner?: Permission;
 }
 
 export const BUILT_INS: { readonly [name: string]: BuiltIn } = {
   set: { input: jsonObject, calls: false },
   http: { input: httpInput as v.GenericSchema<JsonObject>, calls: true, urlKey: 'url' },
+  agent: { input: agentInput as v.GenericSchema<JsonObject>, calls: true, secretKeys: [], timeout: '10m' },
+  shell: {
+    input: shellInput as v.GenericSchema<JsonObject>,
+    calls: true,
+    secretKeys: ['env'],
+    timeout: '30m',
+    onRunner: 'run_code',
+  },
+  'change-request': {
+    input: changeRequestInput as v.GenericSchema<JsonObject>,
+    calls: true,
+    secretKeys: [],
+    timeout: '10m',
+    onRunner: 'open_change_request',
+  },
 };
 
 /** Stands for a secret, or for the signed URL of a callback. */
@@ -52,6 +109,12 @@ export type Call = {
   readonly idempotencyKey: string;
   /** A notification: its URL is in the settings, and its body may hold a signed link, so it follows no redirect. */
   readonly notice?: true;
+  /** A job: it waits for a runner of this repository. */
+  readonly repository?: string;
+  /** The kinds and paths of evidence that its step is to leave. */
+  readonly expects?: readonly string[];
+  /** For a model's turn: its messages are stored once, and put into `with` as the call leaves. */
+  readonly conversation?: { readonly slot: string; readonly messages: number };
 };
 
 export type Failure = {
@@ -66,6 +129,57 @@ export type Failure = {
   readonly branch?: string;
 };
 
-export type CallResult =
-  | { readonly ok: true; readonly output: Json }
-  | { readonly ok: false; readonly failure: Failure; readonly retryable: boolean; readonly retryAfterMs?: number };
+/** What a call leaves behind, whether it succeeded or not. */
+export type Traces = {
+  readonly usage?: Usage;
+  readonly snapshot?: TreeSnapshot;
+  /** Its bytes are stored already. */
+  readonly evidence?: readonly Evidence[];
+  /** The worktree was made again from its snapshot. */
+  readonly restored?: boolean;
+};
+
+export type CallResult = Traces &
+  (
+    | {
+        readonly ok: true;
+        readonly output: Json;
+        /** A model's turn, in place of `output`. Without it, as from a test's mock, `output` is the model's final answer. */
+        readonly reply?: ModelReply;
+      }
+    | { readonly ok: false; readonly failure: Failure; readonly retryable: boolean; readonly retryAfterMs?: number }
+  );
+
+/** A call's `with`, with something in place of each secret. */
+export function fill(
+  { with: input, withheld }: Pick<Call, 'with' | 'withheld'>,
+  reveal: (part: SecretPart) => string,
+): JsonObject {
+  if (withheld.length === 0) return input;
+  const texts = new Map(
+    withheld.map(({ path, parts }) => [
+      JSON.stringify(path),
+      parts.map((part) => (typeof part === 'string' ? part : reveal(part))).join(''),
+    ]),
+  );
+  return mapStrings(input, (text, path) =>
+    text === '' ? (texts.get(JSON.stringify(path)) ?? text) : text,
+  ) as JsonObject;
+}
+
+export function maskedInput(call: Pick<Call, 'with' | 'withheld'>): JsonObject {
+  return fill(call, (part) => ('secret' in part ? `[secret ${part.secret}]` : '[callback]'));
+}
+
+/** Whether another attempt may get a better answer. */
+export function isPassingStatus(status: number): boolean {
+  return status >= 500 || [408, 425, 429].includes(status);
+}
+
+export function timedOut(call: Call): Failure {
+  return {
+    code: 'TIMEOUT',
+    message: `The call did not finish within ${formatDuration(call.timeoutMs)}.`,
+    hints: ["Raise the node's `timeout`, or give it a `retry`."],
+  };
+}

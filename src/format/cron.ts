@@ -1,6 +1,6 @@
 import { Cron } from 'croner';
 
-export interface Schedule {
+interface Schedule {
   readonly schedule: string;
   readonly timezone: string;
 }

@@ -1,6 +1,9 @@
 import * as v from 'valibot';
 import { json, jsonObject } from './json.ts';
 import type { SchemaObject } from './json-schema.ts';
+import { names, time } from './keys.ts';
+import { budget, usage } from './models.ts';
+import { sandbox, snapshot } from './sandbox.ts';
 import { runSubject } from './subject.ts';
 
 export const ENDED_STATUSES = ['completed', 'rejected', 'failed', 'cancelled'] as const;
@@ -12,13 +15,13 @@ export function hasEnded(status: RunStatus): status is EndedStatus {
   return (ENDED_STATUSES as readonly string[]).includes(status);
 }
 
-const time = v.pipe(v.string(), v.isoTimestamp());
-const names = v.pipe(v.array(v.string()), v.readonly());
 const schema = jsonObject as v.GenericSchema<SchemaObject>;
 
 export const strategy = v.picklist(['single', 'multiple', 'choice', 'confirmation']);
 export const quorum = v.union([v.number(), v.record(v.string(), v.number())]);
 export type Quorum = v.InferOutput<typeof quorum>;
+
+export const REQUEST_ORDERS = ['newest', 'urgent'] as const;
 
 const requestState = v.object({
   id: v.string(),
@@ -48,6 +51,8 @@ const requestState = v.object({
   expiresAt: v.nullable(time),
   closed: v.optional(v.object({ how: v.string(), at: time, by: v.nullable(v.string()) })),
   digest: v.optional(v.string()),
+  /** For an approval in a run with a sandbox: the files that its digest covers. */
+  changes: v.optional(snapshot),
   quorum: v.optional(quorum),
   approvalsNeeded: v.optional(v.number()),
   approvals: v.optional(v.array(v.object({ by: v.string(), at: time, comment: v.nullable(v.string()) }))),
@@ -86,6 +91,8 @@ export const runDocument = v.object({
   pipeline: v.string(),
   version: v.string(),
   seq: v.number(),
+  /** Covers the journal up to `seq`. Absent from a run that began before journals were chained. */
+  journalHash: v.optional(v.string()),
   status: v.picklist(RUN_STATUSES),
   input: jsonObject,
   output: json,
@@ -98,6 +105,18 @@ export const runDocument = v.object({
   /** Present while an operator has it paused, even if an open request makes its status `needs_input`. */
   paused: v.optional(v.literal(true)),
   undo: v.optional(undoReport),
+  /** Once a model has been called. */
+  usage: v.optional(usage),
+  budget: v.optional(budget),
+  sandbox: v.optional(sandbox),
+  /** The first 50 visits that have not ended. */
+  active: v.optional(v.array(v.object({ node: v.string(), scope: v.optional(v.string()), visit: v.number() }))),
+  /** Steps that no runner has taken. */
+  waitingFor: v.optional(
+    v.array(
+      v.object({ what: v.literal('runner'), repository: v.string(), node: v.string(), scope: v.optional(v.string()) }),
+    ),
+  ),
   fork: v.optional(v.object({ runId: v.string(), visit: v.nullable(v.number()), changed: v.boolean() })),
 });
 export type RunDocument = v.InferOutput<typeof runDocument>;
@@ -134,7 +153,20 @@ export const problemDocument = v.object({
 });
 export type ProblemDocument = v.InferOutput<typeof problemDocument>;
 
-export const startBody = v.strictObject({ input: v.optional(jsonObject), subject: v.optional(runSubject) });
+/** How an operator who watches a run wants its actions to fail. */
+const supervision = v.strictObject({
+  /** As if every action whose failure is not routed had `on_failure: ask`. */
+  onFailure: v.optional(v.literal('ask')),
+  /** An action whose `requires` does not hold is skipped. */
+  skipUnmet: v.optional(v.boolean()),
+});
+export type Supervision = v.InferOutput<typeof supervision>;
+
+export const startBody = v.strictObject({
+  input: v.optional(jsonObject),
+  subject: v.optional(runSubject),
+  supervision: v.optional(supervision),
+});
 
 export const replyBody = v.strictObject({
   values: v.optional(jsonObject),
@@ -143,7 +175,7 @@ export const replyBody = v.strictObject({
 });
 export type ReplyBody = v.InferOutput<typeof replyBody>;
 
-export const callbackAnswer = v.object({
+const callbackAnswer = v.object({
   /** `held` until the question is asked, and `open` while fields are missing. */
   status: v.picklist(['answered', 'open', 'held']),
   missingFields: names,

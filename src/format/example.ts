@@ -26,7 +26,7 @@ export type Refused = Pick<Problem, 'tried' | 'errors'>;
 
 /** Values for all that is still missing, which fit the schema wherever one can be made up from it. */
 export function exampleValues(
-  { missingFields, recommended, collected, schema, inputType }: RequestState,
+  { missingFields, recommended, collected, schema, inputType, conditions = {} }: RequestState,
   { tried, errors = [] }: Refused = {},
 ): JsonObject {
   // After a refused revision or rejection, what is pasted next must not approve.
@@ -39,7 +39,12 @@ export function exampleValues(
   const refused = Object.keys(schema.properties ?? {}).filter((name) =>
     errors.some(({ field }) => field === name || field.startsWith(`${name}.`)),
   );
-  const wanted = [...new Set([...missingFields, ...refused])];
+  // A spent budget's first choice takes a figure, without which the example would settle nothing.
+  const first = missingFields.includes('choice') && optionsOf(schema.properties?.choice)[0]?.value;
+  const brought = Object.keys(conditions).filter(
+    (name) => inputType === 'recovery' && conditions[name]?.when === `fields.choice == '${first}'`,
+  );
+  const wanted = [...new Set([...missingFields, ...brought, ...refused])];
   const names = wanted.length > 0 ? wanted : Object.keys(recommended).filter((name) => !Object.hasOwn(collected, name));
   return Object.fromEntries(
     names.flatMap((name) => {

@@ -11,18 +11,18 @@ import {
 import { expression, key, listOf, mapOf, template } from './keys.ts';
 
 // A name is the left side of `name=value` on a command line, so it has no `=` and is no flag.
-export const fieldName = v.pipe(
+const fieldName = v.pipe(
   v.string(),
   v.regex(/^(?!x-|-|__proto__$)[^=]{1,100}$/, 'up to 100 characters, with no = and no leading -'),
 );
 
-export const fieldKeys = {
+const fieldKeys = {
   ...schemaKeywords,
   optional: key(v.boolean(), 'Whether the field may be left out.'),
 };
 
 /** Marks a shape whose mistakes are mistakes in a JSON Schema. */
-export function schemaShape<S extends v.GenericSchema>(shape: S) {
+function schemaShape<S extends v.GenericSchema>(shape: S) {
   return v.pipe(shape, v.metadata({ diagnostic: 'invalid-schema' }));
 }
 

@@ -1,6 +1,7 @@
 import * as v from 'valibot';
 import { graphConcurrency } from './concurrency.ts';
 import { graphField } from './fields.ts';
+import { budget } from './models.ts';
 import { graphNode } from './nodes/index.ts';
 import type { CodeModule } from './own-action.ts';
 import type { Settings } from './settings.ts';
@@ -13,6 +14,7 @@ const callee = v.strictObject({
   name: v.string(),
   /** Absent where the pipeline declares no input, and so takes any. */
   input: v.optional(v.array(graphField)),
+  permissions: v.optional(v.array(v.string())),
   start: v.string(),
   nodes: v.record(v.string(), graphNode),
 });
@@ -26,6 +28,8 @@ export const graph = v.strictObject({
   description: v.optional(v.string()),
   triggers: v.record(v.string(), graphTrigger),
   concurrency: v.optional(graphConcurrency),
+  budget: v.optional(budget),
+  sandbox: v.optional(v.strictObject({ repository: v.string(), ref: v.optional(v.string()) })),
   /** Every pipeline that it calls, however indirectly, as it was when this was compiled. */
   pipelines: v.optional(v.record(v.string(), callee)),
 });
@@ -36,6 +40,10 @@ export interface Project {
   readonly settings: Settings;
   /** The text of the module that holds its TypeScript actions. */
   readonly code?: string;
+  /** Its files' text by path; for a TypeScript action, its definition. */
+  readonly sources?: { readonly [path: string]: string };
+  /** In the Worker, the pages that tell a model the format. */
+  readonly reference?: string;
   /** In the Worker, that module. */
   readonly module?: CodeModule;
   readonly pipelines: { readonly [name: string]: Graph };

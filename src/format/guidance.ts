@@ -2,7 +2,7 @@ import type { RequestState } from './documents.ts';
 import { isObject, type Json, own } from './json.ts';
 import { type SchemaObject, typesOf } from './json-schema.ts';
 import { allowsCustom, optionsOf } from './options.ts';
-import { clip, listNames } from './wording.ts';
+import { clip, listNames, unicodeEscape } from './wording.ts';
 
 const SHOWN_CHARS = 500;
 const SHOWN_OPTIONS = 25;
@@ -17,10 +17,7 @@ const HOW: Record<RequestState['strategy'], string> = {
 /** JSON on one line that cannot close the block it stands in, whatever a run put into it. */
 function quoted(value: Json): string {
   const short = typeof value === 'string' ? clip(value, SHOWN_CHARS) : value;
-  return clip(JSON.stringify(short), 2 * SHOWN_CHARS).replace(
-    /[<>\p{Cc}\p{Cf}\u2028\u2029]/gu,
-    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
+  return clip(JSON.stringify(short), 2 * SHOWN_CHARS).replace(/[<>\p{Cc}\p{Cf}\u2028\u2029]/gu, unicodeEscape);
 }
 
 function describeField(name: string, request: RequestState): string {
@@ -45,12 +42,18 @@ function describeField(name: string, request: RequestState): string {
   return `- ${quoted(name)}: ${[typesOf(schema).join(' or ') || 'any value', ...offered, ...said].join('; ')}`;
 }
 
-function instruction({ inputType, strategy, missingFields, canReply, answerableBy }: RequestState): string {
+function instruction({ inputType, strategy, missingFields, canReply, answerableBy, changes }: RequestState): string {
   if (!canReply) {
     return `You cannot answer this request. Tell your user that the run waits for ${answerableBy ? 'those listed as answerers below' : 'someone else'}, and read the run again later.`;
   }
   if (inputType === 'approval') {
-    return 'This is an approval. Show your user the question and all of `show`, and send only the choice that they make, with the `digest`. Never approve on your own. To revise, they must say what to change in `comment`.';
+    const files = changes
+      ? ' Show them the files in `changes` too; `holdpoint evidence`, given `runId` and `changes.patch`, gets the diff.'
+      : '';
+    return `This is an approval. Show your user the question and all of \`show\`, and send only the choice that they make, with the \`digest\`. Never approve on your own. To revise, they must say what to change in \`comment\`.${files}`;
+  }
+  if (inputType === 'recovery') {
+    return 'This is for an operator to decide. Show your user the question, `show` and the choices, and send only the choice and the figures that they give. Never retry, skip or raise a budget on your own.';
   }
   const what =
     missingFields.length > 0

@@ -3,10 +3,15 @@ import { bytesToHex } from '@noble/hashes/utils.js';
 import { canonical } from './json.ts';
 
 const encoder = new TextEncoder();
+/** Under workerd, a new buffer costs more than hashing a short text. */
+const scratch = new Uint8Array(12_000);
 
 /** Synchronous, unlike Web Crypto, because the engine hashes inside a transaction. */
 export function hashText(text: string): string {
-  return bytesToHex(sha256(encoder.encode(text)));
+  const fits = text.length * 3 <= scratch.length;
+  return bytesToHex(
+    sha256(fits ? scratch.subarray(0, encoder.encodeInto(text, scratch).written) : encoder.encode(text)),
+  );
 }
 
 export function hashJson(value: unknown): string {

@@ -2,7 +2,7 @@ import * as v from 'valibot';
 import { type Json, json } from './json.ts';
 import { listOf } from './keys.ts';
 
-export const TYPE_NAMES = ['string', 'number', 'integer', 'boolean', 'object', 'array', 'null'] as const;
+const TYPE_NAMES = ['string', 'number', 'integer', 'boolean', 'object', 'array', 'null'] as const;
 export type TypeName = (typeof TYPE_NAMES)[number];
 
 export const FORMATS = [

@@ -23,8 +23,10 @@ export function own<T>(record: { readonly [key: string]: T } | undefined, key: s
 
 const SPARSE_INDEX = 2 ** 31;
 
+const isIndex = (key: string): boolean => key.charCodeAt(0) <= 57 && /^\d{1,10}$/.test(key);
+
 export function hasIndexKey(entries: readonly (readonly [string, unknown])[]): boolean {
-  return entries.some(([key]) => /^\d{1,10}$/.test(key));
+  return entries.some(([key]) => isIndex(key));
 }
 
 /** `Object.fromEntries` for keys from outside. */
@@ -43,7 +45,13 @@ export function mapValues<T, U>(
   record: { readonly [key: string]: T },
   change: (value: T, key: string) => U,
 ): Record<string, U> {
-  return objectFrom(Object.entries(record).map(([key, value]) => [key, change(value, key)]));
+  const keys = Object.keys(record);
+  if (keys.some((key) => key === '__proto__' || isIndex(key))) {
+    return objectFrom(keys.map((key) => [key, change(record[key] as T, key)]));
+  }
+  const changed: Record<string, U> = {};
+  for (const key of keys) changed[key] = change(record[key] as T, key);
+  return changed;
 }
 
 /** Rebuilds a value with each of its strings replaced. */
@@ -69,4 +77,13 @@ export function exceedsBytes(text: string, limit: number): boolean {
   // A UTF-16 unit takes one to three bytes, so most texts need no encoding to be judged.
   if (text.length > limit) return true;
   return text.length * 3 > limit && new TextEncoder().encode(text).length > limit;
+}
+
+/** Undefined where the text is not JSON. Data that enters a run needs `parseJson`, which keeps long numbers exact. */
+export function jsonIn(text: string): Json | undefined {
+  try {
+    return JSON.parse(text) as Json;
+  } catch {
+    return undefined;
+  }
 }

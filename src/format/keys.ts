@@ -24,6 +24,12 @@ export function mapOf<K extends v.GenericSchema<string>, S extends v.GenericSche
 
 export const formatVersion = requiredKey(v.literal(1), 'The version of the file format.');
 
+export const count = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
+
+export const time = v.pipe(v.string(), v.isoTimestamp());
+
+export const names = v.pipe(v.array(v.string()), v.readonly());
+
 export const identifier = v.pipe(
   v.string(),
   v.regex(/^[A-Za-z][A-Za-z0-9_]{0,99}$/, 'a letter, then up to 99 letters, digits and _'),

@@ -19,6 +19,22 @@ export const LIMITS = {
   blockOutputBytes: 16 * MIB,
   messages: 1_000,
   actionTimeoutMs: 14 * 60_000,
+  jobTimeoutMs: 24 * 3_600_000,
+  leaseMs: 30_000,
+  /** A runner's beat or result. */
+  jobReportBytes: 8 * MIB,
+  workbenchDefaultMs: 60_000,
+  workbenchTimeoutMs: 3 * 60_000,
+  evidenceBytes: 25 * MIB,
+  evidencePerRun: 10_000,
+  changedFiles: 1_000,
+  /** Of one attempt's output in the journal. The whole log is evidence. */
+  streamedChars: 256 * KIB,
+  descriptionChars: 100_000,
+  draftChars: 100_000,
+  turns: 500,
+  conversationChars: 4 * MIB,
+  toolResultChars: 50_000,
   attempts: 1_000,
   quorum: 100,
   choices: 1_000,
@@ -35,9 +51,17 @@ export const LIMITS = {
   subjectTitleChars: 300,
   subjectUrlChars: 2_000,
   waitSeconds: 60,
+  /** In one partition. */
+  queuedCommits: 2_500,
+  /** In one partition: so many long polls, and so many starts, replies and operations with `?wait=`. */
+  waitingCalls: 5_000,
+  /** In one isolate, which has 128 MB on Cloudflare. */
+  heldBodyBytes: 64 * MIB,
   pageItems: 200,
+  usageRows: 10_000,
   pageBytes: 2 * MIB,
   redirects: 5,
+  restoreBytes: 12 * MIB,
 } as const;
 
 export function describeBytes(bytes: number): string {

@@ -10,6 +10,22 @@ export interface LocalOptions {
   readonly ownRunsOnly?: boolean;
   /** For links that should outlive a `command` runtime. */
   readonly origin?: string;
+  /** Never under `serve`. */
+  readonly tokens?: {
+    /** A sandbox could reach loopback, so being on this machine proves nothing. */
+    readonly required: boolean;
+    /** Holds the token of `dev`. Documents name it, and never the token. */
+    readonly file: string;
+    /** Hashes. */
+    readonly dev: string;
+    readonly runner: string;
+  };
+}
+
+/** Why nothing moves in a partition, or in some partition of a runtime that was woken. */
+export interface Halts {
+  readonly frozen: boolean;
+  readonly restoring: boolean;
 }
 
 export const LOCAL_BINDING = 'HOLDPOINT_LOCAL';

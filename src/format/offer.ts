@@ -4,9 +4,10 @@ import { guidanceFor } from './guidance.ts';
 import type { Json } from './json.ts';
 import type { LocalOptions } from './local.ts';
 import { shellWord, shellWords } from './shell.ts';
+import { unicodeEscape } from './wording.ts';
 
 /** Where the reader of a document is. */
-export interface Standpoint {
+interface Standpoint {
   readonly origin: string;
   readonly local: LocalOptions | undefined;
   /** Under `dev`, the principal that they act as. */
@@ -20,10 +21,9 @@ export function offer(request: RequestState, { origin, local, as }: Standpoint, 
   const trusted = local !== undefined && local.mode !== 'serve';
   const pairs = Object.entries(values).map(([name, value]) => `${name}=${argumentText(value)}`);
   const flags = trusted ? [...local.cli.flags, ...(as ? ['--as', as] : [])] : ['--url', origin];
+  const bearer = local?.tokens?.required ? ` -H "Authorization: Bearer $(cat ${shellWord(local.tokens.file)})"` : '';
   const credentials = trusted
-    ? as
-      ? ` -H ${shellWord(`Holdpoint-As: ${as}`)}`
-      : ''
+    ? bearer + (as ? ` -H ${shellWord(`Holdpoint-As: ${as}`)}` : '')
     : ' -H "Authorization: Bearer $HOLDPOINT_TOKEN"';
   return {
     ...request,
@@ -36,10 +36,7 @@ export function offer(request: RequestState, { origin, local, as }: Standpoint, 
 
 /** JSON with no character that a terminal would act on while it is pasted. */
 function inertJson(value: Json): string {
-  return JSON.stringify(value).replace(
-    /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu,
-    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
+  return JSON.stringify(value).replace(/[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu, unicodeEscape);
 }
 
 function argumentText(value: Json): string {

@@ -3,7 +3,8 @@ import { duration } from './duration.ts';
 import { fields } from './fields.ts';
 import { jsonObject } from './json.ts';
 import { formatVersion, key, requiredKey } from './keys.ts';
-import { retry } from './nodes/action.ts';
+import { changesCodeKey, retry } from './nodes/action.ts';
+import { evidenceKey } from './sandbox.ts';
 import { PERMISSIONS } from './settings.ts';
 
 const definition = {
@@ -20,6 +21,8 @@ const definition = {
 export const actionFile = v.strictObject({
   holdpoint: formatVersion,
   ...definition,
+  changes_code: changesCodeKey,
+  evidence: evidenceKey,
   uses: requiredKey(v.string(), 'The built-in action that it binds.'),
   with: key(jsonObject, "That action's input. It sees `input`, `vars`, `run`, `now` and secrets."),
 });

@@ -2,7 +2,7 @@ import type { Json } from './json.ts';
 import { LIMITS } from './limits.ts';
 import { err, ok, type Result } from './result.ts';
 
-export interface JsonProblem {
+interface JsonProblem {
   readonly kind: 'syntax' | 'depth';
   readonly message: string;
 }

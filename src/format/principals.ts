@@ -1,10 +1,17 @@
 import { own } from './json.ts';
 import { type Caller, DEV, PERMISSIONS, type Settings } from './settings.ts';
 
-/** The principals of the settings, by name, with the permissions that their roles give. */
+/**
+ * The principals of the settings, by name, with the permissions that their roles give. Those that `oidc` rules make are
+ * among them, so that quorums and runs under way need no token to know who someone is.
+ */
 export function principalsOf(settings: Settings): Map<string, Caller> {
+  const made = Object.values(settings.oidc ?? {})
+    .flatMap(({ rules = [] }) => rules)
+    .flatMap(({ principal, kind = 'agent', roles }) => (principal && roles ? [[principal, { kind, roles }]] : []));
+  const all: NonNullable<Settings['principals']> = { ...settings.principals, ...Object.fromEntries(made) };
   return new Map(
-    Object.entries(settings.principals ?? {}).map(([name, { kind = 'human', email, roles = [] }]) => {
+    Object.entries(all).map(([name, { kind = 'human', email, roles = [] }]) => {
       const permissions = [...new Set(roles.flatMap((role) => own(settings.roles, role) ?? []))];
       return [name, { name, kind, email: email?.toLowerCase(), roles, permissions }];
     }),
@@ -20,5 +27,13 @@ export function triggerCaller(trigger: string): Caller {
   return { name: `trigger:${trigger}`, kind: 'agent', roles: [], permissions: ['start'] };
 }
 
+/** The runner that `dev` or a local command starts. It may take any repository's jobs, and do nothing else. */
+export const LOCAL_RUNNER: Caller = { name: 'runner:local', kind: 'agent', roles: [], permissions: [] };
+
 /** Whoever holds a callback's URL. It has no permissions, and may answer only as a request's owner. */
 export const CALLBACK_CALLER: Caller = { name: 'link:callback', kind: 'agent', roles: [], permissions: [] };
+
+/** Whether anyone can get into a server that needs credentials. */
+export function anyoneCanSignIn({ principals = {}, oidc }: Settings): boolean {
+  return oidc !== undefined || Object.values(principals).some(({ tokens }) => tokens?.length);
+}

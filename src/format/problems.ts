@@ -15,20 +15,36 @@ export const PROBLEM_STATUS = {
   RUN_NOT_FOUND: 404,
   REQUEST_NOT_FOUND: 404,
   EVENT_NOT_FOUND: 404,
+  JOB_NOT_FOUND: 404,
+  EVIDENCE_NOT_FOUND: 404,
+  FILE_NOT_FOUND: 404,
   METHOD_NOT_ALLOWED: 405,
   REQUEST_CLOSED: 409,
   DIGEST_MISMATCH: 409,
   RUN_ENDED: 409,
   NOT_RETRYABLE: 409,
   CONCURRENCY_LIMIT: 409,
+  BLOB_MISSING: 409,
+  NO_SANDBOX: 409,
+  SANDBOX_BUSY: 409,
+  NO_RUNNER: 409,
+  FILE_CHANGED: 409,
+  RESTORE_REFUSED: 409,
   TOO_LARGE: 413,
   TOO_DEEP: 413,
   INVALID_INPUT: 422,
   IDEMPOTENCY_KEY_REUSED: 422,
   MAPPING_FAILED: 422,
+  JOB_FAILED: 422,
+  NO_PROVIDER: 422,
+  COMPILE_FAILED: 422,
+  OVERLOADED: 429,
   INTERNAL_ERROR: 500,
   SECRET_MISSING: 503,
+  KEYS_UNAVAILABLE: 503,
   STORE_MISMATCH: 503,
+  FROZEN: 503,
+  RESTORING: 503,
   UNAVAILABLE: 503,
 } as const;
 
@@ -59,6 +75,10 @@ export function describeErrors(errors: readonly FieldError[]): string {
 
 export function invalidInput(errors: readonly FieldError[], ...hints: string[]): Problem {
   return { ...problem('INVALID_INPUT', `${describeErrors(errors)}.`, ...hints), errors };
+}
+
+export function overloaded(why: string): Problem {
+  return problem('OVERLOADED', `The server is busy: ${why}. Nothing was taken.`, 'Send it again in a second.');
 }
 
 export function notFound(what: 'run' | 'request'): Problem {

@@ -3,6 +3,9 @@ import { duration } from './duration.ts';
 import { BUCKETS } from './ids.ts';
 import { json } from './json.ts';
 import { formatVersion, identifier, key, listOf, requiredKey, slug, template, wholeNumber } from './keys.ts';
+import { budget, provider } from './models.ts';
+import { oidcIssuer } from './oidc.ts';
+import { ISOLATIONS, repository } from './sandbox.ts';
 
 export const PERMISSIONS = [
   'read',
@@ -59,6 +62,13 @@ const policy = v.strictObject({
     wholeNumber(1, 1000),
     'Calls that a partition makes itself at once; couriers make the rest. Default: 4 on Cloudflare, no limit on one machine.',
   ),
+  providers: key(v.array(v.string()), 'The only providers that runs may use. Default: all.'),
+  models: key(v.array(v.string()), 'The only models that runs may use; a final * matches any ending. Default: all.'),
+  isolation: key(
+    v.array(v.picklist(ISOLATIONS)),
+    'The only kinds of isolation that repositories may have. Default: all.',
+  ),
+  budget: key(budget, 'The most that any run may spend, even after an operator has raised its budget.'),
 });
 
 export const NOTIFY_EVENTS = ['request.opened', 'request.reminded', 'request.escalated', 'run.ended'] as const;
@@ -90,18 +100,29 @@ export const settingsFile = v.strictObject({
   secrets: key(v.array(identifier), 'The names of secrets. Values come from the environment.'),
   roles: key(v.record(slug, v.array(v.picklist(PERMISSIONS))), 'Roles and their permissions.'),
   principals: key(v.record(principalName, principal), 'The people and agents who may call the API.'),
+  oidc: key(v.record(slug, oidcIssuer), 'Issuers whose JWTs stand for principals.'),
   public_url: key(
     v.pipe(v.string(), v.regex(PUBLIC_URL, 'a URL with no path, such as https://holdpoint.example.com')),
     'Where people and services reach the deployment, for links and callbacks.',
   ),
   notify: key(v.record(slug, channel), 'Channels that are told of requests and of runs that end.'),
+  providers: key(v.record(slug, provider), 'Model providers, by the names that actions use.'),
+  repositories: key(v.record(slug, repository), 'Git repositories that sandboxes are made from.'),
   policy: key(policy, 'Limits on the whole project.'),
+  retention: key(
+    v.strictObject({
+      runs: key(duration, 'How long a run is kept after it has ended. Default: for ever.'),
+      trigger_events: key(duration, 'How long a delivery or tick is kept in the event inbox. Default: for ever.'),
+    }),
+    'When ended runs and old trigger events are removed.',
+  ),
   partitions: key(
     wholeNumber(1, BUCKETS),
     'Durable Objects that hold runs. Default: 16 on Cloudflare, 1 on one machine.',
   ),
 });
 export type Settings = v.InferOutput<typeof settingsFile>;
+export type Policy = v.InferOutput<typeof policy>;
 
 /** Whoever is calling, as the settings describe them at this moment. */
 export interface Caller {

@@ -1,10 +1,10 @@
 import * as v from 'valibot';
 import { json } from './json.ts';
+import { time } from './keys.ts';
 
 export const EVENT_OUTCOMES = ['started', 'duplicate', 'ignored', 'skipped', 'failed'] as const;
 export type EventOutcome = (typeof EVENT_OUTCOMES)[number];
 
-const time = v.pipe(v.string(), v.isoTimestamp());
 const texts = v.record(v.string(), v.string());
 
 const fate = v.object({

@@ -54,4 +54,3 @@ export const graphTrigger = v.variant('type', [
 ]);
 export type Trigger = v.InferOutput<typeof graphTrigger>;
 export type CronTrigger = Extract<Trigger, { type: 'cron' }>;
-export type WebhookTrigger = Extract<Trigger, { type: 'webhook' }>;

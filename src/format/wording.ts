@@ -38,3 +38,15 @@ export function plural(count: number, noun: string): string {
 export function sentence(phrase: string): string {
   return phrase.charAt(0).toUpperCase() + phrase.slice(1) + (/[.?]$/.test(phrase) ? '' : '.');
 }
+
+const hexOf = (char: string): string => char.charCodeAt(0).toString(16).padStart(4, '0');
+
+/** One UTF-16 unit, as JSON escapes it. */
+export function unicodeEscape(char: string): string {
+  return `\\u${hexOf(char)}`;
+}
+
+/** Such as `U+202E`. */
+export function codePointName(char: string): string {
+  return `U+${hexOf(char).toUpperCase()}`;
+}

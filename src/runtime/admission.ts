@@ -10,7 +10,7 @@ import { err, ok, type Result } from '../format/result.ts';
 import { clip } from '../format/wording.ts';
 import type { StartRequest } from './commands.ts';
 import type { Sql } from './host.ts';
-import { countIn, hasRoom, runsIn } from './lanes.ts';
+import { countIn, hasRoom, holderOf, runsIn } from './lanes.ts';
 import type { StoredRun } from './stored-run.ts';
 
 /** A limit that a start is under. */
@@ -53,12 +53,18 @@ export function unmetClaims(sql: Sql, claims: readonly Claim[], alwaysQueue: boo
   const unmet = claims
     .filter(({ lane }) => !hasRoom(sql, lane))
     .map((claim): Claim => (alwaysQueue ? { ...claim, overflow: 'queue' } : claim));
-  const refuse = (detail: string) =>
-    err(problem('CONCURRENCY_LIMIT', detail, 'Start it again when a run has ended, or cancel one.'));
+  const refuse = (lane: Lane, detail: string) =>
+    err(
+      problem(
+        'CONCURRENCY_LIMIT',
+        `${detail} ${holderOf(sql, lane)} holds a place.`,
+        'Start it again when a run has ended, or cancel one.',
+      ),
+    );
   for (const { lane, overflow, reached } of unmet) {
-    if (overflow === 'skip') return refuse(`${reached}.`);
+    if (overflow === 'skip') return refuse(lane, `${reached}.`);
     if (overflow === 'queue' && countIn(sql, lane, 'waiting') >= LIMITS.queuedPerKey) {
-      return refuse(`${reached}, and the queue is at its limit of ${LIMITS.queuedPerKey} runs.`);
+      return refuse(lane, `${reached}, and the queue is at its limit of ${LIMITS.queuedPerKey} runs.`);
     }
   }
   return ok(unmet);

@@ -21,7 +21,7 @@ interface Flight {
   missedChecks: number;
 }
 
-export interface CallsOptions {
+interface CallsOptions {
   readonly host: Host;
   readonly partition: number;
   readonly connections: Connections;
@@ -52,6 +52,10 @@ export class Calls {
     return this.#flights.size > 0;
   }
 
+  get count(): number {
+    return this.#flights.size;
+  }
+
   holds(run: number, visit: number, lease: number): boolean {
     return this.#flights.get(callKey(run, visit))?.ticket.lease === lease;
   }
@@ -64,18 +68,23 @@ export class Calls {
     for (const { held, ...ticket } of rows) this.#track(ticket, -held, 'flying');
   }
 
-  /** Stops the call that was under this key, and makes the new one if there is one. */
-  update(key: string, effect: CallEffect | undefined): void {
-    const earlier = this.#flights.get(key);
-    if (earlier !== undefined && earlier.state !== 'landed') earlier.abort();
-    if (effect !== undefined) {
-      const { run, visit, lease, call } = effect;
-      const { capped, connections } = this.#options;
-      const direct = !capped || (connections.available && call.timeoutMs <= SLOW_MS);
-      this.#host.hold(direct ? this.#make({ run, visit, lease }, call) : this.#handOver({ run, visit, lease }, call));
+  /** Stops the call that was under each key, and makes the new one if there is one. */
+  update(effects: ReadonlyMap<string, CallEffect | undefined>): void {
+    const begun: Promise<void>[] = [];
+    for (const [key, effect] of effects) {
+      const earlier = this.#flights.get(key);
+      if (earlier !== undefined && earlier.state !== 'landed') earlier.abort();
+      if (effect !== undefined) {
+        const { run, visit, lease, call } = effect;
+        const { capped, connections } = this.#options;
+        const direct = !capped || (connections.available && call.timeoutMs <= SLOW_MS);
+        begun.push(direct ? this.#make({ run, visit, lease }, call) : this.#handOver({ run, visit, lease }, call));
+      }
+      // Last, so that the partition is not idle between two attempts.
+      if (earlier !== undefined) this.#forget(earlier);
     }
-    // Last, so that the partition is not idle between two attempts.
-    if (earlier !== undefined) this.#forget(earlier);
+    // One hold for all, which lasts for the others if one of them throws.
+    if (begun.length > 0) this.#host.hold(Promise.allSettled(begun).then(() => Promise.all(begun)));
   }
 
   /** Takes a courier's report, unless it is late or repeated. */
@@ -101,11 +110,15 @@ export class Calls {
 
   async #make(ticket: Ticket, call: Call): Promise<void> {
     const { run, visit, lease } = ticket;
-    const controller = new AbortController();
-    const flight: Flight = { ticket, abort: () => controller.abort(), state: 'flying', missedChecks: 0 };
+    const cancellation = { aborted: false, onabort: null as (() => void) | null };
+    const abort = (): void => {
+      cancellation.aborted = true;
+      cancellation.onabort?.();
+    };
+    const flight: Flight = { ticket, abort, state: 'flying', missedChecks: 0 };
     this.#flights.set(callKey(run, visit), flight);
     try {
-      const result = await this.#options.connections.use(() => this.#host.perform(call, controller.signal));
+      const result = await this.#options.connections.use(() => this.#host.perform(call, cancellation));
       await this.#land(flight, { type: 'result', visit, lease, result });
     } finally {
       this.#forget(flight);

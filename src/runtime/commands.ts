@@ -1,4 +1,9 @@
 import type { Operation } from '../engine/events.ts';
+import type { CallResult } from '../format/actions.ts';
+import type { AuditEvent, AuditType } from '../format/audit.ts';
+import type { BackupCursor } from '../format/backup.ts';
+import type { JournalPage } from '../format/chain.ts';
+import type { ChangeRequestRecord } from '../format/change-requests.ts';
 import type {
   CallbackAnswer,
   EventDocument,
@@ -7,16 +12,27 @@ import type {
   RequestState,
   RunState,
   RunStatus,
+  Supervision,
 } from '../format/documents.ts';
+import type { Graph } from '../format/graph.ts';
+import type { Beat, Job, JobResult } from '../format/jobs.ts';
 import type { JsonObject } from '../format/json.ts';
+import type { Halts } from '../format/local.ts';
 import type { Problem } from '../format/problems.ts';
 import type { Result } from '../format/result.ts';
 import type { Caller } from '../format/settings.ts';
 import type { CallbackClaim } from '../format/signing.ts';
 import type { RunSubject } from '../format/subject.ts';
 import type { EventOutcome, Fate, TriggerEvent } from '../format/trigger-events.ts';
+import type { UsageQuery, UsageRow } from '../format/usage-totals.ts';
+import type { EvidencePage, WorkbenchTask } from '../format/workbench.ts';
+import type { CopiedPage } from './backup/copier.ts';
+import type { Progress, RestoreStep } from './backup/restorer.ts';
 import type { Report } from './courier.ts';
 import type { Firing } from './firing.ts';
+import type { Offer } from './jobs/board.ts';
+import type { Claimant } from './jobs/roster.ts';
+import type { Readings } from './readings.ts';
 import type { StoredEvent } from './trigger-events.ts';
 
 // During a deploy, a new Worker talks to old objects and an old one to new objects.
@@ -30,6 +46,9 @@ export interface StartRequest {
   /** Starts with the same key give the same run. With a fingerprint, they must also have the same one. */
   readonly once?: { readonly key: string; readonly fingerprint?: string };
   readonly subject?: RunSubject;
+  readonly supervision?: Supervision;
+  /** In place of the deployed pipeline of that name: the planner, which is made for each request. */
+  readonly graph?: Graph;
   readonly trigger?: JsonObject & { readonly name: string };
   /** The operator who replays or backfills. */
   readonly requestedBy?: string;
@@ -37,14 +56,14 @@ export interface StartRequest {
 
 export interface PageRequest {
   readonly caller: Caller;
-  /** Only items whose position is below this. */
+  /** Only items whose position is past this. */
   readonly cursor?: string;
   readonly limit: number;
   /** This partition's share of the page's size. */
   readonly maxChars: number;
 }
 
-/** Items in falling order of position. */
+/** Items in order of position: falling, unless the command says otherwise. */
 export interface Page<T> {
   readonly items: readonly { readonly position: string; readonly item: T }[];
   /** Where the partition stopped looking, if it may have more. */
@@ -56,6 +75,7 @@ export interface RunFilter {
   readonly status?: RunStatus;
   /** Its URL. */
   readonly subject?: string;
+  readonly waitingFor?: 'runner';
 }
 
 export interface EventFilter {
@@ -63,9 +83,25 @@ export interface EventFilter {
   readonly outcome?: EventOutcome;
 }
 
+export interface AuditFilter {
+  readonly pipeline?: string;
+  readonly by?: string;
+  readonly type?: AuditType;
+}
+
 interface OfRun {
   readonly runId: string;
   readonly caller: Caller;
+}
+
+interface OfJob {
+  readonly id: string;
+  readonly principal: string;
+}
+
+export interface Stillness {
+  readonly frozenAt: number | null;
+  readonly inFlight: number;
 }
 
 interface Signatures {
@@ -91,8 +127,19 @@ interface Signatures {
     OfRun & { readonly after: number; readonly limit: number; readonly waitMs: number },
     { readonly events: EventDocument[]; readonly finished: boolean },
   ];
+  journal: [{ readonly runId: string; readonly after: number; readonly limit: number }, JournalPage];
+  usage: [UsageQuery, UsageRow[]];
   runs: [PageRequest & RunFilter, Page<RunState>];
   requests: [PageRequest, Page<RequestState>];
+  /** In rising order. */
+  urgentRequests: [PageRequest, Page<RequestState>];
+  changeRequests: [PageRequest & { readonly pipeline?: string }, Page<ChangeRequestRecord>];
+  audit: [PageRequest & AuditFilter, Page<AuditEvent>];
+  runGraph: [{ readonly runId: string }, Graph];
+  /** At the first partition: gives a cursor, once it is no longer this one or the time is up. */
+  changes: [{ readonly cursor?: string; readonly waitMs: number }, string];
+  hearChange: [{ readonly from: number }, null];
+  armChanges: [object, null];
   backfill: [
     { readonly pipeline: string; readonly trigger: string; readonly ticks: readonly number[]; readonly caller: Caller },
     TriggerEvent[],
@@ -113,8 +160,34 @@ interface Signatures {
   loadEvent: [{ readonly id: string }, StoredEvent | null];
   loadPart: [{ readonly id: string; readonly part: number }, string | null];
   triggerEvents: [PageRequest & EventFilter, Page<TriggerEvent>];
+  /** At the first partition: gives the count of the bell's rings, or waits for it to pass `rings`. */
+  listen: [{ readonly runner: string; readonly rings?: number; readonly waitMs: number }, number];
+  ringBell: [object, null];
+  /** With `unsure`, any runner may be alive. */
+  peekJobs: [
+    { readonly claimant: Claimant; readonly repositories: readonly string[] },
+    { readonly offers: Offer[]; readonly alive: string[]; readonly unsure: boolean },
+  ];
+  claimJob: [{ readonly id: string; readonly claimant: Claimant }, Job | null];
+  beatJob: [OfJob & { readonly beat: Beat }, { readonly wanted: boolean }];
+  finishJob: [OfJob & { readonly result: JobResult }, { readonly wanted: boolean }];
+  uploadPart: [
+    OfJob & { readonly hash: string; readonly part: number; readonly text: string; readonly last: boolean },
+    null,
+  ];
+  jobPatch: [OfJob & { readonly hash: string }, number];
+  expiredRuns: [{ readonly runs: readonly string[]; readonly repositories: readonly string[] }, string[]];
+  workbench: [OfRun & { readonly task: WorkbenchTask; readonly waitMs: number }, CallResult | null];
+  evidence: [{ readonly runId: string; readonly after: number; readonly limit: number }, EvidencePage];
+  evidenceBytes: [{ readonly runId: string; readonly hash: string }, number];
+  blobPart: [{ readonly hash: string; readonly part: number }, string | null];
+  readings: [object, Readings];
+  freeze: [{ readonly frozen: boolean }, Stillness];
+  backupPlan: [object, Stillness & { readonly cursor: BackupCursor }];
+  backupPage: [BackupCursor, CopiedPage];
+  restore: [RestoreStep, Progress & { readonly frozen: boolean }];
   /** Does what is due, and sets the alarm. */
-  wake: [object, null];
+  wake: [object, Halts];
   /** Lets calls in flight finish, before the process stops. */
   drain: [{ readonly waitMs: number }, null];
   /** From a courier: the result of a call that it was handed. */

@@ -1,11 +1,11 @@
 import type { Project } from '../format/graph.ts';
-import { type Json, type JsonObject, mapValues } from '../format/json.ts';
-import { LOCAL_BINDING, type LocalOptions, PUBLIC_URL_BINDING, SIGNING_BINDING, VAR_PREFIX } from '../format/local.ts';
-import { parseJson } from '../format/parse-json.ts';
+import type { JsonObject } from '../format/json.ts';
+import { LOCAL_BINDING, type LocalOptions, PUBLIC_URL_BINDING, SIGNING_BINDING } from '../format/local.ts';
 import { devCaller, principalsOf } from '../format/principals.ts';
 import { type Problem, problem } from '../format/problems.ts';
 import { type Caller, DEV, PUBLIC_URL } from '../format/settings.ts';
 import { SHORTEST_SIGNING_SECRET } from '../format/signing.ts';
+import { varsOf } from '../format/vars.ts';
 import { clip, sentence, suggest } from '../format/wording.ts';
 
 const PARTITIONS_ON_CLOUDFLARE = 16;
@@ -42,9 +42,7 @@ export function deploymentOf(project: Project, env: { readonly [name: string]: u
     principals,
     signingSecret: typeof signing === 'string' && signing.length >= SHORTEST_SIGNING_SECRET ? signing : undefined,
     publicUrl: publicUrl?.replace(/\/$/, ''),
-    vars: mapValues(vars, (value, name) =>
-      override(value, env[VAR_PREFIX + name] ?? env[VAR_PREFIX + name.toUpperCase()]),
-    ),
+    vars: varsOf(vars, env),
     secrets: new Map(
       secrets.flatMap((name) => (typeof env[name] === 'string' && env[name] !== '' ? [[name, env[name]]] : [])),
     ),
@@ -52,14 +50,6 @@ export function deploymentOf(project: Project, env: { readonly [name: string]: u
     directCalls: project.settings.policy?.direct_calls ?? (local ? Infinity : DIRECT_CALLS_ON_CLOUDFLARE),
     local,
   };
-}
-
-/** The environment holds only text, so an override of anything else is read as JSON. */
-function override(declared: Json, given: unknown): Json {
-  if (given === undefined || given === null) return declared;
-  if (typeof given !== 'string' || typeof declared === 'string') return given as Json;
-  const parsed = parseJson(given);
-  return parsed.ok ? parsed.value : given;
 }
 
 export function unknownPipeline({ pipelines }: Deployment, name: string): Problem {

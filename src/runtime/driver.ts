@@ -1,16 +1,21 @@
 import type { RunEvent } from '../engine/events.ts';
 import { formatRunId } from '../format/ids.ts';
+import type { BufferedHost } from './buffered-sql.ts';
 import { Calls } from './calls.ts';
+import { Changes } from './changes.ts';
 import { Connections } from './connections.ts';
 import type { Report } from './courier.ts';
 import type { Deployment } from './deployment.ts';
 import { Graphs } from './graphs.ts';
 import { GroupCommit } from './group-commit.ts';
 import type { Host } from './host.ts';
+import { Board } from './jobs/board.ts';
 import type { Seat } from './migrations.ts';
 import { Outbox } from './notices/outbox.ts';
 import { Origin } from './origin.ts';
+import { Retention } from './retention/retention.ts';
 import { Schedules } from './schedules.ts';
+import { Standstill } from './standstill.ts';
 import { StoredRun } from './stored-run.ts';
 import { Watchers } from './watchers.ts';
 import { type Aftermath, Writer } from './writer.ts';
@@ -24,7 +29,12 @@ const SET_ASIDE_MS = 60_000;
 /** Keeps a partition's runs moving: commits their events, makes their calls, and owns the one alarm. */
 export class Driver {
   readonly watchers: Watchers;
+  readonly changes: Changes;
+  readonly graphs: Graphs;
   readonly origin: Origin;
+  readonly board: Board;
+  readonly standstill: Standstill;
+  readonly #retention: Retention | undefined;
   readonly #outbox: Outbox;
   readonly #host: Host;
   readonly #commits: GroupCommit<Writer>;
@@ -33,23 +43,28 @@ export class Driver {
   readonly #schedules: Schedules | undefined;
   /** Where only some runs may move, those that this process has written. */
   readonly #own: Set<number> | undefined;
+  /** Runs whose timers filled a batch in the last sweep. */
+  #heavy = new Set<number>();
   #alarmAt = Infinity;
   #notBefore = 0;
   #lastTick = 0;
   #stopped = false;
 
-  constructor(host: Host, deployment: Deployment, seat: Seat) {
+  constructor(host: BufferedHost, deployment: Deployment, seat: Seat) {
     const { sql } = host;
     const graphs = new Graphs(sql, Object.values(deployment.pipelines));
-    const newRunId = (bucket: number): string => {
-      this.#lastTick = Math.max(this.#lastTick + 1, host.now() * 1024);
+    const newRunId = (bucket: number, now: number): string => {
+      this.#lastTick = Math.max(this.#lastTick + 1, now * 1024);
       return formatRunId({ tick: this.#lastTick, bucket, random: host.random() });
     };
     const afterCommit = (aftermath: Aftermath): void => this.#afterCommit(aftermath);
     const connections = new Connections(deployment.directCalls);
     this.#host = host;
+    this.standstill = new Standstill(sql);
     this.#own = deployment.local?.ownRunsOnly ? new Set() : undefined;
     this.watchers = new Watchers(host);
+    this.changes = new Changes(host, seat);
+    this.graphs = graphs;
     this.#commits = new GroupCommit(
       host,
       () =>
@@ -59,8 +74,9 @@ export class Driver {
           graphs,
           now: host.now(),
           origin: this.origin.value,
-          holdCalls: this.#stopped,
+          holdCalls: this.#stopped || this.standstill.holds,
           newRunId,
+          random: () => host.random(),
           afterCommit,
         }),
     );
@@ -84,11 +100,35 @@ export class Driver {
       write: (work) => this.write(work),
       rearm: () => this.#arm(),
     });
-    if (this.#schedules === undefined) return;
-    sql.transaction(() => {
-      this.#schedules?.sync(host.now());
-      this.#outbox.dropRemovedChannels();
+    this.board = new Board({
+      host,
+      deployment,
+      isFirst: seat.index === 0,
+      movable: () => (this.#stopped ? 'FALSE' : this.#movable),
+      refusal: () => this.standstill.refusal('claimJob'),
+      write: (work) => this.write(work),
     });
+    const { retention } = deployment.settings;
+    this.#retention = this.#schedules && retention && new Retention(sql, graphs, retention);
+    this.#fitRowsToDeployment();
+  }
+
+  /** Calls, notifications and runners' jobs whose results may still come. */
+  countInFlight(): number {
+    this.#calls.checkCouriers();
+    const jobs = this.#host.sql.run('SELECT 1 FROM jobs WHERE claimant IS NOT NULL AND due_at > ?', this.#host.now());
+    return this.#calls.count + this.#outbox.inFlight + jobs.length;
+  }
+
+  /** After a thaw or a restore. */
+  resume(): Promise<void> {
+    this.#fitRowsToDeployment();
+    this.changes.announce();
+    return this.sweep();
+  }
+
+  get queue(): { readonly queued: number; readonly commits: number } {
+    return this.#commits;
   }
 
   write<T>(work: (writer: Writer) => T): Promise<T> {
@@ -101,15 +141,20 @@ export class Driver {
 
   /** Does whatever the rows say is due. It is safe at any time, any number of times, and never rejects. */
   async sweep(): Promise<void> {
-    if (this.#stopped) return;
+    if (this.#stopped || this.standstill.holds) return;
     const { sql } = this.#host;
     const now = this.#host.now();
     try {
-      const timers = sql.run<{ run: number; visit: number }>(
-        `SELECT run, visit FROM timers WHERE at <= ? AND ${this.#movable} ORDER BY at LIMIT ?`,
-        now,
-        TIMERS_PER_ALARM,
-      );
+      const due = (runs: string): { run: number; visit: number }[] =>
+        sql.run(
+          `SELECT run, visit FROM timers WHERE at <= ? AND ${runs} AND ${this.#movable} ORDER BY at LIMIT ?`,
+          now,
+          TIMERS_PER_ALARM,
+        );
+      // One run may have thousands due, which must not keep the others' off the page.
+      const isHeavy = `run IN (${[...this.#heavy].join()})`;
+      const timers = this.#heavy.size === 0 ? due('TRUE') : [...due(`NOT ${isHeavy}`), ...due(isHeavy)];
+      this.#heavy = new Set();
       const effects = sql.run<{ run: number; visit: number; lease: number; held: number }>(
         `SELECT run, visit, lease, held FROM effects WHERE ${this.#movable}`,
       );
@@ -117,12 +162,14 @@ export class Driver {
       this.#calls.checkCouriers();
       this.#outbox.pump();
       await Promise.all([
-        ...timers.map(({ run, visit }) => this.#deliver(run, { type: 'wake', visit })),
+        ...timers.map(({ run, visit }) => this.#deliver(run, { type: 'wake', visit }, this.#heavy)),
         ...lost.map(({ run, visit, lease, held }) =>
           held > 0
             ? this.write((writer) => writer.sendHeld(run, visit))
             : this.#deliver(run, { type: 'lost', visit, lease }),
         ),
+        this.board.expireDue(),
+        this.#removeExpired(now),
         ...(this.#schedules?.due(now) ?? []).map((name) => this.#fire(name)),
       ]);
       this.#arm();
@@ -144,28 +191,60 @@ export class Driver {
     });
   }
 
+  #fitRowsToDeployment(): void {
+    if (this.#schedules === undefined || this.standstill.holds) return;
+    this.#host.sql.transaction(() => {
+      this.#schedules?.sync(this.#host.now());
+      this.#outbox.dropRemovedChannels();
+      this.board.flagOrphans();
+    });
+  }
+
+  async #removeExpired(now: number): Promise<void> {
+    const retention = this.#retention;
+    if (retention === undefined || retention.nextAt > now) return;
+    try {
+      await this.write((writer) => retention.removeSome(writer.now));
+    } catch (error) {
+      this.#host.log('error', 'Retention failed, and will be tried again.', { error: String(error) });
+      retention.noteFailure(now);
+    }
+  }
+
   get #movable(): string {
+    if (this.standstill.holds) return 'FALSE';
     return this.#own ? `run IN (${[...this.#own].join()})` : 'TRUE';
   }
 
-  #afterCommit({ calls, heads, earliestTimer, hasNotices }: Aftermath): void {
+  #afterCommit(aftermath: Aftermath): void {
+    const { calls, heads, earliestTimer, hasNotices } = aftermath;
     for (const run of heads.keys()) this.#own?.add(run);
-    for (const [key, effect] of calls) this.#calls.update(key, effect);
+    this.#calls.update(calls);
     if (hasNotices) this.#outbox.pump();
+    this.board.afterCommit(aftermath);
+    // A call that could not be handed to its courier is a row with no flight.
+    const isCalling = this.#calls.busy || [...calls.values()].some(Boolean);
     const soonest = Math.min(
       earliestTimer,
-      this.#calls.busy || hasNotices ? this.#host.now() + HEARTBEAT_MS : Infinity,
+      this.#retention ? this.#host.now() + this.#retention.delayFor(aftermath) : Infinity,
+      isCalling || hasNotices ? this.#host.now() + HEARTBEAT_MS : Infinity,
     );
     // An alarm that is too early costs one idle sweep, and moving it would cost a row on every commit.
     if (soonest < this.#alarmAt) this.#arm();
     for (const head of heads.values()) this.watchers.notify(head);
+    if (heads.size > 0 || aftermath.hasEvents) this.changes.announce();
   }
 
   /** The alarm is always derived from the rows, so a lost or repeated one does no harm. */
   #arm(): void {
+    if (this.standstill.holds) return;
     const now = this.#host.now();
-    const [{ timer = null, calling = 0 } = {}] = this.#host.sql.run<{ timer: number | null; calling: number }>(
-      `SELECT (SELECT min(at) FROM timers WHERE ${this.#movable}) AS timer, EXISTS (SELECT 1 FROM effects WHERE ${this.#movable}) AS calling`,
+    const [{ timer = null, job = null, calling = 0 } = {}] = this.#host.sql.run<{
+      timer: number | null;
+      job: number | null;
+      calling: number;
+    }>(
+      `SELECT (SELECT min(at) FROM timers WHERE ${this.#movable}) AS timer, (SELECT min(due_at) FROM jobs WHERE ${this.#movable}) AS job, EXISTS (SELECT 1 FROM effects WHERE ${this.#movable}) AS calling`,
     );
     const tick = Math.max(this.#schedules?.nextAt ?? Infinity, this.#notBefore);
     this.#setAlarm(
@@ -173,8 +252,10 @@ export class Driver {
         now,
         Math.min(
           timer ?? Infinity,
+          job ?? Infinity,
           calling ? now + HEARTBEAT_MS : Infinity,
           tick,
+          this.#retention?.nextAt ?? Infinity,
           this.#outbox.nextAt(now, now + HEARTBEAT_MS),
         ),
       ),
@@ -196,9 +277,14 @@ export class Driver {
   }
 
   /** A run that throws fails by itself; one that cannot even fail is set aside. Neither holds up the others. */
-  async #deliver(run: number, event: RunEvent): Promise<void> {
+  async #deliver(run: number, event: RunEvent, heavy?: Set<number>): Promise<void> {
     const apply = (each: RunEvent): Promise<unknown> =>
-      this.write((writer) => writer.apply(StoredRun.load(writer.sql, run) as StoredRun, each));
+      this.#commits.submit((writer) => {
+        // Once a run has filled a batch, its other timers stay due for the next sweep.
+        if (each.type === 'wake' && heavy?.has(run)) return;
+        writer.apply(StoredRun.load(writer.sql, run) as StoredRun, each);
+        if (writer.full) heavy?.add(run);
+      }, run);
     try {
       await apply(event);
     } catch (error) {

@@ -8,23 +8,39 @@ import { Courier, type Errand, type Ticket } from './courier.ts';
 import { type Deployment, deploymentOf } from './deployment.ts';
 import { isStoreFailure } from './driver.ts';
 import type { Host, SqlValue } from './host.ts';
+import { log } from './log.ts';
 import { migrate, storedSeat } from './migrations.ts';
 import { Partition } from './partition.ts';
 import { type Env, type Envelope, type PartitionStub, Partitions, unavailable } from './partitions.ts';
-
-export function log(level: 'info' | 'error', message: string, details: Record<string, unknown>): void {
-  console[level](JSON.stringify({ level, message, ...details }));
-}
+import { StoreMeter } from './store-meter.ts';
 
 interface CourierStub {
   errand(text: string): Promise<string>;
 }
 
-function hostOf(ctx: DurableObjectState, { PARTITIONS }: Env, deployment: Deployment): Host {
+/** Drawn in bulk, as each draw is a call into the runtime. */
+const drawn = new Uint32Array(256);
+let used = drawn.length;
+
+function random(): number {
+  if (used === drawn.length) {
+    crypto.getRandomValues(drawn);
+    used = 0;
+  }
+  return (drawn[used++] as number) * 256 + ((drawn[used++] as number) % 256);
+}
+
+function hostOf(ctx: DurableObjectState, env: Env, deployment: Deployment, meter: StoreMeter): Host {
+  const { PARTITIONS } = env;
   const { storage } = ctx;
   return {
     sql: {
-      run: <Row>(statement: string, ...values: SqlValue[]) => storage.sql.exec(statement, ...values).toArray() as Row[],
+      run<Row>(statement: string, ...values: SqlValue[]) {
+        const cursor = storage.sql.exec(statement, ...values);
+        const rows = cursor.toArray() as Row[];
+        meter.rowsWritten += cursor.rowsWritten;
+        return rows;
+      },
       transaction: (work) => storage.transactionSync(work),
     },
     perform: performer(deployment),
@@ -37,15 +53,20 @@ function hostOf(ctx: DurableObjectState, { PARTITIONS }: Env, deployment: Deploy
         return undefined;
       }
     },
+    send: (partition, name, args) => new Partitions(env, deployment.partitions).send(partition, name, args),
     now: () => Date.now(),
-    random: () => crypto.getRandomValues(new Uint8Array(5)).reduce((value, byte) => value * 256 + byte, 0),
-    setAlarm: (at) => void storage.setAlarm(at),
+    random,
+    setAlarm(at) {
+      meter.rowsWritten++;
+      void storage.setAlarm(at);
+    },
     after(delayMs, callback) {
       const timer = setTimeout(callback, delayMs);
       return () => clearTimeout(timer);
     },
     hold: (work) => ctx.waitUntil(work),
     log,
+    meter,
   };
 }
 
@@ -58,7 +79,8 @@ export function partitionClass(
 ) => DurableObject<Env> & PartitionStub & CourierStub {
   return class extends DurableObject<Env> {
     readonly #deployment = deploymentOf(project, this.env);
-    readonly #host = hostOf(this.ctx, this.env, this.#deployment);
+    readonly #meter = new StoreMeter(() => this.ctx.storage.sql.databaseSize);
+    readonly #host = hostOf(this.ctx, this.env, this.#deployment, this.#meter);
     #partition: Partition | undefined;
     #courier: Courier | undefined;
 
@@ -76,9 +98,12 @@ export function partitionClass(
         const opened = this.#partition ? ok(this.#partition) : await this.#open(index);
         if (!opened.ok) return JSON.stringify(opened);
         opened.value.learnOrigin(origin);
+        const refused = opened.value.refusal(name);
+        if (refused) return JSON.stringify(err(refused));
         const commands: Commands = opened.value;
+        if (typeof commands[name] !== 'function') return JSON.stringify(err(unavailable()));
         return JSON.stringify(
-          typeof commands[name] === 'function' ? await commands[name](args as never) : err(unavailable()),
+          await opened.value.intake.admit(name, args as object, () => commands[name](args as never)),
         );
       } catch (error) {
         log('error', 'A command failed.', {

@@ -1,9 +1,13 @@
 import type { Host } from './host.ts';
 
 const MOST_JOBS = 256;
+// While jobs keep coming, a small batch waits a few turns for more. A lone job never waits.
+const ENOUGH_JOBS = 24;
+const MOST_TURNS = 3;
 
 interface Job {
   readonly work: () => unknown;
+  readonly run: number | undefined;
   readonly resolve: (value: unknown) => void;
   readonly reject: (error: unknown) => void;
 }
@@ -22,23 +26,38 @@ export class GroupCommit<B extends Batch> {
   readonly #begin: () => B;
   #queue: Job[] = [];
   #batch: B | undefined;
+  /** The run whose job filled the last batch. Its other jobs go behind everyone else's. */
+  #filler: number | undefined;
+  #commits = 0;
 
   constructor(host: Host, begin: () => B) {
     this.#host = host;
     this.#begin = begin;
   }
 
+  get queued(): number {
+    return this.#queue.length;
+  }
+
+  get commits(): number {
+    return this.#commits;
+  }
+
   /** `work` may run twice, so it must change nothing but the store and the batch. */
-  submit<T>(work: (batch: B) => T): Promise<T> {
+  submit<T>(work: (batch: B) => T, run?: number): Promise<T> {
     const done = new Promise<T>((resolve, reject) => {
-      this.#queue.push({ work: () => work(this.#batch as B), resolve: resolve as Job['resolve'], reject });
+      this.#queue.push({ work: () => work(this.#batch as B), run, resolve: resolve as Job['resolve'], reject });
     });
     if (this.#queue.length === 1) this.#flushSoon();
     return done;
   }
 
-  #flushSoon(): void {
+  #flushSoon(seen = this.#queue.length, turns = 0): void {
     this.#host.after(0, () => {
+      const { length } = this.#queue;
+      if (length > seen && length < ENOUGH_JOBS && turns < MOST_TURNS) return this.#flushSoon(length, turns + 1);
+      const filler = this.#filler;
+      if (filler !== undefined) this.#queue.sort((a, b) => Number(a.run === filler) - Number(b.run === filler));
       const jobs = this.#queue.splice(0, MOST_JOBS);
       const waiting = this.#queue;
       this.#queue = [];
@@ -65,6 +84,8 @@ export class GroupCommit<B extends Batch> {
       jobs[0]?.reject(error);
       return [];
     }
+    this.#filler = batch.full ? jobs[results.length - 1]?.run : undefined;
+    this.#commits++;
     batch.committed();
     for (const [index, result] of results.entries()) jobs[index]?.resolve(result);
     return jobs.slice(results.length);

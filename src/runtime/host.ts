@@ -1,5 +1,7 @@
 import type { Perform } from '../actions/perform.ts';
+import type { Answer, Arguments, CommandName } from './commands.ts';
 import type { Errand, Ticket } from './courier.ts';
+import type { StoreMeter } from './store-meter.ts';
 
 export type SqlValue = string | number | null;
 
@@ -13,12 +15,17 @@ export interface Sql {
 /** Everything outside a partition. A Durable Object is one such host; a test can be another. */
 export interface Host {
   readonly sql: Sql;
+  /** Where the platform measures the store. */
+  readonly meter?: StoreMeter;
   readonly perform: Perform;
   /** Gives the courier's answer, or undefined if none came. */
   sendErrand(partition: number, courier: number, errand: Errand): Promise<Ticket[] | undefined>;
+  /** To another partition. It never rejects. */
+  send<Name extends CommandName>(partition: number, name: Name, args: Arguments<Name>): Promise<Answer<Name>>;
   now(): number;
   /** A whole number below 2^40. */
   random(): number;
+  /** Reaches the disk together with the transaction before it, if nothing was awaited in between. */
   setAlarm(at: number): void;
   /** Calls back after a delay, unless the function it returns is called first. */
   after(delayMs: number, callback: () => void): () => void;

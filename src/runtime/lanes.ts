@@ -15,6 +15,13 @@ function firstWaiting(sql: Sql, { name }: Lane): number | undefined {
   return sql.run<{ run: number }>(query, name)[0]?.run;
 }
 
+/** The id of the oldest run that is going, or else of the first that waits. */
+export function holderOf(sql: Sql, { name }: Lane): string | undefined {
+  const query =
+    'SELECT id FROM runs WHERE n = (SELECT run FROM places WHERE lane = ? ORDER BY waiting, ticket LIMIT 1)';
+  return sql.run<{ id: string }>(query, name)[0]?.id;
+}
+
 /** Whether this run could go now, or a newcomer where none is named. */
 export function hasRoom(sql: Sql, lane: Lane, run?: number): boolean {
   return firstWaiting(sql, lane) === run && countIn(sql, lane, 'going') < lane.limit;
@@ -40,8 +47,19 @@ export function takePlaces(sql: Sql, { n, head }: StoredRun): void {
 /** Frees a run's places, and gives the runs that now hold theirs. */
 export function leavePlaces(sql: Sql, { n, head }: StoredRun): StoredRun[] {
   sql.run('DELETE FROM places WHERE run = ?', n);
+  return admitFrom(sql, head.lanes ?? []);
+}
+
+/** The lanes of the runs that are first in a queue. */
+export function waitingLanes(sql: Sql): Lane[] {
+  return sql
+    .run<{ run: number }>('SELECT run, min(ticket) FROM places WHERE waiting = 1 GROUP BY lane')
+    .flatMap(({ run }) => StoredRun.load(sql, run)?.head.lanes ?? []);
+}
+
+export function admitFrom(sql: Sql, lanes: readonly Lane[]): StoredRun[] {
   const admitted: StoredRun[] = [];
-  const changed = [...(head.lanes ?? [])];
+  const changed = [...lanes];
   for (let lane = changed.pop(); lane !== undefined; lane = changed.pop()) {
     const first = firstWaiting(sql, lane);
     const next = first === undefined ? undefined : StoredRun.load(sql, first);

@@ -1,7 +1,9 @@
 import { requestState, runState } from '../engine/documents.ts';
 import { inboxKeysOf } from '../engine/entitlement.ts';
+import type { ChangeRequestRecord } from '../format/change-requests.ts';
 import type { RequestState, RunState } from '../format/documents.ts';
-import { formatRequestId, parseRequestId } from '../format/ids.ts';
+import { formatRequestId, parseRequestId, sortableTime, TIME_CHARS } from '../format/ids.ts';
+import type { Caller } from '../format/settings.ts';
 import type { TriggerEvent } from '../format/trigger-events.ts';
 import type { EventFilter, Page, PageRequest, RunFilter } from './commands.ts';
 import type { Sql } from './host.ts';
@@ -9,12 +11,16 @@ import { StoredRun } from './stored-run.ts';
 import { loadEvent } from './trigger-events.ts';
 
 const ABOVE_ALL = '~';
-const TIME_CHARS = 9;
+/** Enough digits for any time in milliseconds. */
+const DEADLINE_CHARS = 16;
 /** Bounds the search through requests that are filed for a caller who is barred from them or has signed. */
 const SCANNED_REQUESTS = 1_000;
+/** Read from the few jobs, and not from the many runs. */
+const WITH_UNTAKEN_JOBS =
+  '(SELECT DISTINCT runs.id, pipeline, status FROM jobs CROSS JOIN runs ON runs.n = jobs.run WHERE claimant IS NULL AND errand IS NULL)';
 
 export function inboxPosition(runId: string, visit: number, openedAt: number): string {
-  return openedAt.toString(32).padStart(TIME_CHARS, '0') + formatRequestId(runId, visit);
+  return sortableTime(openedAt) + formatRequestId(runId, visit);
 }
 
 /** The newest ids below a page's cursor whose columns have these values. */
@@ -35,10 +41,11 @@ function idsIn(
 }
 
 export function listRuns(sql: Sql, page: PageRequest & RunFilter): Page<RunState> {
-  const { pipeline, status, subject: url, caller } = page;
-  const runs = status === undefined ? 'runs' : 'runs INDEXED BY runs_by_status';
+  const { pipeline, status, subject: url, waitingFor, caller } = page;
+  const all = status === undefined ? 'runs' : 'runs INDEXED BY runs_by_status';
+  const runs = waitingFor === undefined ? all : WITH_UNTAKEN_JOBS;
   // CROSS fixes the order of the join, so that only the subject's runs are read.
-  const from = url === undefined ? runs : 'subjects CROSS JOIN runs USING (id)';
+  const from = url === undefined ? runs : `subjects CROSS JOIN ${waitingFor ? runs : 'runs'} USING (id)`;
   return fillPage(idsIn(sql, from, { url, pipeline, status }, page), page, (id) =>
     runState(StoredRun.load(sql, id) as StoredRun, caller),
   );
@@ -49,29 +56,69 @@ export function listTriggerEvents(sql: Sql, page: PageRequest & EventFilter): Pa
   return fillPage(idsIn(sql, 'trigger_events', { pipeline, outcome }, page), page, (id) => loadEvent(sql, id)?.event);
 }
 
-export function listRequests(sql: Sql, page: PageRequest): Page<RequestState> {
-  const { cursor = ABOVE_ALL, limit, caller } = page;
-  const keys = inboxKeysOf(caller);
-  function* filed(): Generator<string> {
-    for (let below = cursor; ; ) {
-      const query = 'SELECT position FROM inbox WHERE key = ? AND position < ? ORDER BY position DESC LIMIT ?';
-      const found = keys.flatMap((key) =>
-        sql.run<{ position: string }>(query, key, below, limit + 1).map(({ position }) => position),
-      );
-      const batch = [...new Set(found)]
-        .sort()
-        .reverse()
-        .slice(0, limit + 1);
-      yield* batch;
-      if (batch.length <= limit) return;
-      below = batch.at(-1) as string;
-    }
-  }
-  return fillPage(filed(), page, (position) => {
-    const { runId, visit } = parseRequestId(position.slice(TIME_CHARS)) as { runId: string; visit: number };
-    const request = requestState(StoredRun.load(sql, runId) as StoredRun, visit, caller);
-    return request?.canReply ? request : undefined;
+export function listChangeRequests(
+  sql: Sql,
+  page: PageRequest & { readonly pipeline?: string },
+): Page<ChangeRequestRecord> {
+  return fillPage(idsIn(sql, 'change_requests', { pipeline: page.pipeline }, page), page, (id) => {
+    const [row] = sql.run<{ document: string }>('SELECT document FROM change_requests WHERE id = ?', id);
+    return row && (JSON.parse(row.document) as ChangeRequestRecord);
   });
+}
+
+/** The caller's inbox rows in one order, from those that `read` gives for each key. A request may be under several. */
+function* filedFor(
+  { caller, limit }: PageRequest,
+  from: string,
+  direction: 1 | -1,
+  read: (key: string, beyond: string, most: number) => { position: string }[],
+): Generator<string> {
+  const keys = inboxKeysOf(caller);
+  for (let beyond = from; ; ) {
+    const found = keys.flatMap((key) => read(key, beyond, limit + 1).map(({ position }) => position));
+    const batch = [...new Set(found)].sort((a, b) => (a < b ? -direction : direction)).slice(0, limit + 1);
+    yield* batch;
+    if (batch.length <= limit) return;
+    beyond = batch.at(-1) as string;
+  }
+}
+
+export function listRequests(sql: Sql, page: PageRequest): Page<RequestState> {
+  const query = 'SELECT position FROM inbox WHERE key = ? AND position < ? ORDER BY position DESC LIMIT ?';
+  const filed = filedFor(page, page.cursor ?? ABOVE_ALL, -1, (...values) => sql.run(query, ...values));
+  return fillPage(filed, page, answerableTo(sql, page.caller));
+}
+
+/** In rising order. Only a request with a deadline has a row in the index, and the others are in order already. */
+export function listUrgentRequests(sql: Sql, page: PageRequest): Page<RequestState> {
+  const never = '9'.repeat(DEADLINE_CHARS);
+  const filed = filedFor(page, page.cursor ?? '', 1, (key, beyond, most) => {
+    const [deadline, position] = [beyond.slice(0, DEADLINE_CHARS), beyond.slice(DEADLINE_CHARS)];
+    const due = sql.run<{ position: string }>(
+      `SELECT printf('%0${DEADLINE_CHARS}d', expires_at) || position AS position FROM inbox INDEXED BY inbox_by_deadline
+      WHERE key = ? AND expires_at IS NOT NULL AND (expires_at, inbox.position) > (?, ?) ORDER BY expires_at, inbox.position LIMIT ?`,
+      ...[key, Number(deadline), position, most],
+    );
+    if (due.length === most) return due;
+    const open = sql.run<{ position: string }>(
+      `SELECT '${never}' || position AS position FROM inbox WHERE key = ? AND inbox.position > ? AND expires_at IS NULL ORDER BY inbox.position LIMIT ?`,
+      ...[key, deadline === never ? position : '', most],
+    );
+    return [...due, ...open];
+  });
+  const answerable = answerableTo(sql, page.caller);
+  return fillPage(filed, page, (urgency) => answerable(urgency.slice(DEADLINE_CHARS)));
+}
+
+/** A run with thousands of requests has a large row, which is read once for those that are next to each other. */
+function answerableTo(sql: Sql, caller: Caller): (position: string) => RequestState | undefined {
+  let run: StoredRun | undefined;
+  return (position) => {
+    const { runId, visit } = parseRequestId(position.slice(TIME_CHARS)) as { runId: string; visit: number };
+    if (run?.head.id !== runId) run = StoredRun.load(sql, runId) as StoredRun;
+    const request = requestState(run, visit, caller);
+    return request?.canReply ? request : undefined;
+  };
 }
 
 function fillPage<T>(
@@ -92,13 +139,18 @@ function fillPage<T>(
   return { items };
 }
 
-/** One page from those of all partitions. Nothing below where any of them stopped is known to be next. */
-export function mergePages<T>(pages: readonly Page<T>[], limit: number): { items: T[]; cursor: string | null } {
-  const floor = pages.reduce((highest, { stoppedAt = '' }) => (stoppedAt > highest ? stoppedAt : highest), '');
+/** One page from those of all partitions. Nothing past where any of them stopped is known to be next. */
+export function mergePages<T>(
+  pages: readonly Page<T>[],
+  limit: number,
+  order: 'falling' | 'rising' = 'falling',
+): { items: T[]; cursor: string | null } {
+  const compare = (a: string, b: string): number => (a === b ? 0 : a < b === (order === 'rising') ? -1 : 1);
+  const [edge] = pages.flatMap(({ stoppedAt }) => stoppedAt || []).sort(compare);
   const known = pages
     .flatMap(({ items }) => items)
-    .filter(({ position }) => position >= floor)
-    .sort((a, b) => (a.position < b.position ? 1 : -1));
-  const cursor = known.length > limit ? known[limit - 1]?.position : floor;
+    .filter(({ position }) => edge === undefined || compare(position, edge) <= 0)
+    .sort((a, b) => compare(a.position, b.position));
+  const cursor = known.length > limit ? known[limit - 1]?.position : edge;
   return { items: known.slice(0, limit).map(({ item }) => item), cursor: cursor || null };
 }

@@ -1,39 +1,56 @@
 import { requestState, runState } from '../engine/documents.ts';
 import { canSee } from '../engine/entitlement.ts';
 import type { RunEvent } from '../engine/events.ts';
+import { evidenceOf } from '../engine/evidence.ts';
 import { CELLS, type Head } from '../engine/state.ts';
 import { isBusy } from '../engine/transition.ts';
 import { hasEnded, type RunState } from '../format/documents.ts';
 import { bucketOfRun } from '../format/ids.ts';
 import { own } from '../format/json.ts';
 import { CALLBACK_CALLER } from '../format/principals.ts';
-import { notFound, problem } from '../format/problems.ts';
+import { notFound, type Problem, problem } from '../format/problems.ts';
 import { err, ok } from '../format/result.ts';
 import type { Caller } from '../format/settings.ts';
+import { listAudit } from './audit-trail.ts';
+import { Moving } from './backup/moving.ts';
+import { blobBytes, hasBlob, loadBlobPart, shareBlobs } from './blobs.ts';
+import { BufferedSql } from './buffered-sql.ts';
 import type { Answer, Arguments, Commands } from './commands.ts';
 import type { Deployment } from './deployment.ts';
 import { Driver } from './driver.ts';
 import { tickFiring } from './firing.ts';
 import { planFork } from './forks.ts';
 import type { Host } from './host.ts';
-import { readEvents } from './journal.ts';
-import { listRequests, listRuns, listTriggerEvents } from './listings.ts';
+import { Intake } from './intake.ts';
+import { readEvents, readJournal } from './journal.ts';
+import { listChangeRequests, listRequests, listRuns, listTriggerEvents, listUrgentRequests } from './listings.ts';
 import type { Seat } from './migrations.ts';
 import { unavailable } from './partitions.ts';
+import { readStore } from './readings.ts';
 import { StoredRun } from './stored-run.ts';
 import { fireTick } from './ticks.ts';
 import { amendEvent, loadEvent, loadPart, recordEvent, storePart } from './trigger-events.ts';
+import { readUsage } from './usage.ts';
 
 /** The commands of one partition, on a store that has been migrated. */
 export class Partition implements Commands {
+  readonly intake = new Intake(() => this.#driver.queue.queued);
   readonly #host: Host;
   readonly #deployment: Deployment;
   readonly #driver: Driver;
+  readonly #moving: Moving;
 
-  constructor(host: Host, deployment: Deployment, seat: Seat) {
+  constructor(platform: Host, deployment: Deployment, seat: Seat) {
+    const host = { ...platform, sql: new BufferedSql(platform.sql) };
     this.#host = host;
     this.#deployment = deployment;
     this.#driver = new Driver(host, deployment, seat);
+    this.#moving = new Moving(host, this.#driver, seat);
+  }
+
+  /** Why a command may not be taken now. */
+  refusal(command: string): Problem | undefined {
+    return this.#driver.standstill.refusal(command);
   }
 
   learnOrigin(origin: string | undefined): void {
@@ -77,7 +94,7 @@ export class Partition implements Commands {
       const original = StoredRun.load(writer.sql, runId);
       if (original === undefined) return err(notFound('run'));
       const plan = planFork(writer.sql, original, body);
-      return plan.ok
+      const started = plan.ok
         ? writer.start(
             {
               pipeline: original.head.pipeline,
@@ -90,6 +107,8 @@ export class Partition implements Commands {
             plan.value.fork,
           )
         : plan;
+      if (started.ok && started.value.created) shareBlobs(writer.sql, original, started.value.run.n);
+      return started;
     });
     if (!forked.ok) return forked;
     return ok({ run: await this.#settled(forked.value.run, caller, waitMs), created: forked.value.created });
@@ -124,12 +143,53 @@ export class Partition implements Commands {
     return ok({ events, finished: hasEnded(head.status) && (events.at(-1)?.seq ?? after) >= head.seq });
   }
 
+  journal({ runId, after, limit }: Arguments<'journal'>): Answer<'journal'> {
+    const run = StoredRun.load(this.#host.sql, runId);
+    return run ? ok(readJournal(this.#host.sql, run, after, limit)) : err(notFound('run'));
+  }
+
+  usage(query: Arguments<'usage'>): Answer<'usage'> {
+    return ok(readUsage(this.#host.sql, query));
+  }
+
   runs(args: Arguments<'runs'>): Answer<'runs'> {
     return ok(listRuns(this.#host.sql, args));
   }
 
   requests(args: Arguments<'requests'>): Answer<'requests'> {
     return ok(listRequests(this.#host.sql, args));
+  }
+
+  urgentRequests(args: Arguments<'urgentRequests'>): Answer<'urgentRequests'> {
+    return ok(listUrgentRequests(this.#host.sql, args));
+  }
+
+  changeRequests(args: Arguments<'changeRequests'>): Answer<'changeRequests'> {
+    return ok(listChangeRequests(this.#host.sql, args));
+  }
+
+  audit(args: Arguments<'audit'>): Answer<'audit'> {
+    return ok(listAudit(this.#host.sql, args));
+  }
+
+  runGraph({ runId }: Arguments<'runGraph'>): Answer<'runGraph'> {
+    const run = StoredRun.load(this.#host.sql, runId);
+    return run ? ok(this.#driver.graphs.get(run.head.version)) : err(notFound('run'));
+  }
+
+  async changes({ cursor, waitMs }: Arguments<'changes'>): Promise<Answer<'changes'>> {
+    const next = await this.#driver.changes.since(cursor, waitMs);
+    return next === undefined ? err(unavailable()) : ok(next);
+  }
+
+  hearChange({ from }: Arguments<'hearChange'>): Answer<'hearChange'> {
+    this.#driver.changes.hear(from);
+    return ok(null);
+  }
+
+  armChanges(): Answer<'armChanges'> {
+    this.#driver.changes.arm();
+    return ok(null);
   }
 
   async backfill({ pipeline, trigger, ticks, caller }: Arguments<'backfill'>): Promise<Answer<'backfill'>> {
@@ -152,7 +212,7 @@ export class Partition implements Commands {
   }
 
   amendEvent({ id, fate, caller }: Arguments<'amendEvent'>): Promise<Answer<'amendEvent'>> {
-    return this.#driver.write(({ sql }) => ok(amendEvent(sql, id, fate, caller.name) ?? null));
+    return this.#driver.write((writer) => ok(amendEvent(writer, id, fate, caller.name) ?? null));
   }
 
   async storePart({ id, part, text }: Arguments<'storePart'>): Promise<Answer<'storePart'>> {
@@ -172,9 +232,95 @@ export class Partition implements Commands {
     return ok(listTriggerEvents(this.#host.sql, args));
   }
 
+  async listen({ runner, rings, waitMs }: Arguments<'listen'>): Promise<Answer<'listen'>> {
+    return ok(await this.#driver.board.roster.listen(runner, rings, waitMs));
+  }
+
+  ringBell(): Answer<'ringBell'> {
+    this.#driver.board.roster.bell.ring();
+    return ok(null);
+  }
+
+  peekJobs(args: Arguments<'peekJobs'>): Promise<Answer<'peekJobs'>> {
+    return this.#driver.board.peek(args);
+  }
+
+  claimJob(args: Arguments<'claimJob'>): Promise<Answer<'claimJob'>> {
+    return this.#driver.board.claim(args);
+  }
+
+  beatJob(args: Arguments<'beatJob'>): Promise<Answer<'beatJob'>> {
+    return this.#driver.board.beat(args);
+  }
+
+  finishJob(args: Arguments<'finishJob'>): Promise<Answer<'finishJob'>> {
+    return this.#driver.board.finish(args);
+  }
+
+  uploadPart(args: Arguments<'uploadPart'>): Promise<Answer<'uploadPart'>> {
+    return this.#driver.board.upload(args);
+  }
+
+  jobPatch(args: Arguments<'jobPatch'>): Promise<Answer<'jobPatch'>> {
+    return this.#driver.board.patch(args);
+  }
+
+  workbench(args: Arguments<'workbench'>): Promise<Answer<'workbench'>> {
+    return this.#driver.board.workbench(args);
+  }
+
+  expiredRuns(args: Arguments<'expiredRuns'>): Answer<'expiredRuns'> {
+    return this.#driver.board.expired(args);
+  }
+
+  evidence({ runId, after, limit }: Arguments<'evidence'>): Answer<'evidence'> {
+    const run = StoredRun.load(this.#host.sql, runId);
+    if (run === undefined) return err(notFound('run'));
+    return ok({
+      evidence: evidenceOf(run, after, limit),
+      snapshot: run.get(CELLS.sandbox)?.snapshot ?? null,
+      cursor: after + limit < (run.head.evidence ?? 0) ? String(after + limit) : null,
+    });
+  }
+
+  evidenceBytes({ runId, hash }: Arguments<'evidenceBytes'>): Answer<'evidenceBytes'> {
+    const { sql } = this.#host;
+    const run = StoredRun.load(sql, runId);
+    if (run === undefined) return err(notFound('run'));
+    if (hasBlob(sql, run, hash)) return ok(blobBytes(sql, hash));
+    return err(problem('EVIDENCE_NOT_FOUND', 'The run has no evidence with this hash.', "List the run's evidence."));
+  }
+
+  blobPart({ hash, part }: Arguments<'blobPart'>): Answer<'blobPart'> {
+    return ok(loadBlobPart(this.#host.sql, hash, part) ?? null);
+  }
+
+  readings(): Answer<'readings'> {
+    const [{ meter }, { queued, commits }, { waiting, refusals }] = [this.#host, this.#driver.queue, this.intake];
+    const [rowsWritten, bytes] = [meter?.rowsWritten ?? 0, meter?.bytes() ?? 0];
+    const { halts } = this.#driver.standstill;
+    return ok({ ...readStore(this.#host), ...halts, queued, commits, waiting, refusals, rowsWritten, bytes });
+  }
+
+  freeze(args: Arguments<'freeze'>): Promise<Answer<'freeze'>> {
+    return this.#moving.freeze(args);
+  }
+
+  backupPlan(): Promise<Answer<'backupPlan'>> {
+    return this.#moving.plan();
+  }
+
+  backupPage(args: Arguments<'backupPage'>): Answer<'backupPage'> {
+    return this.#moving.page(args);
+  }
+
+  restore(args: Arguments<'restore'>): Promise<Answer<'restore'>> {
+    return this.#moving.restore(args);
+  }
+
   async wake(): Promise<Answer<'wake'>> {
     await this.#driver.sweep();
-    return ok(null);
+    return ok(this.#driver.standstill.halts);
   }
 
   async report(report: Arguments<'report'>): Promise<Answer<'report'>> {
@@ -184,6 +330,13 @@ export class Partition implements Commands {
 
   async drain({ waitMs }: Arguments<'drain'>): Promise<Answer<'drain'>> {
     await this.#driver.drain(waitMs);
+    // The callers of `dev` and of a command take a closed connection as their cue to find the next runtime.
+    if (this.#deployment.local?.mode === 'serve') {
+      this.intake.close();
+      this.#driver.watchers.end();
+      this.#driver.changes.announce();
+      this.#driver.board.roster.bell.ring();
+    }
     return ok(null);
   }
 

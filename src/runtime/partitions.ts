@@ -1,6 +1,7 @@
 import { type Problem, problem } from '../format/problems.ts';
 import { err, ok, type Result } from '../format/result.ts';
 import type { Answer, Arguments, CommandName } from './commands.ts';
+import { log } from './log.ts';
 
 export interface PartitionStub {
   /** JSON both ways, which is quicker than cloning and reads the same in every version. */
@@ -19,6 +20,8 @@ export interface Envelope {
   readonly origin?: string;
 }
 
+const QUIET_MS = 1_000;
+
 type Value<Name extends CommandName> = Extract<Answer<Name>, { ok: true }>['value'];
 
 export function unavailable(): Problem {
@@ -36,6 +39,7 @@ export class Partitions {
   readonly #namespace: DurableObjectNamespace;
   readonly #ids: DurableObjectId[] = [];
   readonly #count: number;
+  #quietUntil = 0;
 
   constructor(env: Env, count: number) {
     this.#namespace = env.PARTITIONS;
@@ -50,7 +54,12 @@ export class Partitions {
       return JSON.parse(
         await stub.command(JSON.stringify({ index, name, args, origin: this.origin } satisfies Envelope)),
       ) as Answer<Name>;
-    } catch {
+    } catch (error) {
+      // A commit that the disk refuses ends its object, and shows only here, once for each caller.
+      if (Date.now() >= this.#quietUntil) {
+        this.#quietUntil = Date.now() + QUIET_MS;
+        log('error', 'A partition could not be reached or written.', { partition: index, error: String(error) });
+      }
       return err(unavailable());
     }
   }
@@ -62,11 +71,15 @@ export class Partitions {
     return bucket === undefined ? answer : this.send(bucket, 'start', { ...args, bucket });
   }
 
+  sendToEach<Name extends CommandName>(name: Name, args: Arguments<Name>): Promise<Answer<Name>[]> {
+    return Promise.all(Array.from({ length: this.#count }, (_, index) => this.send(index, name, args)));
+  }
+
   async sendToAll<Name extends CommandName>(
     name: Name,
     args: Arguments<Name>,
   ): Promise<Result<Value<Name>[], Problem>> {
-    const answers = await Promise.all(Array.from({ length: this.#count }, (_, index) => this.send(index, name, args)));
+    const answers = await this.sendToEach(name, args);
     const values: Value<Name>[] = [];
     for (const answer of answers) {
       if (!answer.ok) return answer;

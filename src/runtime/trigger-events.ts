@@ -20,6 +20,7 @@ export function recordEvent(
   const event = { id: writer.newEventId(bucket), at: new Date(writer.now).toISOString(), ...occurrence, ...fate };
   const values = [event.id, event.pipeline, event.outcome, key, parts, JSON.stringify(event)];
   writer.sql.run('INSERT INTO trigger_events VALUES (?, ?, ?, ?, ?, ?)', ...values);
+  writer.noteEvent();
   return event;
 }
 
@@ -32,11 +33,13 @@ export function loadEvent(sql: Sql, id: string): StoredEvent | undefined {
 }
 
 /** Notes what a replay gave. Of two at once, the one that started the run is kept. */
-export function amendEvent(sql: Sql, id: string, fate: Fate, requestedBy: string): TriggerEvent | undefined {
+export function amendEvent(writer: Writer, id: string, fate: Fate, requestedBy: string): TriggerEvent | undefined {
+  const { sql } = writer;
   const before = loadEvent(sql, id)?.event;
   if (before === undefined || (before.runId !== null && fate.outcome !== 'started')) return before;
   const event = { ...before, ...fate, requestedBy };
   sql.run('UPDATE trigger_events SET outcome = ?, document = ? WHERE id = ?', event.outcome, JSON.stringify(event), id);
+  writer.noteEvent();
   return event;
 }
 

@@ -1,33 +1,40 @@
-import type { Effect, Fork, RunEvent, Transition, World } from '../engine/events.ts';
+import { callOf } from '../engine/attempts.ts';
+import type { Effect, Fork, RunEvent, World } from '../engine/events.ts';
 import { CELLS, type Head } from '../engine/state.ts';
 import { start, transition } from '../engine/transition.ts';
-import type { Call } from '../format/actions.ts';
+import type { Call, CallResult } from '../format/actions.ts';
 import { hasEnded } from '../format/documents.ts';
 import type { Graph } from '../format/graph.ts';
-import { homeBucket } from '../format/ids.ts';
+import { formatJobId, homeBucket } from '../format/ids.ts';
 import { own } from '../format/json.ts';
 import { LIMITS } from '../format/limits.ts';
 import { type Problem, problem } from '../format/problems.ts';
 import { err, ok, type Result } from '../format/result.ts';
+import type { Sandbox } from '../format/sandbox.ts';
 import { type Claim, claimsOf, displacedFrom, unmetClaims } from './admission.ts';
-import { CellCache } from './cell-cache.ts';
+import { markLateEvents } from './audit-trail.ts';
+import { storeText } from './blobs.ts';
+import type { BufferedSql } from './buffered-sql.ts';
+import { forgetCaches } from './caches.ts';
 import type { StartRequest } from './commands.ts';
 import { type Deployment, unknownPipeline } from './deployment.ts';
 import type { Graphs } from './graphs.ts';
 import type { Batch } from './group-commit.ts';
-import type { Sql } from './host.ts';
-import { appendEntries } from './journal.ts';
+import { addJob, type NewJob, type WorkbenchErrand } from './jobs/rows.ts';
+import { callOfErrand, termsOf } from './jobs/terms.ts';
+import { appendRecords, type Chained, chained } from './journal.ts';
 import { hasRoom, isWaiting, leavePlaces, takePlaces } from './lanes.ts';
 import { inboxPosition } from './listings.ts';
 import { enqueueNotices } from './notices/enqueue.ts';
 import { unavailable } from './partitions.ts';
 import { StoredRun } from './stored-run.ts';
+import { countUsage } from './usage.ts';
 
 const WORK_PER_BATCH = LIMITS.workUnits / 5;
 /** No visit has this number. Its timer admits a queued run, so that a queue never unwinds in one transaction. */
-const ADMISSION = 0;
+export const ADMISSION = 0;
 /** No run has this number. A start key that names it is kept in the pipeline's home bucket. */
-const AT_HOME = 0;
+export const AT_HOME = 0;
 
 export type CallEffect = Extract<Effect, { type: 'call' }> & { readonly run: number };
 
@@ -39,17 +46,23 @@ export interface Aftermath {
   readonly heads: Map<number, Head>;
   earliestTimer: number;
   hasNotices: boolean;
+  /** Whether a trigger event was recorded or amended. */
+  hasEvents: boolean;
+  /** Whether a job was added or removed, so that one may be there to take. */
+  hasJobs: boolean;
+  readonly finishedJobs: Map<string, CallResult>;
 }
 
-export interface WriterOptions {
-  readonly sql: Sql;
+interface WriterOptions {
+  readonly sql: BufferedSql;
   readonly deployment: Deployment;
   readonly graphs: Graphs;
   readonly now: number;
   readonly origin: string | undefined;
   /** While the process is stopping, a new call is left for the next start, where it would be cut off. */
   readonly holdCalls: boolean;
-  readonly newRunId: (bucket: number) => string;
+  readonly newRunId: (bucket: number, now: number) => string;
+  readonly random: () => number;
   readonly afterCommit: (aftermath: Aftermath) => void;
 }
 
@@ -60,9 +73,17 @@ export function callKey(run: number, visit: number): string {
 /** Runs the engine inside one transaction, and stores state, journal, effects and timers together. */
 export class Writer implements Batch {
   readonly now: number;
-  readonly sql: Sql;
+  readonly sql: BufferedSql;
   readonly #options: WriterOptions;
-  readonly #aftermath: Aftermath = { calls: new Map(), heads: new Map(), earliestTimer: Infinity, hasNotices: false };
+  readonly #aftermath: Aftermath = {
+    calls: new Map(),
+    heads: new Map(),
+    earliestTimer: Infinity,
+    hasNotices: false,
+    hasEvents: false,
+    hasJobs: false,
+    finishedJobs: new Map(),
+  };
   #work = 0;
 
   constructor(options: WriterOptions) {
@@ -75,17 +96,31 @@ export class Writer implements Batch {
     return this.#work >= WORK_PER_BATCH;
   }
 
+  get deployment(): Deployment {
+    return this.#options.deployment;
+  }
+
+  /** Where others reach the deployment. A local server's own address means nothing to them. */
+  get publicOrigin(): string | undefined {
+    const { deployment, origin } = this.#options;
+    return deployment.local ? deployment.publicUrl : origin;
+  }
+
   committed(): void {
     this.#options.afterCommit(this.#aftermath);
   }
 
   rolledBack(): void {
     this.#options.graphs.doubtPins();
-    CellCache.of(this.sql).clear();
+    forgetCaches(this.sql);
   }
 
   newEventId(bucket: number): string {
-    return this.#options.newRunId(bucket).replace('run_', 'evt_');
+    return this.#options.newRunId(bucket, this.now).replace('run_', 'evt_');
+  }
+
+  noteEvent(): void {
+    this.#aftermath.hasEvents = true;
   }
 
   start(request: StartRequest, fork?: Fork): Result<{ run: StoredRun; created: boolean }, Problem> {
@@ -93,7 +128,8 @@ export class Writer implements Batch {
     const { deployment, graphs } = this.#options;
     const [earlier] = once
       ? this.sql.run<{ run: number; fingerprint: string | null }>(
-          'SELECT run, fingerprint FROM start_keys WHERE key = ?',
+          // A key outlasts its run until retention comes to it.
+          `SELECT run, fingerprint FROM start_keys WHERE key = ? AND (run = ${AT_HOME} OR EXISTS (SELECT 1 FROM runs WHERE n = run))`,
           once.key,
         )
       : [];
@@ -109,15 +145,15 @@ export class Writer implements Batch {
         ),
       );
     }
-    const graph = fork ? graphs.get(fork.of.version) : own(deployment.pipelines, pipeline);
-    if (graph === undefined) return err(unknownPipeline(deployment, pipeline));
+    const graph = fork ? graphs.get(fork.of.version) : (request.graph ?? own(deployment.pipelines, pipeline));
 
     // The key's own partition remembers that it sent the start on, so a repeat finds the run whatever is deployed then.
-    const home = graph.concurrency || earlier ? homeBucket(pipeline) : bucket;
+    const home = graph?.concurrency || earlier ? homeBucket(pipeline) : bucket;
     if (home % deployment.partitions !== bucket % deployment.partitions) {
-      if (once && !earlier) this.sql.run('INSERT INTO start_keys VALUES (?, ?, NULL)', once.key, AT_HOME);
+      if (once && !earlier) this.sql.run('INSERT OR REPLACE INTO start_keys VALUES (?, ?, NULL)', once.key, AT_HOME);
       return err({ ...unavailable(), movedTo: home });
     }
+    if (graph === undefined) return err(unknownPipeline(deployment, pipeline));
     const run = this.#create(graph, { ...request, bucket: home }, fork);
     if (!run.ok) return run;
     if (once) {
@@ -154,9 +190,10 @@ export class Writer implements Batch {
     // An operator's fork, replay or backfill is of older work, and so is neither dropped nor displaces newer work.
     const unmet = unmetClaims(this.sql, claims.value, fork !== undefined || requestedBy !== undefined);
     const first = start(this.#world(graph), {
-      runId: newRunId(bucket),
+      runId: newRunId(bucket, this.now),
       input,
       subject,
+      supervision: request.supervision,
       by: caller.name,
       trigger,
       actsAs: trigger && own(graph.triggers, trigger.name)?.runAs,
@@ -169,9 +206,10 @@ export class Writer implements Batch {
     if (!first.ok) return first;
     if (!unmet.ok) return unmet;
     graphs.pin(graph);
-    const run = StoredRun.create(this.sql, first.value);
+    const begun = chained(first.value);
+    const run = StoredRun.create(this.sql, begun);
     if (subject) this.sql.run('INSERT INTO subjects VALUES (?, ?)', subject.url, run.head.id);
-    this.#record(run, first.value);
+    this.#record(run, begun);
     if (!hasEnded(run.head.status)) takePlaces(this.sql, run);
     if (run.head.queued) this.#makeRoom(run, unmet.value);
     return ok(run);
@@ -200,8 +238,9 @@ export class Writer implements Batch {
     const result = transition(this.#world(this.#options.graphs.get(run.head.version)), run, event);
     this.#work += result.work;
     if (result.entries.length + result.effects.length + result.writes.size > 0) {
-      run.save(result);
-      this.#record(run, result);
+      const next = chained(result);
+      run.save(next);
+      this.#record(run, next);
     }
     return result.problem;
   }
@@ -215,42 +254,90 @@ export class Writer implements Batch {
     );
     const run = row && StoredRun.load(this.sql, n);
     if (row && run) {
-      this.#store(run, { type: 'call', visit, lease: row.lease, call: run.get(CELLS.call(visit)) as Call });
+      this.#store(run, { type: 'call', visit, lease: row.lease, call: callOf(run, visit) });
     }
+  }
+
+  /** Queues the workbench's job, which waits for a runner until `until`. Gives its id. */
+  queueErrand(run: StoredRun, errand: WorkbenchErrand, until: number): string {
+    const call = callOfErrand(errand, (run.get(CELLS.sandbox) as Sandbox).repository);
+    return this.#queue(run, call, { visit: null, lease: null, errand: JSON.stringify(errand), due_at: until });
+  }
+
+  dropJob(id: string, result?: CallResult): void {
+    this.sql.run('DELETE FROM jobs WHERE id = ?', id);
+    this.#aftermath.hasJobs = true;
+    if (result) this.#aftermath.finishedJobs.set(id, result);
+  }
+
+  /** A row needs the alarm by then. */
+  dueAt(at: number): void {
+    this.#aftermath.earliestTimer = Math.min(this.#aftermath.earliestTimer, at);
+  }
+
+  #queue(run: StoredRun, call: Call, job: Pick<NewJob, 'visit' | 'lease' | 'errand' | 'due_at'>): string {
+    const id = formatJobId(run.head.id, this.#options.random());
+    const { repository, runner = null } = run.get(CELLS.sandbox) as Sandbox;
+    // One that no runner could do is failed by the alarm, as this transition has yet to be stored.
+    const due_at = termsOf(call, this.deployment).ok ? job.due_at : this.now;
+    addJob(this.sql, { ...job, id, run: run.n, repository, runner, due_at }, this.now);
+    this.dueAt(due_at ?? Infinity);
+    this.#aftermath.hasJobs = true;
+    return id;
   }
 
   #world(graph: Graph): World {
     const { deployment, origin, now } = this.#options;
-    return { graph, vars: deployment.vars, principals: deployment.principals, origin, now };
+    return {
+      graph,
+      vars: deployment.vars,
+      principals: deployment.principals,
+      policy: deployment.settings.policy,
+      origin,
+      now,
+    };
   }
 
-  #record(run: StoredRun, result: Transition): void {
-    appendEntries(this.sql, run.n, result);
+  #record(run: StoredRun, result: Chained): void {
+    appendRecords(this.sql, run.n, result);
+    markLateEvents(this.sql, run.n, result.head.updatedAt, result);
+    countUsage(this.sql, result);
     for (const effect of result.effects) this.#store(run, effect);
     if (enqueueNotices(this.sql, this.#options.deployment, run, result)) this.#aftermath.hasNotices = true;
     this.#aftermath.heads.set(run.n, run.head);
   }
 
-  #store({ n, head }: StoredRun, effect: Effect): void {
+  #store(run: StoredRun, effect: Effect): void {
+    const { n, head } = run;
     const { sql } = this;
     const aftermath = this.#aftermath;
-    if (effect.type === 'call') {
+    if (effect.type === 'call' && effect.call.repository !== undefined) {
+      this.#queue(run, effect.call, { visit: effect.visit, lease: effect.lease, errand: null, due_at: null });
+    } else if (effect.type === 'call') {
       const held = this.#options.holdCalls;
-      sql.run('INSERT OR REPLACE INTO effects VALUES (?, ?, ?, ?)', n, effect.visit, effect.lease, Number(held));
+      sql.put('effects', n, effect.visit, effect.lease, Number(held));
       aftermath.calls.set(callKey(n, effect.visit), held ? undefined : { ...effect, run: n });
     } else if (effect.type === 'release') {
-      sql.run('DELETE FROM effects WHERE run = ? AND visit = ?', n, effect.visit);
+      sql.remove('effects', n, effect.visit);
       aftermath.calls.set(callKey(n, effect.visit), undefined);
+      if (head.hasSandbox) {
+        sql.run('DELETE FROM jobs WHERE run = ? AND visit = ?', n, effect.visit);
+        aftermath.hasJobs = true;
+      }
+    } else if (effect.type === 'blob') {
+      storeText(sql, effect.hash, effect.text);
     } else if (effect.type === 'inbox') {
-      const statement = effect.open
-        ? 'INSERT OR IGNORE INTO inbox VALUES (?, ?)'
-        : 'DELETE FROM inbox WHERE key = ? AND position = ?';
-      for (const key of effect.keys) sql.run(statement, key, inboxPosition(head.id, effect.visit, effect.openedAt));
+      const position = inboxPosition(head.id, effect.visit, effect.openedAt);
+      const expiresAt = run.get(CELLS.request(effect.visit))?.expiresAt ?? null;
+      for (const key of effect.keys) {
+        if (effect.open) sql.put('inbox', key, position, expiresAt);
+        else sql.remove('inbox', key, position);
+      }
     } else if (effect.at === undefined) {
-      sql.run('DELETE FROM timers WHERE run = ? AND visit = ?', n, effect.visit);
+      sql.remove('timers', n, effect.visit);
     } else {
-      sql.run('INSERT OR REPLACE INTO timers VALUES (?, ?, ?)', n, effect.visit, effect.at);
-      aftermath.earliestTimer = Math.min(aftermath.earliestTimer, effect.at);
+      sql.put('timers', n, effect.visit, effect.at);
+      this.dueAt(effect.at);
     }
   }
 }

@@ -3,8 +3,8 @@ import { homeBucket } from '../format/ids.ts';
 import { own } from '../format/json.ts';
 import { LIMITS } from '../format/limits.ts';
 import type { TriggerEvent } from '../format/trigger-events.ts';
-import { type Gate, unwrap } from './gate.ts';
-import { refuse } from './refusal.ts';
+import type { Gate } from './gate.ts';
+import { refuse, unwrap } from './refusal.ts';
 import type { Site } from './site.ts';
 
 interface Backfill {

@@ -7,8 +7,8 @@ import type { Trigger } from '../format/triggers.ts';
 import { chunksOf } from '../runtime/chunks.ts';
 import { type Firing, refusedWith, startOf, turnedDown, withRun } from '../runtime/firing.ts';
 import type { StoredEvent } from '../runtime/trigger-events.ts';
-import { type Gate, unwrap } from './gate.ts';
-import { refuse } from './refusal.ts';
+import type { Gate } from './gate.ts';
+import { refuse, unwrap } from './refusal.ts';
 import type { Site } from './site.ts';
 import { type Payload, parseBody, type RawPayload } from './webhooks/payload.ts';
 
@@ -42,6 +42,8 @@ export class EventInbox {
     if (!request.ok) return verdictOf(request.error);
     if (request.value === undefined) return { fate: turnedDown(graph.triggers[firing.occurrence.trigger] as Trigger) };
     const started = await this.#site.partitions.start({ ...request.value, waitMs: 0 });
+    // Keeping the delivery would add to the queue that is full.
+    if (!started.ok && started.error.code === 'OVERLOADED') return unwrap(started);
     return started.ok ? { fate: withRun(started.value.run.id, started.value.created) } : verdictOf(started.error);
   }
 

@@ -1,48 +1,33 @@
-import { getCookie } from 'hono/cookie';
+import { parse } from 'hono/utils/cookie';
 import { fingerprint, hashToken } from '../format/hash.ts';
-import { own } from '../format/json.ts';
-import type { Caller } from '../format/settings.ts';
 import { sign, verify } from '../format/signing.ts';
-import { refuse } from './refusal.ts';
-import { signingSecretOf } from './signed.ts';
-import type { Call } from './site.ts';
 
 const COOKIE = 'holdpoint_login';
 const LOGIN_SECONDS = 12 * 3600;
 
-/** A browser sends its cookie with a form from any site, and says truthfully which site that was. */
-export function refuseForeignForm({ req, env }: Call): void {
-  const origin = req.header('origin');
-  if (
-    req.method !== 'POST' ||
-    origin === new URL(req.url).origin ||
-    (origin !== undefined && origin === env.deployment.publicUrl)
-  ) {
-    return;
-  }
-  refuse('FORBIDDEN', 'The form was not sent from this site.', 'Open the page again, and answer there.');
+function setCookie({ url, headers }: Request, value: string, seconds: number): string {
+  // Behind a proxy that ends TLS, only the browser knows the scheme.
+  const secure = (headers.get('origin') ?? url).startsWith('https:') ? '; Secure' : '';
+  return `${COOKIE}=${value}; Path=/; Max-Age=${seconds}; HttpOnly; SameSite=Lax${secure}`;
 }
 
-/** The `Set-Cookie` for whoever holds this token, if anyone does. */
-export function loginCookie(call: Call, token: string): string | undefined {
-  const caller = call.env.identity.holderOf(token);
-  if (caller === undefined) return undefined;
-  const login = sign(signingSecretOf(call.env), 'login', {
-    principal: caller.name,
-    token: fingerprint(hashToken(token)),
-    expiresAt: Date.now() + 1000 * LOGIN_SECONDS,
-  });
-  const secure = call.req.header('origin')?.startsWith('https:') ? '; Secure' : '';
-  return `${COOKIE}=${login}; Path=/; Max-Age=${LOGIN_SECONDS}; HttpOnly; SameSite=Lax${secure}`;
+/** The `Set-Cookie` for a principal who has shown this token. */
+export function loginCookie(request: Request, secret: string, principal: string, token: string): string {
+  const login = { principal, token: fingerprint(hashToken(token)), expiresAt: Date.now() + 1000 * LOGIN_SECONDS };
+  return setCookie(request, sign(secret, 'login', login), LOGIN_SECONDS);
 }
 
-export function loggedIn(call: Call): Caller | undefined {
-  const { settings, principals, signingSecret } = call.env.deployment;
-  const login = signingSecret === undefined ? undefined : verify(signingSecret, 'login', getCookie(call, COOKIE) ?? '');
-  if (login === undefined || Date.now() >= login.expiresAt) return undefined;
-  if (!own(settings.principals, login.principal)?.tokens?.some((hash) => fingerprint(hash) === login.token)) {
-    return undefined;
-  }
-  refuseForeignForm(call);
-  return principals.get(login.principal);
+export function logoutCookie(request: Request): string {
+  return setCookie(request, '', 0);
+}
+
+/** Who signed in and the fingerprint of their token, if the cookie is genuine and in date. */
+export function loginOf(
+  { headers }: Request,
+  secret: string | undefined,
+): { principal: string; token: string } | undefined {
+  const cookies = headers.get('cookie');
+  if (cookies === null || secret === undefined) return undefined;
+  const login = verify(secret, 'login', parse(cookies, COOKIE)[COOKIE] ?? '');
+  return login !== undefined && Date.now() < login.expiresAt ? login : undefined;
 }

@@ -3,6 +3,7 @@ import type { Refused } from '../format/example.ts';
 import { AS_HEADER, type LocalOptions } from '../format/local.ts';
 import { offer } from '../format/offer.ts';
 import { PROBLEM_STATUS, type Problem } from '../format/problems.ts';
+import { originOf } from './origin.ts';
 
 const TITLES: Record<number, string> = {
   400: 'Bad Request',
@@ -13,6 +14,7 @@ const TITLES: Record<number, string> = {
   409: 'Conflict',
   413: 'Content Too Large',
   422: 'Unprocessable Content',
+  429: 'Too Many Requests',
   500: 'Internal Server Error',
   503: 'Service Unavailable',
 };
@@ -37,8 +39,8 @@ export class Presenter {
 
   request(request: RequestState, refused?: Refused): RequestDocument {
     const local = this.#local;
-    const { url, headers } = this.#request;
-    return offer(request, { origin: local?.origin ?? new URL(url).origin, local, as: headers.get(AS_HEADER) }, refused);
+    const origin = local?.origin ?? (originOf(this.#request) as string);
+    return offer(request, { origin, local, as: this.#request.headers.get(AS_HEADER) }, refused);
   }
 
   problem({ request, tried, ...problem }: Problem): ProblemDocument {

@@ -3,19 +3,25 @@ import { readBytes } from '../actions/read-bytes.ts';
 import { isObject, type Json } from '../format/json.ts';
 import { describeBytes, LIMITS } from '../format/limits.ts';
 import { parseJson } from '../format/parse-json.ts';
+import { SANDBOX_PATH } from '../format/sandbox.ts';
 import { clip, listNames, sentence, suggest } from '../format/wording.ts';
+import { Bodies } from './bodies.ts';
 import type { Paging, Sending } from './gate.ts';
-import { refuse } from './refusal.ts';
+import { Refusal, refuse } from './refusal.ts';
 import type { Call } from './site.ts';
 
 const DEFAULT_WAIT_SECONDS = 10;
 const DEFAULT_PAGE_ITEMS = 50;
 const DISCARD_MS = 2_000;
+const UTF8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: false });
 
 export async function bytesOf(call: Call, limit: number): Promise<Uint8Array> {
-  const bytes = await readBytes(call.req.raw, limit).catch(() =>
-    refuse('INVALID_REQUEST', 'The body ended early.', 'Send the request again.'),
-  );
+  const { raw } = call.req;
+  const onGrowth = Bodies.counts(raw) ? (size: number) => call.env.bodies.grow(raw, size) : undefined;
+  const bytes = await readBytes(raw, limit, onGrowth).catch((error) => {
+    if (error instanceof Refusal) throw error;
+    return refuse('INVALID_REQUEST', 'The body ended early.', 'Send the request again.');
+  });
   return (
     bytes ??
     refuse(
@@ -28,7 +34,7 @@ export async function bytesOf(call: Call, limit: number): Promise<Uint8Array> {
 
 export function textOf(bytes: Uint8Array): string {
   try {
-    return new TextDecoder('utf-8', { fatal: true, ignoreBOM: false }).decode(bytes);
+    return UTF8.decode(bytes);
   } catch {
     return refuse('INVALID_JSON', 'The body is not UTF-8.', 'Send uncompressed UTF-8.');
   }
@@ -52,8 +58,9 @@ export async function bodyOf<S extends v.StrictObjectSchema<v.ObjectEntries, und
   call: Call,
   schema: S,
   example: string,
+  limit: number = LIMITS.requestBytes,
 ): Promise<v.InferOutput<S>> {
-  const text = textOf(await bytesOf(call, LIMITS.requestBytes));
+  const text = textOf(await bytesOf(call, limit));
   return shaped(text.trim() === '' ? {} : jsonOf(text), schema, example);
 }
 
@@ -66,7 +73,7 @@ export function shaped<S extends v.StrictObjectSchema<v.ObjectEntries, undefined
   if (!isObject(body)) return refuse('INVALID_REQUEST', 'The body must be a JSON object.', hint);
   const issue = v.safeParse(schema, body).issues?.[0];
   // To Valibot a list is a record too.
-  const list = Object.keys(body).find((name) => Array.isArray(body[name]));
+  const list = Object.keys(body).find((name) => Array.isArray(body[name]) && !takesList(schema.entries[name]));
   // The body itself goes on: a parse would drop keys such as `constructor` from the caller's data.
   if (issue === undefined && list === undefined) return body as v.InferOutput<S>;
   const key = clip((issue && v.getDotPath(issue)) ?? list ?? '', 100);
@@ -77,6 +84,13 @@ export function shaped<S extends v.StrictObjectSchema<v.ObjectEntries, undefined
       hint,
     );
   }
+  if (issue?.requirement === SANDBOX_PATH) {
+    return refuse(
+      'INVALID_REQUEST',
+      `\`${key}\` must be relative to the sandbox's root and stay inside it, in 1 to 500 characters.`,
+      'Write it as src/index.js, with no leading / and no `..`.',
+    );
+  }
   const known = Object.keys(schema.entries);
   return refuse(
     'INVALID_REQUEST',
@@ -85,6 +99,10 @@ export function shaped<S extends v.StrictObjectSchema<v.ObjectEntries, undefined
       : `\`${key}\` is not a key of the body, which takes ${listNames(known)}.`,
     hint,
   );
+}
+
+function takesList(entry: v.GenericSchema | undefined): boolean {
+  return (entry && 'wrapped' in entry ? (entry.wrapped as v.GenericSchema) : entry)?.type === 'array';
 }
 
 function numberIn(call: Call, name: string, pattern: RegExp, least: number, most: number): number | undefined {

@@ -1,4 +1,5 @@
 import { type Problem, type ProblemCode, problem } from '../format/problems.ts';
+import type { Result } from '../format/result.ts';
 
 /** Carries a problem to the one handler that makes a response of it. */
 export class Refusal extends Error {
@@ -12,4 +13,9 @@ export class Refusal extends Error {
 
 export function refuse(code: ProblemCode, detail: string, ...hints: string[]): never {
   throw new Refusal(problem(code, detail, ...hints));
+}
+
+export function unwrap<T>(result: Result<T, Problem>): T {
+  if (result.ok) return result.value;
+  throw new Refusal(result.error);
 }

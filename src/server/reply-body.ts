@@ -7,7 +7,7 @@ import type { Call } from './site.ts';
 
 const EXAMPLE = '{"values": {"name": "value"}} or {"cancel": true}';
 
-export interface Sent extends ReplyBody {
+interface Sent extends ReplyBody {
   /** Whether it came as a form, or as JSON with no `values` around it. */
   readonly as: 'form' | 'bare' | 'reply';
 }

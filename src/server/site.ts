@@ -1,7 +1,9 @@
 import type { Context, Hono } from 'hono';
+import { EDITOR_BINDING } from '../format/editor.ts';
 import type { Project } from '../format/graph.ts';
 import { type Deployment, deploymentOf } from '../runtime/deployment.ts';
 import { type Env, Partitions } from '../runtime/partitions.ts';
+import { Bodies } from './bodies.ts';
 import { Gate } from './gate.ts';
 import { Identity } from './identity.ts';
 import { Presenter } from './presenter.ts';
@@ -11,6 +13,11 @@ export interface Site {
   readonly deployment: Deployment;
   readonly partitions: Partitions;
   readonly identity: Identity;
+  readonly bodies: Bodies;
+  /** By code. Not on Cloudflare, where each of many isolates would have a count of its own. */
+  readonly refusals: Map<string, number> | undefined;
+  /** The `dev` process, which has the project's files. */
+  readonly files: Fetcher | undefined;
 }
 
 export type App = Hono<{ Bindings: Site }>;
@@ -18,7 +25,15 @@ export type Call = Context<{ Bindings: Site }>;
 
 export function siteOf(project: Project, env: Env): Site {
   const deployment = deploymentOf(project, env);
-  return { deployment, partitions: new Partitions(env, deployment.partitions), identity: new Identity(deployment) };
+  const files = deployment.local?.mode === 'dev' ? (env[EDITOR_BINDING] as Fetcher | undefined) : undefined;
+  return {
+    files,
+    bodies: new Bodies(),
+    refusals: deployment.local && new Map(),
+    deployment,
+    partitions: new Partitions(env, deployment.partitions),
+    identity: new Identity(deployment),
+  };
 }
 
 /** Authenticates the call. A route has no other way to a run. */

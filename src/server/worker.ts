@@ -1,9 +1,12 @@
 import type { Project } from '../format/graph.ts';
 import type { CodeModule } from '../format/own-action.ts';
+import { CHECK_DRAFT } from '../format/plans.ts';
+import type { Draft } from '../planning/draft.ts';
 import { partitionClass } from '../runtime/durable-object.ts';
 import type { Env } from '../runtime/partitions.ts';
 import { createApp, refuseBadHost } from './app.ts';
-import { unwrap } from './gate.ts';
+import { Bodies } from './bodies.ts';
+import { unwrap } from './refusal.ts';
 import { type Site, siteOf } from './site.ts';
 
 /** The entry of the Worker's bundle. `holdpoint build` writes the module that calls it with a project. */
@@ -14,7 +17,7 @@ export function createWorker(
   handler: ExportedHandler<Env>;
   Partition: ReturnType<typeof partitionClass>;
 } {
-  const project = { ...compiled, module };
+  const project = { ...compiled, module: withDraftCheck(compiled, module) };
   const app = createApp();
   const sites = new WeakMap<Env, Site>();
   const siteFor = (env: Env): Site => {
@@ -23,10 +26,28 @@ export function createWorker(
   };
   return {
     handler: {
-      fetch: (request, env, ctx) => refuseBadHost(request) ?? app.fetch(request, siteFor(env), ctx),
+      async fetch(request, env, ctx) {
+        const site = siteFor(env);
+        if (project.settings.oidc) await site.identity.checkJwt(request);
+        const answer = refuseBadHost(request) ?? app.fetch(request, site, ctx);
+        // Held, so that the body's share is given back even if the caller hangs up.
+        if (Bodies.counts(request)) ctx.waitUntil(Promise.resolve(answer).finally(() => site.bodies.release(request)));
+        const response = await answer;
+        // A cache may share the answer to a call that has a cookie and no `Authorization`.
+        if (!response.headers.has('cache-control')) response.headers.set('cache-control', 'no-store');
+        return response;
+      },
       // Schedules are the partitions' own timers. The Cron Trigger only lets them learn of a new deploy.
       scheduled: async (_controller, env) => void unwrap(await siteFor(env).partitions.sendToAll('wake', {})),
     },
     Partition: partitionClass(project),
   };
+}
+
+/** The planner's one action runs as the team's own do. The compiler is loaded only when it is first needed. */
+function withDraftCheck(project: Project, module: CodeModule | undefined): CodeModule {
+  const run = async ({ input }: { input: Required<Draft> }) => ({
+    problems: (await import('../planning/draft.ts')).checkDraft(project, input).problems,
+  });
+  return { actions: { ...module?.actions, [CHECK_DRAFT]: { run } }, useFetch: (guarded) => module?.useFetch(guarded) };
 }

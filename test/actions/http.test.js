@@ -192,6 +192,12 @@ test('headers follow a redirect within the origin only, and a secret body follow
   expect((await run('any')).error.message).toMatch(/more than 5 times/);
 });
 
+test('a write that goes on as a GET which fails is not taken for refused', async () => {
+  respond = ({ url }) => (url === '/receipt' ? { status: 404 } : { status: 303, headers: { location: '/receipt' } });
+  expect((await run('any', { body: { a: 1 } })).error).toMatchObject({ code: 'BAD_REDIRECT', status: 404 });
+  expect((await run('any')).error).toMatchObject({ code: 'HTTP_ERROR', status: 404 });
+});
+
 test('D6: a response one byte over the limit is a named failure that is not retried', async () => {
   const textOf = (bytes) => JSON.stringify('é'.repeat((MIB - 2) / 2) + 'a'.repeat(bytes - MIB));
   const headers = { 'content-type': 'application/json' };

@@ -2,13 +2,13 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { workspace } from '../support/cli.js';
-import { readFolder } from '../support/project.js';
+import { EXAMPLES } from '../support/examples.js';
 
 const AGENT = { CLAUDECODE: '1' };
 const lastOf = ({ stdout }) => stdout.trimEnd().split('\n').map(JSON.parse).at(-1);
 
 test('an agent that knows only the start command completes new_app, its five fields in one reply', async () => {
-  const { sh } = workspace({ 'workflows/new_app.yaml': readFolder('test/fixtures/examples')['new_app.yaml'] }, AGENT);
+  const { sh } = workspace({ 'workflows/new_app.yaml': EXAMPLES['new_app.yaml'] }, AGENT);
   const lines = [];
   for (let command = 'holdpoint run new_app'; command && lines.length < 6; command = lines.at(-1).exampleCommand) {
     const result = await sh(command);

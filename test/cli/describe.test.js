@@ -26,3 +26,11 @@ test('a queued run says what it waits for', () => {
   expect(describeRun(RUN)).not.toContain('Hint');
   expect(describeRun({ ...RUN, status: 'queued' })).toContain('have ended. `runs --pipeline deploy`');
 });
+
+test('a run is shown with the steps that it is at', () => {
+  const active = [
+    { node: 'both', visit: 2 },
+    { node: 'x', scope: 'both/a', visit: 3 },
+  ];
+  expect(describeRun({ ...RUN, active })).toMatch(/^At +both, x in both\/a$/m);
+});

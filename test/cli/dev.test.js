@@ -1,11 +1,8 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { workspace } from '../support/cli.js';
+import { STARTERS } from '../support/examples.js';
 import { apiAt, eventually, outsideService } from '../support/http.js';
-import { readFolder } from '../support/project.js';
 
-const STARTERS = Object.fromEntries(
-  Object.entries(readFolder('workflows')).map(([name, text]) => [`workflows/${name}`, text]),
-);
 const saying = (word) => ({ 'workflows/say.yaml': `nodes: { done: { type: end, output: ${word} } }` });
 
 test('hello is driven to its end by pasting the curl commands that dev and its responses offer', async () => {
@@ -61,6 +58,18 @@ test('dev starts a killed workerd again on its port, and commands go through it'
   expect(await apiAt(dev.url).run(last.run)).toMatchObject({ output: 'one' });
   expect(dev.stderr).toContain('is being started again');
   expect(processes()).toHaveLength(2);
+});
+
+test('a server that starts on a frozen or half-restored store warns of each', async () => {
+  const { server } = workspace(saying('one'));
+  const dev = await server(['dev']);
+  await apiAt(dev.url).post('/v1/freeze');
+  await apiAt(dev.url).post('/v1/restore/begin', { backup: 'f'.repeat(64), storeVersion: 5 });
+  dev.child.kill('SIGTERM');
+  expect((await dev.done).stderr).not.toMatch(/frozen|restore/);
+  const serve = await server(['serve']);
+  serve.child.kill('SIGTERM');
+  expect((await serve.done).stderr).toMatch(/is frozen.*restore here is not complete/s);
 });
 
 test('a second dev is refused the same state, and a port that is taken', async () => {

@@ -9,7 +9,17 @@ test('init makes a project that checks and builds where its wrangler.toml looks'
   const { json, read, cwd } = workspace();
   expect((await json(['init', '--dir', 'my flows'])).last).toMatchObject({
     stage: 'complete',
-    result: { created: ['my flows/holdpoint.yaml', 'my flows/hello.yaml', 'wrangler.toml'], kept: [] },
+    result: {
+      created: [
+        'my flows/holdpoint.yaml',
+        'my flows/hello.yaml',
+        'my flows/hello.test.yaml',
+        'wrangler.toml',
+        '.vscode/settings.json',
+        '.github/workflows/holdpoint.yml',
+      ],
+      kept: [],
+    },
     nextSteps: ["holdpoint run hello --dir 'my flows'", "holdpoint dev --dir 'my flows'"],
   });
   expect(read('.gitignore')).toBe('node_modules\n.holdpoint\n.dev.vars\n.wrangler\n');
@@ -20,7 +30,13 @@ test('init makes a project that checks and builds where its wrangler.toml looks'
   const { result } = (await json(['build', '--dir', 'my flows'])).last;
   expect(result.pipelines).toEqual(checked.last.result.pipelines);
   expect(read('wrangler.toml')).toContain(`main = "${result.main}"`);
-  expect(readdirSync(join(cwd, '.holdpoint/build')).sort()).toEqual(['actions.js', 'graphs', 'index.js', 'runtime.js']);
+  expect(readdirSync(join(cwd, '.holdpoint/build')).sort()).toEqual([
+    'actions.js',
+    'graphs',
+    'index.js',
+    'runtime',
+    'runtime.js',
+  ]);
   expect(JSON.parse(read('.holdpoint/build/graphs/hello.json')).version).toBe(result.pipelines[0].version);
 });
 
@@ -28,13 +44,18 @@ test('init keeps the files that exist, and a second init changes nothing', async
   const { json, read } = workspace({
     'workflows/hello.yml': 'holdpoint: 1\n# mine\n',
     'wrangler.jsonc': '{}',
+    '.vscode/settings.json': '// mine\n{}',
+    '.github/workflows/holdpoint.yaml': 'holdpoint: 1\n',
     '.gitignore': '/node_modules/\nlogs',
     'package.json': '{\n\t"name": "mine",\n\t"overrides": {"left-pad": "1"}\n}\n',
   });
-  expect((await json(['init'])).last.result).toEqual({
+  const { lines, last } = await json(['init']);
+  expect(lines[0].message).toContain('"yaml.schemas"');
+  expect(read('.vscode/settings.json')).toBe('// mine\n{}');
+  expect(last.result).toEqual({
     created: ['workflows/holdpoint.yaml'],
     changed: NEEDS_OVERRIDE ? ['.gitignore', 'package.json'] : ['.gitignore'],
-    kept: ['workflows/hello.yml', 'wrangler.jsonc'],
+    kept: ['workflows/hello.yml', 'wrangler.jsonc', '.vscode/settings.json', '.github/workflows/holdpoint.yaml'],
   });
   expect(read('workflows/hello.yml')).toBe('holdpoint: 1\n# mine\n');
   expect(read('.gitignore')).toBe('/node_modules/\nlogs\n.holdpoint\n.dev.vars\n.wrangler\n');

@@ -1,11 +1,8 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { workspace } from '../support/cli.js';
+import { STARTERS } from '../support/examples.js';
 import { outsideService } from '../support/http.js';
-import { readFolder } from '../support/project.js';
 
-const STARTERS = Object.fromEntries(
-  Object.entries(readFolder('workflows')).map(([name, text]) => [`workflows/${name}`, text]),
-);
 const ASK = `
   nodes:
     ask: { type: follow-up, prompt: How many?, fields: { count: integer, note: { type: string, examples: ["it's  --so $HOME"] } } }`;

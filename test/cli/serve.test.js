@@ -19,6 +19,8 @@ test('serve lets in the holder of a token and nobody else, and the token is stor
   });
   const env = { HOLDPOINT_TOKEN: token };
   expect((await apiAt(serve.url).get('/v1/runs')).status).toBe(401);
+  const editing = await apiAt(serve.url, { authorization: `Bearer ${token}` }).get('/v1/editor/file?path=ask.yaml');
+  expect(editing.body.code).toBe('NOT_FOUND');
   const [without, started] = await Promise.all([
     json(['run', 'ask']),
     json(['run', 'ask', '--url', serve.url], { env }),
@@ -32,22 +34,23 @@ test('serve lets in the holder of a token and nobody else, and the token is stor
   expect(serve.code).toBe(0);
   expect(serve.stdout.trimEnd().split('\n').map(JSON.parse)).toMatchObject([
     { stage: 'progress', url: serve.url, message: expect.stringContaining('Pipelines: ask') },
+    { stage: 'progress', message: expect.stringContaining('Stopping') },
     { stage: 'complete' },
   ]);
   expect(await sh(`grep -rlF ${token} .`)).toMatchObject({ code: 1, stdout: '' });
 });
 
 test.each([
-  ['refuses', '', 'failed', 0],
-  ['with `allow_private` makes', 'policy: { allow_private: true }\n', 'completed', 1],
-])('serve %s a call to a loopback address', async (_, settings, status, calls) => {
+  ['refuses', '', { status: 'failed', error: { code: 'HOST_NOT_ALLOWED' } }, 0],
+  ['with `allow_private` makes', 'policy: { allow_private: true }\n', { status: 'completed' }, 1],
+])('serve %s a call to a loopback address', async (_, settings, run, calls) => {
   const service = await outsideService();
   onTestFinished(service.close);
   const { api } = await served(
     { 'workflows/call.yaml': `nodes: { call: { type: action, uses: http, with: { url: "${service.url}" } } }` },
     settings,
   );
-  expect((await api.start('call')).body.status).toBe(status);
+  expect((await api.start('call')).body).toMatchObject(run);
   expect(service.calls).toHaveLength(calls);
 });
 

@@ -24,6 +24,13 @@ test('a new principal gets its kind and roles', async () => {
   );
 });
 
+test('a runner is not told that it needs a role', async () => {
+  const { cli } = workspace({
+    [SETTINGS]: 'repositories: { app: { url: ., runners: [builder] } }\nprincipals: { builder: { kind: agent } }\n',
+  });
+  expect(await cli(['token', 'builder'])).toMatchObject({ code: 0, stderr: expect.not.stringContaining('no roles') });
+});
+
 test('an unknown role or a reserved name makes no token', async () => {
   const before = 'holdpoint: 1\nroles: { ops: [read] }\n';
   const { json, read } = workspace({ [SETTINGS]: before });

@@ -1,15 +1,16 @@
 import { Validator } from '@cfworker/json-schema';
 import { expect, test, vi } from 'vitest';
-import { openApiDocument } from '../../src/format/openapi.ts';
+import { openApiDocument } from '../../src/format/openapi/document.ts';
 import { createApp } from '../../src/server/app.ts';
 import { read } from '../docs/pages.js';
-import { readFolder } from '../support/project.js';
+import { EXAMPLES } from '../support/examples.js';
+import { ran, scriptedRunner } from '../support/jobs.js';
 import { deploy, service } from '../support/worker.js';
 
 vi.mock('cloudflare:workers', () => ({ DurableObject: class {} }));
 
-/** Pages for people, JSON-RPC, and the CLI's private line to its runtime. */
-const NOT_THE_JSON_API = /^\/(links|requests|sign-in|sign-out|mcp|_local)(\/|$)/;
+/** Pages for people, JSON-RPC, Prometheus text, and the CLI's private line to its runtime. */
+const NOT_THE_JSON_API = /^\/(console|links|requests|sign-in|sign-out|mcp|metrics|_local|v1\/editor)(\/|$)/;
 
 const document = openApiDocument();
 const OPERATIONS = Object.entries(document.paths).flatMap(([path, methods]) =>
@@ -40,7 +41,10 @@ test('real responses of every route are as the document says', async () => {
   const outside = await service();
   const worker = await deploy(
     {
-      ...readFolder('test/fixtures/examples'),
+      ...EXAMPLES,
+      'holdpoint.yaml': `${EXAMPLES['holdpoint.yaml'].replace(/^roles:/m, 'roles:\n  coder: [read, start, run_code, audit]\n  owner: [read, start, reply, approve, operate, run_code, open_change_request, audit]').replace(/^principals:/m, 'principals:\n  cody: { roles: [coder] }\n  keeper: { roles: [owner] }')}
+repositories: { app: { url: /srv/app, runners: [cody] } }`,
+      'coded.yaml': 'sandbox: { repository: app }\nnodes: { a: { type: action, uses: shell, with: { run: make } } }',
       'hooked.yaml': `
         triggers: { poke: { type: webhook, verify: token }, yearly: { type: cron, schedule: '0 0 1 1 *' } }
         nodes:
@@ -54,10 +58,12 @@ test('real responses of every route are as the document says', async () => {
     { env: { HOLDPOINT_SECRET: 's'.repeat(32) } },
   );
   const tried = new Set();
-  const check = async (operation, values = [], { body, headers, status = 200 } = {}) => {
+  const check = async (operation, values = [], { body, headers, query = '', status = 200 } = {}) => {
     const [method, path] = operation.split(' ');
-    const filled = path.replace(/\{\w+\}/g, () => values.shift());
-    const response = await worker.api.send(method, filled, body, headers);
+    const filled = path.replace(/\{\w+\}/g, () => values.shift()) + query;
+    const response = await worker
+      .as(/backup|restore/.test(path) ? 'keeper' : /runner|sandbox|audit/.test(path) ? 'cody' : 'root')
+      .send(method, filled, body, headers);
     expect(response.status, JSON.stringify(response.body)).toBe(status);
     const described = closed.paths[path][method.toLowerCase()].responses[status] ?? closed.components.responses.Problem;
     const { schema } = described.content[response.headers.get('content-type').split(';')[0]];
@@ -80,13 +86,20 @@ test('real responses of every route are as the document says', async () => {
   await check('GET /v1/runs/{id}', [run.id]);
   await check('GET /v1/runs/{id}', ['nothing'], { status: 404 });
   for (const name of ['new_app', 'refund', 'triage']) await check('GET /v1/pipelines/{name}', [name]);
-  for (const operation of OPERATIONS.filter((each) => /^GET [^{]*$/.test(each))) await check(operation);
+  for (const operation of OPERATIONS.filter((each) => /^GET [^{]*$/.test(each) && !each.includes('backup'))) {
+    await check(operation, [], { query: operation.endsWith('/file') ? '?path=refund.yaml' : '' });
+  }
+  await check('GET /v1/runs/{id}/graph', [run.id]);
   await check('POST /v1/runs/{id}/messages', [run.id], { body: { text: 'Hello.' } });
   for (const operation of ['pause', 'resume', 'cancel']) await check(`POST /v1/runs/{id}/${operation}`, [run.id]);
   await check('POST /v1/runs/{id}/retry', [run.id], { status: 409 });
   await check('POST /v1/runs/{id}/fork', [run.id], { body: { from: 'channel' }, status: 201 });
   await check('GET /v1/runs/{id}/events', [run.id]);
   await check('GET /v1/runs/{id}/events', [run.id], { headers: { accept: 'text/event-stream' } });
+  await check('GET /v1/runs/{id}/journal', [run.id], { status: 403 });
+  await check('POST /v1/session', [], { body: { token: 'root' } });
+  await check('DELETE /v1/session');
+  await check('POST /v1/plans', [], { body: { description: 'Ask me.' }, status: 422 });
   await start('hooked');
   await check('POST /callbacks/{token}', [JSON.parse(outside.calls[0].text).url.split('/').at(-1)], {
     body: { word: 'yes' },
@@ -98,6 +111,38 @@ test('real responses of every route are as the document says', async () => {
   await check('POST /v1/pipelines/{name}/triggers/{trigger}/backfill', ['hooked', 'yearly'], {
     body: { from: '2020-01-01T00:00:00Z', to: '2020-01-02T00:00:00Z' },
   });
+
+  const { body: coded } = await worker.as('cody').start('coded', {}, '?wait=0');
+  const runner = scriptedRunner(worker, { as: 'cody' });
+  const { job } = await check('POST /v1/runner/claim', [], { body: { runner: 'one', process: 'first' } });
+  await check('POST /v1/runner/jobs/{id}/beat', [job.id], { body: {} });
+  const log = await runner.upload(job, 'log', '{}');
+  await check('PUT /v1/runner/jobs/{id}/blobs/{hash}', [job.id, log.hash], { body: {} });
+  await check('GET /v1/runner/jobs/{id}/blobs/{hash}', [job.id, log.hash], { status: 404 });
+  await check('POST /v1/runner/jobs/{id}/result', [job.id], { body: { output: ran(), evidence: [log] } });
+  await check('POST /v1/runner/sweep', [], { body: { runs: [coded.id] } });
+  await check('GET /v1/runs/{id}/evidence', [coded.id]);
+  await check('GET /v1/runs/{id}/evidence/{hash}', [coded.id, 'nothing'], { status: 404 });
+  for (const [action, body, output] of [
+    ['list', {}, { entries: [], truncated: false }],
+    ['read', { path: 'a' }, { bytes: 0, text: '', truncated: false }],
+    ['exec', { run: 'make' }, ran()],
+    ['clean', {}, {}],
+  ]) {
+    await Promise.all([
+      check(`POST /v1/runs/{id}/sandbox/${action}`, [coded.id], { body }),
+      runner.claim(5).then((each) => runner.finish(each, { output })),
+    ]);
+  }
+  await check('POST /v1/freeze');
+  const { cursors } = await check('GET /v1/backup');
+  await check('GET /v1/backup/records', [], { query: `?cursor=${encodeURIComponent(cursors[0])}` });
+  await check('POST /v1/thaw');
+  const backup = 'a'.repeat(64);
+  await check('POST /v1/restore/begin', [], { body: { backup, storeVersion: 1 }, status: 409 });
+  await check('POST /v1/restore/records', [], { body: { backup, first: 1, records: [] }, status: 409 });
+  await check('POST /v1/restore/finish', [], { body: { backup, records: 0 }, status: 409 });
+  await check('POST /v1/restore/abandon');
   expect(tried).toEqual(new Set(OPERATIONS));
 
   expect((await worker.api.get('/openapi.json')).body).toEqual(JSON.parse(read('schemas/openapi.json')));

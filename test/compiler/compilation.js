@@ -1,7 +1,5 @@
 import { compileProject } from '../../src/compiler/project.ts';
-import { compile, projectOf, readFolder } from '../support/project.js';
-
-export const EXAMPLES = readFolder('test/fixtures/examples');
+import { compile, projectOf } from '../support/project.js';
 
 /** Compiles files exactly as given, as text or bytes. */
 export function compileExactly(files) {
@@ -14,4 +12,9 @@ export function graphOf(text) {
 
 export function codesOf(text, settings = '') {
   return compile({ 'holdpoint.yaml': settings, 'p.yaml': text }).diagnostics.map(({ code }) => code);
+}
+
+/** One side of a comparison of two projects. */
+export function revision(files) {
+  return { ...projectOf(files), actions: {} };
 }

@@ -5,8 +5,9 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { formatDiagnostic } from '../../src/compiler/diagnostic.ts';
+import { EXAMPLES } from '../support/examples.js';
 import { ROOT, readFolder } from '../support/project.js';
-import { compileExactly, EXAMPLES } from './compilation.js';
+import { compileExactly } from './compilation.js';
 
 function errorsAgainst(name, value) {
   const schema = JSON.parse(readFileSync(join(ROOT, `schemas/${name}.schema.json`), 'utf8'));

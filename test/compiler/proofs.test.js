@@ -115,6 +115,11 @@ describe('what may not have run', () => {
     ]);
   });
 
+  test('a route that `skipped` shares with `done` cannot count on the output', () => {
+    const a = `${CALL}, skip_if: input.n > 1, next: [{ when: nodes.a.ok, to: end }, { to: end }]`;
+    expect(check({ a })).toEqual([expect.stringMatching(/^maybe-not-run/)]);
+  });
+
   test.each([
     [
       'a guard on the edge taken',

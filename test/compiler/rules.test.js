@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { compile } from '../support/project.js';
 import { codesOf } from './compilation.js';
 
 const SETTINGS = 'vars: { URL: "https://shop.example" }\nsecrets: [TOKEN]';
@@ -63,4 +64,28 @@ test.each([
   ['input.shop', ['invalid-value']],
 ])('the concurrency key %s gives %j', (key, codes) => {
   expect(codesOf(`concurrency: { key: ${key} }\nnodes: { a: { type: end } }`)).toEqual(codes);
+});
+
+test.each([
+  'input: { n: INTEGER }\ntriggers: { t: { type: cron, schedule: "0 0 * * *", input: { n: 1 } } }\nnodes: { a: { type: end } }',
+  'nodes: { a: { type: action, uses: http, with: { url: "https://a.example" }, output: { ok: bool }, ensures: nodes.a.ok } }',
+  'nodes: { a: { type: follow-up, fields: { n: [1] }, next: b }, b: { type: end, output: "${{ nodes.a.n + 1 }}" } }',
+])('a field whose schema is refused still counts as declared: %s', (text) => {
+  expect(codesOf(text)).toEqual(['invalid-schema']);
+});
+
+test('a misspelt section of the settings still declares its names', () => {
+  const text = 'nodes: { a: { type: approval, approvers: [finance], prompt: "${{ vars.ASK }}" } }';
+  const settings = 'role: { finance: [approve] }\nvar: { ASK: Well }\nprincipals: { ana: { roles: [finance] } }';
+  expect(codesOf(text, settings)).toEqual(['unknown-key', 'unknown-key']);
+});
+
+test("another language's name for a type is answered with JSON Schema's", () => {
+  const { diagnostics } = compile({ 'p.yaml': 'input: { a: float, b: { type: List } }\nnodes: { a: { type: end } }' });
+  expect(diagnostics.map(({ hint }) => hint)).toEqual(['did you mean `number`?', 'did you mean `array`?']);
+});
+
+test("another format's name for a key is answered with this one's, and the key is not missed as well", () => {
+  const { diagnostics } = compile({ 'p.yaml': 'steps: { a: { type: end } }' });
+  expect(diagnostics).toMatchObject([{ code: 'unknown-key', hint: 'did you mean `nodes`?' }]);
 });

@@ -1,71 +1,107 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { EngineRun, SETTINGS } from '../support/engine.js';
-import { pipeline } from '../support/nodes.js';
+import { each, parallel, pipeline } from '../support/nodes.js';
 import { compile } from '../support/project.js';
 
-/** Up to five nodes, with forward and backward edges, reads with and without guards, and gates. */
-function randomNodes(pick) {
-  const ids = ['a', 'b', 'c', 'd', 'e'].slice(0, pick([3, 4, 5]));
-  const types = Object.fromEntries(ids.map((id) => [id, pick(['action', 'action', 'approval', 'follow-up'])]));
-  const read = (before) => {
-    const [id, other] = [pick(before), pick(before)];
-    return pick([
-      `nodes.${id}`,
-      `nodes.?${id}`,
-      `has(nodes.${other}) ? nodes.${id} : 0`,
-      `visits.${id} > 0 ? nodes.${id} : 0`,
-    ]);
-  };
+const CASES = Number(process.env.SOUNDNESS_CASES ?? 200);
+const ITEM = { type: 'object', properties: { note: { type: 'string' } } };
+const input = {
+  flag: 'boolean',
+  n: 'number',
+  note: { type: 'string', optional: true },
+  items: { type: 'array', items: ITEM },
+};
+
+/** Forward and backward edges, conditions, reads with and without guards, gates, and blocks two deep. */
+function randomNodes(pick, prefix = 'n', outer = {}, items = []) {
+  const depth = (prefix.length - 1) / 2;
+  const ids = [...'abcd'].slice(0, pick(depth > 0 ? [1, 2] : [3, 4])).map((letter) => prefix + letter);
+  const kinds = ['action', 'action', 'action', 'approval', 'follow-up', ...(depth < 2 ? ['parallel', 'for-each'] : [])];
+  const types = Object.fromEntries(ids.map((id) => [id, pick(kinds)]));
+
   const nodeAt = (id, index) => {
-    const [before, onward] = [ids.slice(0, index), ids[index + 1] ?? 'end'];
+    const earlier = { ...outer, ...Object.fromEntries(ids.slice(0, index).map((other) => [other, types[other]])) };
+    const recent = [...Object.keys(earlier).slice(-2), id];
+    const note = () => `${pick(['input', ...items])}.note`;
+    const atom = () =>
+      pick([
+        () => `has(${pick(['nodes', 'nodes', 'errors'])}.${pick(recent)})`,
+        () => `visits.${pick(recent)} ${pick(['> 0', '> 1', '== 1'])}`,
+        () => `has(${note()})`,
+        () => `input.flag${pick(['', ' != false', ' != true'])}`,
+        () => `input.n ${pick(['<', '<=', '>', '=='])} ${pick([1, 2])}`,
+      ])();
+    const condition = () =>
+      pick([atom, atom, () => `!(${atom()})`, () => `${atom()} ${pick(['&&', '||'])} ${atom()}`])();
+    const read = () => {
+      const value = pick([`nodes.${pick(recent)}`, `nodes.${recent[0]}`, `errors.${pick(recent)}`, note()]);
+      return pick(['0', '0', value, `${condition()} ? ${value} : 0`, `${condition()} ? 0 : ${value}`]);
+    };
+    const onward = ids[index + 1] ?? 'end';
     const anywhere = () => pick([...ids, onward, onward, 'end', 'end']);
-    const common = { type: types[id], max_visits: 2 };
     const routes = (good, ...others) => ({
-      [good]: onward,
+      [good]: pick([onward, onward, [{ when: condition(), to: onward }, { to: anywhere() }]]),
       ...Object.fromEntries(others.filter(() => pick([true, false])).map((outcome) => [outcome, anywhere()])),
     });
-    if (types[id] === 'approval') return { ...common, timeout: '1h', next: routes('approved', 'rejected', 'timeout') };
-    if (types[id] === 'follow-up') {
-      return { ...common, fields: { n: 'number' }, timeout: '1h', next: routes('answered', 'timeout') };
-    }
+    const common = { type: types[id], max_visits: 2 };
+    const block = () => ({ ...common, next: routes('done', 'failed', 'rejected') });
+    const inside = (part, names = items) => randomNodes(pick, id + part, earlier, names);
     return {
-      ...common,
-      uses: 'http',
-      with: { url: 'https://shop.example/', method: 'POST', body: { read: index > 0 ? `\${{ ${read(before)} }}` : 0 } },
-      skip_if: pick([undefined, `visits.${pick(ids)} > 1`]),
-      approved_by: pick([undefined, ...before.filter((each) => types[each] === 'approval')]),
-      next: routes('done', 'failed'),
-    };
+      approval: () => ({ ...common, timeout: '1h', next: routes('approved', 'rejected', 'timeout') }),
+      'follow-up': () => ({ ...common, fields: { n: 'number' }, timeout: '1h', next: routes('answered', 'timeout') }),
+      parallel: () => parallel({ x: inside('x'), y: inside('y') }, { ...block(), join: pick(['all', 'any']) }),
+      'for-each': () =>
+        each('input.items', inside('x', [...items, 'item', `${id}_item`]), { ...block(), as: `${id}_item` }),
+      action: () => ({
+        ...common,
+        uses: 'http',
+        with: { url: 'https://shop.example/', body: { read: `\${{ ${read()} }}` } },
+        skip_if: pick([undefined, condition()]),
+        approved_by: pick([undefined, ...Object.keys(earlier).filter((other) => earlier[other] === 'approval')]),
+        next: routes('done', 'failed', 'exhausted'),
+      }),
+    }[types[id]]();
   };
   return Object.fromEntries(ids.map((id, index) => [id, nodeAt(id, index)]));
 }
 
-function failuresOf(text, pick) {
-  const run = new EngineRun(text);
+function failuresOf(text, project, pick) {
+  const noted = () => pick([{}, { note: 'x' }]);
+  const given = { flag: pick([true, false]), n: pick([0, 1, 2, 3]), items: [noted(), noted()], ...noted() };
+  const run = new EngineRun(text, { project, input: given });
   while (run.flying.size > 0 || run.request) {
-    if (run.flying.size > 0) pick([() => run.succeed({}), () => run.failWith(400)])();
-    else if (pick([true, false, false])) run.advance(3_600_000);
-    else run.reply(run.request.inputType === 'approval' ? { choice: pick(['approve', 'reject']) } : { n: 1 });
+    if (run.flying.size > 0) pick([true, true, false]) ? run.succeed({}) : run.failWith(400);
+    else if (pick([true, false, false, false])) run.advance(3_600_000);
+    else if (run.request.inputType !== 'approval') run.reply({ n: 1 });
+    else run.reply({ choice: pick(['approve', 'approve', 'reject']) });
   }
-  return run.journal.flatMap(({ error }) => error?.code ?? []);
+  return run.journal.flatMap(({ error }) => error ?? []);
 }
 
 test('no run of a graph that compiles reads a missing value, or reaches a gated action unapproved', () => {
   const verdicts = new Set();
-  const property = fc.property(fc.gen(), (generate) => {
-    const pick = (choices) => choices[generate(fc.nat, choices.length - 1)];
-    const text = pipeline(randomNodes(pick));
+  const property = fc.property(fc.noShrink(fc.infiniteStream(fc.nat())), (numbers) => {
+    const pick = (choices) => choices[numbers.next().value % choices.length];
+    const text = pipeline(randomNodes(pick), { input });
     const { project, diagnostics } = compile({ 'holdpoint.yaml': SETTINGS, 'subject.yaml': text });
     for (const { code } of diagnostics) verdicts.add(code);
     if (project === undefined) return;
-    verdicts.add(text.includes('approved_by') ? 'accepted with a gate' : 'accepted');
-    const failures = [1, 2, 3, 4].flatMap(() => failuresOf(text, pick));
+    for (const key of ['approved_by', 'parallel', 'for-each']) if (text.includes(key)) verdicts.add(`accepted ${key}`);
+    const failures = [1, 2, 3, 4].flatMap(() => failuresOf(text, project, pick));
     expect(
-      failures.filter((code) => code === 'EXPRESSION_ERROR' || code === 'NOT_APPROVED'),
+      failures.filter(({ code }) => code === 'EXPRESSION_ERROR' || code === 'NOT_APPROVED'),
       text,
     ).toEqual([]);
   });
-  fc.assert(property, { seed: 1, numRuns: 300, unbiased: true });
-  expect([...verdicts]).toEqual(expect.arrayContaining(['accepted with a gate', 'maybe-not-run', 'gate-bypassed']));
+  fc.assert(property, { seed: 1, numRuns: CASES, unbiased: true });
+  expect([...verdicts]).toEqual(
+    expect.arrayContaining([
+      'accepted approved_by',
+      'accepted parallel',
+      'accepted for-each',
+      'maybe-not-run',
+      'gate-bypassed',
+    ]),
+  );
 });

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { compileExactly, EXAMPLES, graphOf } from './compilation.js';
+import { EXAMPLES } from '../support/examples.js';
+import { compileExactly, graphOf } from './compilation.js';
 
 const refund = EXAMPLES['refund.yaml'];
 

@@ -103,3 +103,103 @@ test.each([
 test.each(['', '# Nothing yet\n', '- a\n', 'text'])('a file that holds only %j is an error', (text) => {
   expect(compileExactly({ 'p.yaml': text }).project).toBeUndefined();
 });
+
+const CALLEE = 'input: { v: string, n: number, list: { type: array, items: { type: string } } }\n';
+const GIVEN = '{ v: 1.10, n: 1.50, list: [012, true] }';
+
+test.each([
+  ['a called pipeline', `nodes: { a: { type: call, pipeline: q, with: ${GIVEN} } }`, ({ nodes }) => nodes.a.with],
+  ["the team's own action", `nodes: { a: { type: action, uses: q, with: ${GIVEN} } }`, ({ nodes }) => nodes.a.with],
+  [
+    'a trigger',
+    `${CALLEE}triggers: { t: { type: cron, schedule: "0 * * * *", input: ${GIVEN} } }\n${ending(1)}`,
+    ({ triggers }) => triggers.t.input,
+  ],
+  [
+    'a default',
+    `input:
+  o:
+    type: object
+    default: ${GIVEN}
+    properties: { v: { type: [string, "null"] }, list: { type: array, items: { type: string } } }
+    additionalProperties: { type: number }
+${ending(1)}`,
+    ({ input }) => input[0].schema.default,
+  ],
+])('the declared types say what is text and what a number, for %s', (_, text, given) => {
+  const files = { 'p.yaml': text, 'q.yaml': CALLEE + ending(1), 'actions/q.yaml': `${CALLEE}uses: set\n` };
+  const { project, diagnostics } = compile(files);
+  expect(diagnostics).toEqual([]);
+  expect(given(project.pipelines.p)).toEqual({ v: '1.10', n: 1.5, list: ['012', 'true'] });
+});
+
+test.each([
+  ['{ type: string, choices: [1.10, { value: 012 }, no] }', ['1.10', '012', 'no']],
+  ['{ type: array, items: { type: string }, choices: [1.10, 2] }', ['1.10', '2']],
+  ['{ type: number, choices: { 1.50: Small, 2: Large } }', [1.5, 2]],
+])("the choices of %s have the field's type", (field, values) => {
+  const { nodes } = graphOf(`nodes: { a: { type: follow-up, prompt: P, fields: { f: ${field} } } }`);
+  expect(nodes.a.fields[0].choices.map(({ value }) => value)).toEqual(values);
+});
+
+test('a query keeps the spelling of its numbers, and `type: null` needs no quotes', () => {
+  const { nodes, input } = graphOf(`input: { none: { type: null } }
+nodes: { a: { type: action, uses: http, with: { url: "https://a.example", query: { v: 1.10, id: [012], page: 2 } } } }`);
+  expect([nodes.a.with.query, input[0].schema]).toEqual([{ v: '1.10', id: ['012'], page: 2 }, { type: 'null' }]);
+});
+
+test.each([
+  [ending(1), 'vars: { V: 1.10 }'],
+  [`input: { v: { type: [string, number], default: 1.10 } }\n${ending(1)}`],
+  [`input: { v: { type: integer, default: 12345678901234567891 } }\n${ending(1)}`],
+  [`input: { v: { enum: [1.10] } }\n${ending(1)}`],
+])('a number that could be meant either way gives one diagnostic, in %j', (text, settings) => {
+  expect(codesOf(text, settings)).toEqual(['ambiguous-number']);
+});
+
+test.each([
+  [
+    'output: { k: ${{ now }}, j: at ${{ now }} sharp, q: "${{ now }}" }',
+    '{ k: "${{ now }}", j: "at ${{ now }} sharp", q: "${{ now }}" }',
+  ],
+  ['output: [a, ${{ now }}]', '[a, "${{ now }}"]'],
+  ['output: { k: {{ now }} }', '{ k: "${{ now }}" }'],
+  ['output: ${{ true ? 1 : 2 }} # why', '"${{ true ? 1 : 2 }}"'],
+  ['output:\n      - {{ now }}', '"${{ now }}"'],
+  ['output:\n      - ${{ true ? 1 : 2 }}', '"${{ true ? 1 : 2 }}"'],
+])('the hint for %j quotes each expression and nothing else', (written, mended) => {
+  const { diagnostics } = compile({ 'p.yaml': `nodes:\n  a:\n    type: end\n    ${written}\n` });
+  const lead = written.includes('\n') ? '-' : 'output:';
+  expect(diagnostics).toMatchObject([{ code: 'invalid-yaml', hint: `quote it: ${lead} ${mended}` }]);
+});
+
+test.each([
+  ['nodes:\n\u00A0\u00A0a: { type: end }', 'a no-break space'],
+  ['nodes:\n  a:\n    type:\u00A0end', 'a no-break space'],
+  ['nodes:\n  a:\n    type\u200B: end', 'U+200B'],
+  [ending('${{\u00A0now }}'), 'a no-break space'],
+  [ending('${{ ‘a’ }}'), 'curly quotes'],
+  ['nodes:\n  a:\n    type:end', 'write type: end'],
+  ['nodes: { a: { type: end }, a: { type: end } }', 'on line 2 twice'],
+])('the one diagnostic for %j names its cause', (text, cause) => {
+  const said = compile({ 'p.yaml': text }).diagnostics.map(({ message, hint }) => `${message} ${hint}`);
+  expect(said).toEqual([expect.stringContaining(cause)]);
+});
+
+test('a file in Windows-1252 is refused at its first letter that is not UTF-8', () => {
+  const { diagnostics } = compileExactly({ 'p.yaml': Buffer.from(`holdpoint: 1\r\n${ending('café')}`, 'latin1') });
+  expect(diagnostics).toMatchObject([{ code: 'invalid-encoding', line: 5, column: 16 }]);
+});
+
+test.each([
+  ['"{{ vars.A }}"', ['inert-expression']],
+  ['"${vars.A} ${ run.id }"', ['inert-expression', 'inert-expression']],
+  ['vars.A', ['inert-expression']],
+  ['[input.txt, vars.yaml, "${HOME} ${input} ${user.name}"]', []],
+  ['"{{run.id}} and {{ nodes.?a.b.orValue(1) }}"', ['inert-expression', 'inert-expression']],
+  ['"{{ user.name }} {{ input }} {{#each items}}"', []],
+  [`"\${{ '{{' }} input.x }} \${{ '{{ input.x }}' }}"`, []],
+  ['1 # was ${{ input.x }}', []],
+])('the warnings for %s are %j', (output, codes) => {
+  expect(codesOf(ending(output), 'vars: { A: 1 }')).toEqual(codes);
+});

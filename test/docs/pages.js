@@ -15,9 +15,14 @@ export function read(path) {
   return readFileSync(join(ROOT, path), 'utf8');
 }
 
+/** A page's code blocks, in order. */
+export function fences(page) {
+  return [...read(page).matchAll(FENCE)].map(([, language, text]) => ({ language, text }));
+}
+
 /** The text of a page's code blocks in one language. */
 export function blocks(page, language) {
-  return [...read(page).matchAll(FENCE)].filter((match) => match[1] === language).map((match) => match[2]);
+  return fences(page).flatMap((fence) => (fence.language === language ? [fence.text] : []));
 }
 
 export function prose(page) {

@@ -62,15 +62,18 @@ test('the triggers page names every key of triggers and of concurrency, and ever
 });
 
 test('the run semantics name every event type and error code of the engine and the actions', () => {
-  const source = ['src/engine', 'src/actions', 'src/expression']
+  const source = ['src/engine', 'src/actions', 'src/expression', 'src/runtime/jobs']
     .flatMap((folder) =>
       readdirSync(join(ROOT, folder), { recursive: true })
         .filter((name) => name.endsWith('.ts'))
         .map((name) => read(`${folder}/${name}`)),
     )
+    .concat(read('src/format/actions.ts'))
     .join('\n');
   const found = (pattern) => [...source.matchAll(pattern)].map(([, name]) => name);
-  const types = found(/'((?:run|node|action|request|callback)\.[a-z]+)'/g);
+  const types = found(
+    /'((?:run|node|action|request|callback|model|tool|budget|job|sandbox|evidence|workbench)\.[a-z]+)'/g,
+  );
   const codes = found(/(?:code: |new Fault\(|permanent\(|unmet\()\s*'([A-Z_]+)'/g);
   expect(absent(types, firstColumn('spec/runs.md', 'The journal'))).toEqual([]);
   expect(absent(keysOf(eventDocument), codeSpans(section('spec/runs.md', 'The journal')))).toEqual([]);

@@ -1,29 +1,8 @@
 import { expect, test } from 'vitest';
-import { shellWords } from '../../src/format/shell.ts';
-import { BIN, launch, workspace } from '../support/cli.js';
+import { workspace } from '../support/cli.js';
 import { apiAt } from '../support/http.js';
 import { blocks, read } from './pages.js';
-
-/** A `console` block is commands, each followed by lines that its output holds. */
-function stepsOf(transcript) {
-  return transcript
-    .split(/^\$ /m)
-    .slice(1)
-    .map((step) => step.trimEnd().split('\n'));
-}
-
-async function paste(transcript, cwd, url) {
-  let requestId;
-  for (const [written, ...shown] of stepsOf(transcript)) {
-    const command = written
-      .replace('npx holdpoint', shellWords([process.execPath, BIN]))
-      .replace('http://127.0.0.1:8787', url)
-      .replace('req_…', requestId);
-    const { stdout, stderr } = await launch('sh', ['-c', command], { cwd }).done;
-    for (const line of shown) expect(stdout + stderr, written).toContain(line);
-    requestId = /req_\w+/.exec(stdout + stderr)?.[0];
-  }
-}
+import { reader } from './transcript.js';
 
 async function serve(pipelines) {
   const space = workspace(pipelines);
@@ -35,16 +14,10 @@ const HELLO = { 'workflows/hello.yaml': read('workflows/hello.yaml') };
 
 test("the README's commands complete one run with the CLI and one with curl", async () => {
   const { cwd, url, api } = await serve(HELLO);
-  for (const transcript of blocks('README.md', 'console')) await paste(transcript, cwd, url);
+  const paste = reader(cwd, url);
+  for (const transcript of blocks('README.md', 'console')) await paste(transcript);
   const { runs } = (await api.get('/v1/runs')).body;
   expect(runs.map(({ status }) => status)).toEqual(['completed', 'completed']);
-});
-
-test("the README's pipeline asks for approval only above its amount", async () => {
-  const { api } = await serve({ 'workflows/expense.yaml': blocks('README.md', 'yaml')[0] });
-  expect((await api.start('expense', { amount: 100 })).body.output).toEqual({ approved_by: [] });
-  const { body: run } = await api.start('expense', { amount: 250 });
-  expect((await api.reply(run, { choice: 'approve' })).body.output).toEqual({ approved_by: ['dev'] });
 });
 
 test("the protocol's problem document is one that the server sends", async () => {

@@ -195,3 +195,16 @@ test('calls nest 16 deep and no deeper', () => {
   expect(chain(16).state.output).toBe(1);
   expect(() => chain(17)).toThrow(/over-limit/);
 });
+
+test('a run names the visits that have not ended, at most 50', () => {
+  const run = runOf({ both: parallel({ a: { x: http('x') }, b: { y: approval() } }) });
+  expect(run.state.active).toEqual([
+    { node: 'both', visit: 2 },
+    { node: 'x', scope: 'both/a', visit: 3 },
+    { node: 'y', scope: 'both/b', visit: 4 },
+  ]);
+  run.operate('cancel');
+  expect(run.state).not.toHaveProperty('active');
+  const many = runOf({ all: each(Array(60).fill(0), { x: http('x') }, { concurrency: 60 }) });
+  expect(many.state.active).toHaveLength(50);
+});

@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { EngineRun } from '../support/engine.js';
-import { readFolder } from '../support/project.js';
+import { EXAMPLES } from '../support/examples.js';
 
-const NEW_APP = readFolder('test/fixtures/examples')['new_app.yaml'];
+const NEW_APP = EXAMPLES['new_app.yaml'];
 const DETAILS = { platform: 'ios', name: 'Notes', package: 'com.example.notes', organization: 'Example' };
 const asking = (keys = '', rest = '') => `
   nodes:

@@ -1,5 +1,5 @@
 /** What somebody would put in who knows nothing but the schema. */
-export function fillIn({ properties, required = [] }) {
+function fillIn({ properties, required = [] }) {
   const valueFor = (field) =>
     field.default ??
     field.examples?.[0] ??

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { EXAMPLES } from '../support/examples.js';
 import { CURRENT, mcpAt, REVISIONS } from '../support/mcp.js';
-import { readFolder } from '../support/project.js';
 import { deploy } from '../support/worker.js';
 import { acceptForm, completeNewApp, NEW_APP_OUTPUT } from './agent.js';
 
@@ -13,7 +13,7 @@ const FILES = {
       ben: { kind: human, roles: [staff] }
       kiosk: { kind: human, roles: [starter] }
       auditor: { kind: human, roles: [reader] }`,
-  'new_app.yaml': readFolder('test/fixtures/examples')['new_app.yaml'],
+  'new_app.yaml': EXAMPLES['new_app.yaml'],
   'reply.yaml': `
     input: { amount: number, note: { type: string, optional: true } }
     nodes:
@@ -102,7 +102,14 @@ test('a pipeline is a tool with its inputs, of which those left out are asked fo
 
 test('whoever may not start is offered no pipeline, and is refused one', async () => {
   const mcp = await as('auditor');
-  expect((await mcp.tools()).map(({ name }) => name)).toEqual(['list_requests', 'get_run', 'reply']);
+  expect((await mcp.tools()).map(({ name }) => name)).toEqual([
+    'list_requests',
+    'get_run',
+    'reply',
+    'read_format',
+    'check_draft',
+    'test_draft',
+  ]);
   expect((await mcp.call('start_twice')).body.code).toBe('FORBIDDEN');
 });
 

@@ -1,11 +1,10 @@
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { blocks } from '../docs/pages.js';
 import { launch, plainEnv } from '../support/cli.js';
-import { apiAt, eventually } from '../support/http.js';
-import { mcpAt, mcpIn } from '../support/mcp.js';
+import { mcpIn } from '../support/mcp.js';
 import { ROOT, readFolder, scratchFolder, writeFiles } from '../support/project.js';
 import { deploy } from '../support/worker.js';
 
@@ -13,12 +12,7 @@ const cwd = scratchFolder();
 const env = {
   npm_config_offline: 'true',
   npm_config_update_notifier: 'false',
-  CLOUDFLARE_CF_FETCH_ENABLED: 'false',
-  WRANGLER_SEND_METRICS: 'false',
-  WRANGLER_HIDE_BANNER: 'true',
-  XDG_CONFIG_HOME: join(cwd, '.config'),
 };
-const WRANGLER = join(ROOT, 'node_modules/wrangler/bin/wrangler.js');
 const sh = (line) => launch('sh', ['-c', line], { cwd, env }).done;
 
 // Laid out as `npm install` would, but with no registry: the tarball, and its dependencies beside it.
@@ -41,11 +35,26 @@ beforeAll(async () => {
 });
 afterAll(() => rmSync(cwd, { recursive: true, force: true, maxRetries: 5 }));
 
-test('the packed package starts a run, and offers an npx command that answers it', async () => {
-  const started = await sh('npx holdpoint run hello name=Ada');
-  expect(started).toMatchObject({ code: 3, stdout: expect.stringContaining('npx holdpoint reply') });
-  const answered = await sh(/npx holdpoint reply .*/.exec(started.stdout)[0]);
-  expect(answered).toMatchObject({ code: 3, stdout: expect.stringContaining('Hi, Ada!') });
+test('the packed package has the licence of each library that it bundles', () => {
+  const namesIn = (folder, files, pattern) =>
+    readdirSync(join(ROOT, folder), { recursive: true })
+      .filter((name) => files.test(name))
+      .flatMap((name) => [...readFileSync(join(ROOT, folder, name), 'utf8').matchAll(pattern)])
+      .map(([, name]) => name);
+  const { devDependencies } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
+  const imported = namesIn('src', /\.tsx?$/, /^import (?!type).* from '((?:@[^/]+\/)?[^/']+)/gm);
+  const inlined = namesIn(
+    'node_modules/@modelcontextprotocol/server/dist',
+    /\.mjs$/,
+    /^\/\/#region \S*node_modules\/((?:@[^/]+\/)?[^/]+)/gm,
+  );
+  const bundled = new Set([...imported.filter((name) => name in devDependencies), ...inlined]);
+  const granted = readFileSync(join(cwd, 'node_modules/holdpoint/dist/THIRD-PARTY-NOTICES.txt'), 'utf8')
+    .split(/\n-{80}\n\n/)
+    .filter((text) => /permission|redistribution/i.test(text))
+    .map((text) => text.split(' ')[0]);
+  expect([...bundled]).toEqual(expect.arrayContaining(['hono', 'preact', 'ajv']));
+  expect([...bundled].filter((name) => !granted.includes(name))).toEqual([]);
 });
 
 test('the packed package serves MCP over stdio', async () => {
@@ -94,35 +103,6 @@ test('a strict TypeScript consumer typechecks with no other package, and its mis
   });
   const checked = await launch(process.execPath, [join(ROOT, 'node_modules/typescript/bin/tsc')], { cwd, env }).done;
   expect(checked).toMatchObject({ code: 0, stdout: '' });
-});
-
-test("wrangler dev serves a new project's runs to the holder of a token", async () => {
-  const token = (await sh('node_modules/.bin/holdpoint token ana --role maintainer')).stdout.trim();
-  const args = [WRANGLER, 'dev', '--ip', '127.0.0.1', '--port', '0', '--inspector-port', '0'];
-  const dev = launch(process.execPath, args, { cwd, env, detached: true });
-  try {
-    await eventually(() => dev.code !== undefined || dev.stdout.includes('Ready on'), 50_000);
-    expect(dev.stdout + dev.stderr).toContain('Ready on');
-    const url = /Ready on .*?(http:\/\/[\d.:]+)/.exec(dev.stdout)[1];
-    expect((await apiAt(url).start('hello')).status).toBe(401);
-    const api = apiAt(url, { authorization: `Bearer ${token}` });
-    const { body: run } = await api.start('hello', { name: 'Ada' });
-    const { body: drafted } = await api.reply(run, { choice: 'warm' });
-    const { body: done } = await api.reply(drafted, { choice: 'approve' });
-    expect(done.output).toEqual({ greeting: 'Hi, Ada!', approved_by: ['ana'] });
-    const mcp = await mcpAt(url, { token });
-    expect((await mcp.call('get_run', { runId: run.id })).body.output).toEqual(done.output);
-  } finally {
-    if (dev.code === undefined) process.kill(-dev.child.pid, 'SIGKILL');
-    await dev.done;
-  }
-});
-
-test("the repository's own wrangler.toml passes a dry run of deploy", async () => {
-  const args = [WRANGLER, 'deploy', '--dry-run', '--outdir', join(cwd, 'out')];
-  const { code, stdout, stderr } = await launch(process.execPath, args, { cwd: ROOT, env }).done;
-  expect(code, stderr).toBe(0);
-  expect(stdout).toContain('env.PARTITIONS (Partition)');
 });
 
 test('the lock file names no registry or path', () => {

@@ -33,6 +33,8 @@ test('of many starts at once, `skip` lets one through and refuses the rest', asy
     ...Array(11).fill('CONCURRENCY_LIMIT'),
     'needs_input',
   ]);
+  const holder = answers.find(({ body }) => !body.code).body.id;
+  expect(answers.find(({ body }) => body.code).body.detail).toContain(`${holder} holds a place`);
 });
 
 test('`cancel` ends the older run, and the newer one starts only once that is undone', async () => {

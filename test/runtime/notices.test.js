@@ -124,10 +124,19 @@ test('a store from before notifications is migrated, and its paused run goes on'
   const { worker, notice } = await notified({ ends: 'events: [run.ended]' }, SIGN);
   const { body: run } = await worker.api.start('sign');
   for (const statement of [
-    ...['outbox', 'places', 'subjects', 'trigger_events', 'payloads'].map((table) => `DROP TABLE ${table}`),
+    ...['outbox', 'places', 'subjects', 'trigger_events', 'payloads', 'blobs', 'uploads', 'jobs', 'suspects'].map(
+      (table) => `DROP TABLE ${table}`,
+    ),
     'ALTER TABLE schedules ADD COLUMN last_run TEXT',
-    'ALTER TABLE store DROP COLUMN origin',
-    'UPDATE store SET version = 1',
+    'ALTER TABLE journal DROP COLUMN hash',
+    'DROP TABLE usage',
+    'DROP TABLE change_requests',
+    'DROP TABLE late_events',
+    'DROP INDEX inbox_by_deadline',
+    'ALTER TABLE inbox DROP COLUMN expires_at',
+    'ALTER TABLE store RENAME TO newer',
+    'CREATE TABLE store AS SELECT 1 AS version, partition_index, partition_count FROM newer',
+    'DROP TABLE newer',
   ]) {
     await worker.sql(statement);
   }

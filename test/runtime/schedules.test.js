@@ -33,7 +33,8 @@ function everyHalfHour(from, count) {
 test('a schedule starts a run from its own alarm, in whichever partition holds it', async () => {
   const outside = await service();
   const nodes = `{ tell: { type: action, uses: http, with: { url: "${outside.url}", body: "\${{ input.at }}" } } }`;
-  const worker = await deployAt('2030-01-01T02:29:57Z', cron('schedule: "30 2 * * *"', nodes), { partitions: 16 });
+  const worker = await deployAt('2030-01-01T02:00:00Z', cron('schedule: "30 2 * * *"', nodes), { partitions: 16 });
+  await wakeAt(worker, '2030-01-01T02:29:59Z');
   expect(await eventually(() => outside.calls[0]?.text)).toBe('2030-01-01T02:30:00.000Z');
   const [run] = (await worker.api.get('/v1/runs')).body.runs;
   expect(run.startedBy).toBe('trigger:tick');

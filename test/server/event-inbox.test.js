@@ -96,7 +96,9 @@ describe('run_as', () => {
 
   test('is advised only where a trigger lacks it, as a role is only for a principal', async () => {
     expect((await deliver('release/plain', {})).run.error.hints).toEqual([expect.stringMatching(/`run_as`.*fork/)]);
-    expect((await worker.as('sam').start('release')).body.error.hints).toEqual(['Give sam a role that has it.']);
+    expect((await worker.as('sam').start('release')).body.error.hints).toEqual([
+      'Give sam a role that has what is missing.',
+    ]);
   });
 });
 

@@ -1,8 +1,6 @@
 import { expect, test } from 'vitest';
-import { readFolder } from '../support/project.js';
+import { EXAMPLES } from '../support/examples.js';
 import { deploy, service } from '../support/worker.js';
-
-const EXAMPLES = readFolder('test/fixtures/examples');
 
 test('new_app.yaml runs as written, and each answer carries the next question', async () => {
   const worker = await deploy(EXAMPLES);

@@ -1,11 +1,10 @@
 import { sign } from '@octokit/webhooks-methods';
 import { Webhook } from 'standardwebhooks';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { EXAMPLES } from '../support/examples.js';
 import { eventually, outsideService } from '../support/http.js';
-import { readFolder } from '../support/project.js';
 import { deploy } from '../support/worker.js';
 
-const EXAMPLES = readFolder('test/fixtures/examples');
 const GITHUB_SECRET = "It's a secret to everybody";
 const STANDARD_SECRET = `whsec_${Buffer.from('a standard webhooks secret').toString('base64')}`;
 const MIB = 1024 * 1024;

@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
 import { sign } from '../../src/format/signing.ts';
 import { workspace } from '../support/cli.js';
+import { EXAMPLES } from '../support/examples.js';
 import { apiAt } from '../support/http.js';
 import { mcpAt, mcpIn } from '../support/mcp.js';
 import { notified, SIGNING } from '../support/notified.js';
-import { readFolder } from '../support/project.js';
 import { deploy } from '../support/worker.js';
 
 const FORM = { 'content-type': 'application/x-www-form-urlencoded', accept: 'application/json' };
@@ -60,7 +60,7 @@ test('P15: no surface lets the starter approve, and each lets a colleague', asyn
 });
 
 test('an agent that knows only the start URL completes new_app.yaml from the responses, its five fields in one reply', async () => {
-  const worker = await deploy(readFolder('test/fixtures/examples'));
+  const worker = await deploy(EXAMPLES);
   const agent = apiAt('', { authorization: 'Bearer helpdesk' });
   const answerTo = (field) => field.examples?.[0] ?? field.default ?? field.enum?.[0] ?? 'Example';
   const replies = [];

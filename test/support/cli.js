@@ -2,8 +2,8 @@ import { spawn, spawnSync } from 'node:child_process';
 import { mkdirSync, readdirSync, readFileSync, readlinkSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
+import { ROOT, scratchFolder, writeFiles } from './files.js';
 import { eventually } from './http.js';
-import { ROOT, scratchFolder, writeFiles } from './project.js';
 
 export const BIN = join(ROOT, 'bin/holdpoint.js');
 
@@ -42,7 +42,7 @@ function runtimeProcesses(cwd) {
     try {
       if (!/^\d+$/.test(pid) || readlinkSync(`/proc/${pid}/cwd`) !== cwd) return [];
       const [program, script = ''] = readFileSync(`/proc/${pid}/cmdline`, 'utf8').split('\0');
-      const kind = program.endsWith('workerd') ? 'workerd' : script.endsWith('keeper.js') ? 'keeper' : undefined;
+      const kind = program.endsWith('workerd') ? 'workerd' : script.endsWith('keeper.cjs') ? 'keeper' : undefined;
       return kind ? [{ pid: Number(pid), kind }] : [];
     } catch {
       return [];
@@ -74,6 +74,7 @@ export function workspace(files = {}, sharedEnv = {}) {
   return {
     cwd,
     start,
+    spawned,
     write: (more) => writeFiles(cwd, more),
     read: (path) => readFileSync(join(cwd, path), 'utf8'),
     /** Pastes a line into a shell that has `holdpoint` on its PATH. */

@@ -41,21 +41,33 @@ export class EngineRun {
   flying = new Map();
   timers = new Map();
   inbox = new Map();
+  blobs = new Map();
   #cells = new Map();
   #source;
 
   constructor(
     pipeline,
-    { input = {}, by = 'dev', files = {}, id = 'run_000000000000000000000', fork, gates = {} } = {},
+    {
+      input = {},
+      by = 'dev',
+      files = {},
+      id = 'run_000000000000000000000',
+      fork,
+      gates = {},
+      project,
+      supervision,
+    } = {},
   ) {
     this.#source = { pipeline, files };
-    const { settings, pipelines } = projectOf({ 'holdpoint.yaml': SETTINGS, 'subject.yaml': pipeline, ...files });
+    const { settings, pipelines } =
+      project ?? projectOf({ 'holdpoint.yaml': SETTINGS, 'subject.yaml': pipeline, ...files });
     this.graph = pipelines.subject ?? Object.values(pipelines)[0];
     // Gates that the compiler would refuse, to see that the engine holds them by itself.
     for (const [node, approval] of Object.entries(gates)) this.graph.nodes[node].approvedBy = [approval];
     this.vars = settings.vars;
+    this.policy = settings.policy;
     this.callers = new Map([...principalsOf(settings), ['dev', devCaller(settings)]]);
-    const first = start(this.#world, { runId: id, input, by, fork });
+    const first = start(this.#world, { runId: id, input, by, fork, supervision });
     if (first.ok) this.#commit(first.value);
     else this.refused = first.error;
   }
@@ -66,6 +78,7 @@ export class EngineRun {
       vars: this.vars,
       now: this.now,
       principals: this.callers,
+      policy: this.policy,
       origin: 'https://holdpoint.example',
     };
   }
@@ -79,6 +92,10 @@ export class EngineRun {
     for (const [cell, value] of writes) this.#cells.set(cell, stored(value));
     this.journal.push(...stored(entries));
     for (const effect of effects) {
+      if (effect.type === 'blob') {
+        this.blobs.set(effect.hash, effect.text);
+        continue;
+      }
       const [table, open] = {
         call: [this.flying, true],
         release: [this.flying, false],
@@ -145,6 +162,11 @@ export class EngineRun {
 
   succeed(output, { visit, lease } = [...this.flying.values()][0]) {
     this.send({ type: 'result', visit, lease, result: { ok: true, output } });
+  }
+
+  /** Ends the first call in flight with this result. */
+  give(result, { visit, lease } = [...this.flying.values()][0]) {
+    this.send({ type: 'result', visit, lease, result });
   }
 
   failWith(status, extra = {}, { visit, lease } = [...this.flying.values()][0]) {

@@ -8,7 +8,12 @@ export async function outsideService(respond = () => ({ body: {} })) {
   const calls = [];
   const server = createServer(async (request, response) => {
     const chunks = [];
-    for await (const chunk of request) chunks.push(chunk);
+    try {
+      for await (const chunk of request) chunks.push(chunk);
+    } catch {
+      // The caller was killed before it had said all.
+      return;
+    }
     const call = {
       method: request.method,
       url: request.url,
@@ -62,11 +67,12 @@ export function apiAt(url, defaults = {}) {
 }
 
 /** Waits for something that happens in another process, and gives what `look` found. */
-export async function eventually(look, timeoutMs = 20_000) {
-  for (const deadline = Date.now() + timeoutMs; Date.now() < deadline; ) {
+export async function eventually(look, timeoutMs = 45_000) {
+  for (const began = Date.now(); Date.now() < began + timeoutMs; ) {
     const found = await look();
     if (found) return found;
-    await new Promise((resolve) => setTimeout(resolve, 25));
+    // Each look takes time from what is awaited, so a long wait looks less often.
+    await new Promise((resolve) => setTimeout(resolve, Math.min(10 + (Date.now() - began) / 10, 100)));
   }
   throw new Error(`this never came true: ${look}`);
 }

@@ -25,6 +25,31 @@ export class Partition extends worker.Partition {
     return this.ctx.storage.sql.exec(statement, ...values).toArray();
   }
 
+  async startMany(pipeline, count) {
+    const caller = { name: 'root', kind: 'human', roles: [], permissions: ['start', 'reply'] };
+    const start = JSON.stringify({
+      index: 0,
+      name: 'start',
+      args: { pipeline, input: {}, caller, bucket: 0, waitMs: 0 },
+    });
+    const answers = await Promise.all(Array.from({ length: count }, () => this.command(start)));
+    return answers.map((answer) => JSON.parse(answer).value.run);
+  }
+
+  burst(...groups) {
+    return Promise.all(
+      groups.map(async ([count, name, args]) => {
+        const text = JSON.stringify({ index: 0, name, args });
+        const tally = {};
+        for (const answer of await Promise.all(Array.from({ length: count }, () => this.command(text)))) {
+          const code = JSON.parse(answer).error?.code ?? 'ok';
+          tally[code] = (tally[code] ?? 0) + 1;
+        }
+        return tally;
+      }),
+    );
+  }
+
   fireAlarm() {
     return this.alarm();
   }
@@ -45,7 +70,7 @@ export class Partition extends worker.Partition {
 
 export default {
   async fetch(request, env, ctx) {
-    if (new URL(request.url).pathname !== '/_probe') return worker.handler.fetch(request, env, ctx);
+    if (URL.parse(request.url)?.pathname !== '/_probe') return worker.handler.fetch(request, env, ctx);
     const { name, args } = await request.json();
     const objectNamed = (object = 'partition-0') => env.PARTITIONS.get(env.PARTITIONS.idFromName(object));
     if (name === 'setClock') [clockOffset] = args;

@@ -1,11 +1,10 @@
-import { readFileSync, rmSync } from 'node:fs';
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Miniflare } from 'miniflare';
 import { onTestFinished } from 'vitest';
 import { hashToken } from '../../src/format/hash.ts';
-import { COMPATIBILITY_DATE } from '../../src/format/local.ts';
 import { apiAt, outsideService } from './http.js';
-import { projectOf, ROOT, scratchFolder } from './project.js';
+import { projectOf, scratchFolder } from './project.js';
+import { startWorkerd } from './workerd.js';
 
 const ADMIN = ['read', 'start', 'reply', 'approve', 'operate'];
 
@@ -27,60 +26,47 @@ function withTokens(project, partitions) {
 }
 
 /** The built Worker as Cloudflare would run it, with a way for tests to reach inside its objects. */
-export async function deploy(files, { env = {}, partitions = 1, now, keep = false } = {}) {
-  const state = scratchFolder();
+export async function deploy(files, { env = {}, partitions = 1, now, keep = false, store = {} } = {}) {
+  const scratch = scratchFolder();
+  const worker = { log: [], state: join(scratch, 'store') };
+  // `store` is files by name, as `serve` keeps them.
+  mkdirSync(join(worker.state, 'partitions'), { recursive: true });
+  for (const [name, bytes] of Object.entries(store)) writeFileSync(join(worker.state, 'partitions', name), bytes);
   let clockOffset = now === undefined ? 0 : Date.parse(now) - Date.now();
-  const optionsFor = (projectFiles, bindings) => ({
-    cf: false,
-    host: '127.0.0.1',
-    compatibilityDate: COMPATIBILITY_DATE,
-    modulesRoot: '/',
-    modules: [
-      {
-        type: 'ESModule',
-        path: '/index.js',
-        contents: readFileSync(join(ROOT, 'test/support/probed-worker.js'), 'utf8'),
-      },
-      { type: 'ESModule', path: '/runtime.js', contents: readFileSync(join(ROOT, 'dist/runtime.js'), 'utf8') },
-      {
-        type: 'ESModule',
-        path: '/setup.js',
-        contents: `export default ${JSON.stringify({ project: withTokens(projectOf(projectFiles), partitions), clockOffset })}`,
-      },
-    ],
-    bindings,
-    durableObjects: { PARTITIONS: { className: 'Partition', useSQLite: true } },
-    durableObjectsPersist: state,
-    handleRuntimeStdio: (...streams) => {
-      for (const stream of streams) stream.on('data', (text) => worker.log.push(String(text)));
-    },
-  });
-
-  const worker = { log: [], state };
-  const miniflare = new Miniflare(optionsFor(files, env));
-  const origin = async () => (await miniflare.ready).origin;
+  let workerd;
+  let starts = 0;
+  const start = async (projectFiles, bindings) => {
+    const setup = { project: withTokens(projectOf(projectFiles), partitions), clockOffset };
+    await workerd?.stop();
+    const folder = join(scratch, `deploy-${++starts}`);
+    workerd = await startWorkerd({
+      folder,
+      store: worker.state,
+      setup,
+      bindings,
+      onLog: (text) => worker.log.push(text),
+    });
+    worker.url = workerd.url;
+  };
   const probe = async (name, ...args) => {
     const response = await fetch(`${worker.url}/_probe`, { method: 'POST', body: JSON.stringify({ name, args }) });
     if (!response.ok) throw new Error(await response.text());
     return response.json();
   };
   const close = async () => {
-    await miniflare.dispose();
-    rmSync(state, { recursive: true, force: true });
+    await workerd?.stop();
+    rmSync(scratch, { recursive: true, force: true });
   };
   if (!keep) onTestFinished(close);
   const as = (name) => apiAt(() => worker.url, name === undefined ? {} : { authorization: `Bearer ${name}` });
 
+  await start(files, env);
   return Object.assign(worker, {
-    url: await origin(),
     api: as('root'),
     as,
     close,
     /** A new process on the same store. */
-    async redeploy(newFiles = files, newEnv = env) {
-      await miniflare.setOptions(optionsFor(newFiles, newEnv));
-      worker.url = await origin();
-    },
+    redeploy: (newFiles = files, newEnv = env) => start(newFiles, newEnv),
     async setClock(time) {
       clockOffset = Date.parse(time) - Date.now();
       await probe('setClock', clockOffset);
@@ -91,7 +77,11 @@ export async function deploy(files, { env = {}, partitions = 1, now, keep = fals
     alarm: () => probe('fireAlarm'),
     alarmTime: () => probe('alarmTime'),
     commits: () => probe('commits'),
-    evict: () => probe('evict'),
+    evict: (object = 'partition-0') => probe('evict', object),
+    /** Far quicker than as many calls over HTTP. */
+    startMany: (pipeline, count) => probe('startMany', pipeline, count),
+    /** Sends each group, `[count, command, args]`, in one turn, and counts its answers by code. */
+    burst: (...groups) => probe('burst', ...groups),
     evictCourier: (number) => probe('evict', `courier-0-${number}`),
     command: async (name, args) => JSON.parse(await probe('command', JSON.stringify({ index: 0, name, args }))),
   });

@@ -1,8 +1,5 @@
-import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { plural } from '../../format/wording.ts';
-import { writeBundle } from '../bundle.ts';
-import { makeStateFolder } from '../local/state-lock.ts';
+import { writeBuild } from '../bundle.ts';
 import { type CliCommand, type Folders, withFolders } from '../options.ts';
 import { loadProject } from '../project-folder.ts';
 
@@ -15,20 +12,7 @@ export const build: CliCommand<Folders> = {
     ),
 
   async run(_args, { dir, state }, output) {
-    const project = loadProject(dir, output);
-    const folder = join(state, 'build');
-    makeStateFolder(state);
-    writeBundle(folder, project);
-    rmSync(join(folder, 'graphs'), { recursive: true, force: true });
-    mkdirSync(join(folder, 'graphs'));
-    const graphs = Object.values(project.pipelines);
-    for (const graph of graphs) {
-      writeFileSync(join(folder, 'graphs', `${graph.name}.json`), `${JSON.stringify(graph, null, 2)}\n`);
-    }
-    const result = {
-      main: join(folder, 'index.js'),
-      pipelines: graphs.map(({ name, version }) => ({ name, version })),
-    };
-    return { kind: 'done', result, text: `Built ${plural(graphs.length, 'pipeline')} into ${result.main}.` };
+    const result = writeBuild(state, loadProject(dir, output));
+    return { kind: 'done', result, text: `Built ${plural(result.pipelines.length, 'pipeline')} into ${result.main}.` };
   },
 };

@@ -1,22 +1,39 @@
+import { Option } from 'commander';
 import { plural } from '../../format/wording.ts';
-import { CliFailure } from '../failure.ts';
+import { CliFailure, USAGE } from '../failure.ts';
 import { type CliCommand, withDir } from '../options.ts';
-import { loadProject } from '../project-folder.ts';
+import { annotations } from '../output/annotations.ts';
+import { sarif } from '../output/sarif.ts';
+import { compileFailure, compileFolder } from '../project-folder.ts';
+import { repositoryRoot } from '../repository.ts';
 
-export const check: CliCommand<{ dir: string }> = {
+const FORMATS = { github: annotations, sarif };
+
+export const check: CliCommand<{ dir: string; format?: keyof typeof FORMATS }> = {
   define: (program) =>
-    withDir(program.command('check').description('Compile the project, and report every mistake at once.')),
+    withDir(program.command('check').description('Compile the project, and report every mistake at once.'))
+      .addOption(new Option('--format <format>', 'print GitHub annotations or SARIF').choices(Object.keys(FORMATS)))
+      .hook('preAction', (command) => {
+        const { format, json } = command.optsWithGlobals();
+        if (format && json) throw new CliFailure(USAGE, '--format and --json both set the output.', 'Give only one.');
+      }),
 
-  async run(_args, { dir }, output) {
-    const pipelines = Object.values(loadProject(dir, output).pipelines).map(({ name, version }) => ({ name, version }));
-    // A check that passes on the wrong folder would keep CI green for ever.
-    if (pipelines.length === 0) {
+  async run(_args, { dir, format }, output) {
+    const { project, diagnostics } = compileFolder(dir);
+    const pipelines = Object.values(project?.pipelines ?? {}).map(({ name, version }) => ({ name, version }));
+    // An annotation holds the whole text of its diagnostic.
+    if (format !== 'github') for (const diagnostic of diagnostics) output.diagnostic(diagnostic);
+    // A check that passes on the wrong folder would keep CI green for ever, and its empty log would close every alert.
+    if (project !== undefined && pipelines.length === 0) {
       throw new CliFailure(
         'NO_PIPELINES',
         `${dir} holds no pipelines.`,
         'Add a .yaml file, or name the project folder with --dir.',
       );
     }
-    return { kind: 'done', result: { pipelines }, text: `No errors in ${plural(pipelines.length, 'pipeline')}.` };
+    if (format !== undefined) process.stdout.write(FORMATS[format](diagnostics, repositoryRoot(dir)));
+    if (project === undefined) throw compileFailure(dir, diagnostics);
+    const text = format === 'sarif' ? '' : `No errors in ${plural(pipelines.length, 'pipeline')}.`;
+    return { kind: 'done', result: { pipelines }, text };
   },
 };

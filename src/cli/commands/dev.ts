@@ -1,30 +1,48 @@
+import { concurrencyKey } from '../../engine/concurrency-key.ts';
 import { BUILT_INS } from '../../format/actions.ts';
 import type { Graph } from '../../format/graph.ts';
-import { isBlock } from '../../format/nodes/body.ts';
-import { buildOf } from '../local/environment.ts';
+import { isBlock } from '../../format/nodes/index.ts';
+import { shellWord } from '../../format/shell.ts';
+import { type Build, buildOf } from '../local/environment.ts';
 import { LOOPBACK } from '../local/runtime.ts';
 import { announce, serveUntilStopped } from '../local/server.ts';
+import { hasRepositories, localToken } from '../local/tokens.ts';
 import { watchProject } from '../local/watch.ts';
 import { type CliCommand, commandLine, DEFAULT_PORT, type Folders, wholeNumber, withFolders } from '../options.ts';
 import { loadProject } from '../project-folder.ts';
 
 export const dev: CliCommand<Folders & { port?: number }> = {
   define: (program) =>
-    withFolders(
-      program.command('dev').description('Serve the project on loopback with no tokens, and reload it on save.'),
-    ).option('--port <port>', `the port; 0 for any (default: ${DEFAULT_PORT} if it is free)`, wholeNumber(0, 65_535)),
+    withFolders(program.command('dev').description('Serve the project on loopback, and reload it on save.')).option(
+      '--port <port>',
+      `the port; 0 for any (default: ${DEFAULT_PORT} if it is free)`,
+      wholeNumber(0, 65_535),
+    ),
 
   async run(_args, { port, ...folders }, output) {
     const nextBuild = watchProject(folders.dir, output);
     const build = buildOf(loadProject(folders.dir, output), folders.dir);
-    const graphs = Object.values(build.project.pipelines);
+    const graphs = Object.values(build.project.pipelines).filter((graph) => startsWithoutInput(graph, build));
     const starter = graphs.find(needsNothing) ?? graphs[0];
+    let told: string | undefined;
+    const tokenLines = ({ project }: Build): string[] => {
+      const before = told;
+      told = hasRepositories(project) ? localToken(folders.state) : undefined;
+      return told === undefined || told === before
+        ? []
+        : [`The project has repositories, so callers need this token. The CLI finds it by itself.\nToken: ${told}`];
+    };
     const onReady = (url: string): void => {
+      const aboutToken = tokenLines(build);
+      const bearer = told === undefined ? '' : ` -H ${shellWord(`Authorization: Bearer ${told}`)}`;
       const pastes = starter
-        ? [`curl -s -X POST ${url}/v1/pipelines/${starter.name}/runs`, commandLine(['run', starter.name], folders)]
+        ? [
+            `curl -s -X POST ${url}/v1/pipelines/${starter.name}/runs${bearer}`,
+            commandLine(['run', starter.name], folders),
+          ]
         : [];
       const lines = starter ? ['Start a run from another terminal, with either of:'] : [];
-      announce(output, build, url, [...lines, ...pastes.map((paste) => `  ${paste}`)]);
+      announce(output, build, url, [...aboutToken, ...lines, ...pastes.map((paste) => `  ${paste}`)]);
     };
     await serveUntilStopped({
       mode: 'dev',
@@ -34,11 +52,19 @@ export const dev: CliCommand<Folders & { port?: number }> = {
       build,
       output,
       onReady,
+      onReload: (loaded) => {
+        for (const line of tokenLines(loaded)) output.progress(line);
+      },
       nextBuild,
     });
     return { kind: 'done', result: null, text: 'Stopped.' };
   },
 };
+
+/** Missing inputs are asked for, except those that the concurrency key reads. */
+function startsWithoutInput({ concurrency, input = [] }: Graph, { project }: Build): boolean {
+  return concurrency?.key === undefined || concurrencyKey(concurrency.key, input, {}, project.settings.vars ?? {}).ok;
+}
 
 /** Blocks count as needing something, since they may hold calls. */
 function needsNothing({ nodes }: Graph): boolean {

@@ -1,6 +1,6 @@
 import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname, join, relative } from 'node:path';
 import { isObject } from '../../format/json.ts';
 import { COMPATIBILITY_DATE } from '../../format/local.ts';
 import { parseJson } from '../../format/parse-json.ts';
@@ -8,9 +8,16 @@ import { shellWords } from '../../format/shell.ts';
 import { packageFile } from '../bundle.ts';
 import { CliFailure } from '../failure.ts';
 import { type CliCommand, commandLine, DEFAULT_STATE, invocation, withDir } from '../options.ts';
+import { portablePath, repositoryRoot } from '../repository.ts';
+import { replaceFile } from '../settings-file.ts';
+import { ciWorkflow } from '../starter/ci-workflow.ts';
+import { editorSettings, installedIn, modeline } from '../starter/editor.ts';
+import { planTemplates, TEMPLATES } from '../starter/templates.ts';
 
 /** Later lines of Wrangler need this Node, and bring a workerd that is new enough. */
 const NODE_OF_CURRENT_WRANGLER = 22;
+
+const EDITOR_SETTINGS = join('.vscode', 'settings.json');
 
 const SETTINGS = `holdpoint: 1
 
@@ -51,21 +58,56 @@ crons = ["* * * * *"]
 `;
 }
 
-export const init: CliCommand<{ dir: string }> = {
-  define: (program) =>
-    withDir(program.command('init').description('Make a project with a starter pipeline. Files that exist are kept.')),
+interface StarterFile {
+  readonly path: string;
+  readonly text: string;
+  /** Files that do the same job. */
+  readonly instead: readonly string[];
+}
 
-  async run(_args, { dir }) {
-    const files = [
-      { path: join(dir, 'holdpoint.yaml'), text: SETTINGS, instead: [join(dir, 'holdpoint.yml')] },
-      {
-        path: join(dir, 'hello.yaml'),
-        text: readFileSync(packageFile('workflows/hello.yaml'), 'utf8'),
-        instead: [join(dir, 'hello.yml')],
-      },
-      { path: 'wrangler.toml', text: wranglerConfig(dir), instead: ['wrangler.json', 'wrangler.jsonc'] },
-    ];
-    const [created, kept]: [string[], string[]] = [[], []];
+function helloFiles(dir: string): StarterFile[] {
+  const yaml = (stem: string, kind: Parameters<typeof modeline>[0], text?: string) => {
+    const path = join(dir, `${stem}.yaml`);
+    const body = text ?? readFileSync(packageFile(`workflows/${stem}.yaml`), 'utf8');
+    return { path, text: modeline(kind, path) + body, instead: [join(dir, `${stem}.yml`)] };
+  };
+  const hello = yaml('hello', 'pipeline');
+  // The starter's tests would fail on somebody's own `hello`.
+  const hasHello = [hello.path, ...hello.instead].some((path) => existsSync(path));
+  return [yaml('holdpoint', 'settings', SETTINGS), hello, ...(hasHello ? [] : [yaml('hello.test', 'test')])];
+}
+
+function toolingFiles(dir: string): StarterFile[] {
+  const root = repositoryRoot('.');
+  const workflow = relative('.', join(root, '.github/workflows/holdpoint'));
+  return [
+    { path: 'wrangler.toml', text: wranglerConfig(dir), instead: ['wrangler.json', 'wrangler.jsonc'] },
+    { path: EDITOR_SETTINGS, text: editorSettings(dir), instead: [] },
+    {
+      path: `${workflow}.yml`,
+      text: ciWorkflow(portablePath('.', dir) || '.', portablePath(root, '.')),
+      instead: [`${workflow}.yaml`],
+    },
+  ];
+}
+
+export const init: CliCommand<{ dir: string; template?: string[] }> = {
+  define: (program) =>
+    withDir(
+      program
+        .command('init')
+        .description('Make a project with a starter pipeline, editor settings and CI. Files that exist are kept.'),
+    ).option(
+      '--template <name>',
+      `add a ready-made pipeline in place of the starter; may be repeated: ${Object.keys(TEMPLATES).join(', ')}`,
+      (name, names: string[] = []) => [...names, name],
+    ),
+
+  async run(_args, { dir, template }, output) {
+    const plan = template && planTemplates(template, dir, output);
+    const own = plan?.files.map((file) => ({ ...file, instead: [] })) ?? helloFiles(dir);
+    const files = [...own, ...toolingFiles(dir)];
+    const [created, kept]: [string[], string[]] = [[], [...(plan?.kept ?? [])]];
     for (const { path, text, instead } of files) {
       const existing = [path, ...instead].find((each) => existsSync(each));
       (existing ? kept : created).push(existing ?? path);
@@ -73,10 +115,23 @@ export const init: CliCommand<{ dir: string }> = {
       mkdirSync(dirname(path), { recursive: true });
       writeFileSync(path, text, { flag: 'wx' });
     }
-    const changed = [...ignoreLocalFiles(), ...overrideWorkerd()];
+    if (plan?.settings) replaceFile(plan.settings.path, plan.settings.text);
+    const changed = [...(plan?.settings ? [plan.settings.path] : []), ...ignoreLocalFiles(), ...overrideWorkerd()];
+    if (kept.includes(EDITOR_SETTINGS) && !readFileSync(EDITOR_SETTINGS, 'utf8').includes('holdpoint/schemas/')) {
+      output.notice(`For help in files with no schema comment, add to ${EDITOR_SETTINGS}:\n${editorSettings(dir)}`);
+    }
+    if (installedIn() === undefined) {
+      output.notice('The editor schemas and the CI workflow need holdpoint among the dependencies in package.json.');
+    }
     const lines = Object.entries({ Created: created, Updated: changed, Kept: kept }).flatMap(([verb, paths]) =>
       paths.map((path) => `${verb} ${path}`),
     );
+    if (plan) {
+      const { fillIn } = plan;
+      const text = `${lines.join('\n')}\n\nBefore the first run:\n${fillIn.map((line) => `  - ${line}`).join('\n')}`;
+      const nextSteps = ['check', 'test', 'dev'].map((command) => commandLine([command], { dir }));
+      return { kind: 'done', result: { created, changed, kept, fillIn }, text, nextSteps };
+    }
     const nextSteps = [commandLine(['run', 'hello'], { dir }), commandLine(['dev'], { dir })];
     return { kind: 'done', result: { created, changed, kept }, text: lines.join('\n'), nextSteps };
   },

@@ -1,30 +1,18 @@
-import { connected } from '../connect.ts';
-import { Conversation, type ConversationOptions } from '../conversation.ts';
 import { type CliCommand, withTarget, withYes } from '../options.ts';
-import { readValues, splitPairs, typePairs } from '../values.ts';
+import type { Execution } from '../plans/options.ts';
+import { startRun } from '../starting.ts';
+import { readValues } from '../values.ts';
 
-export const run: CliCommand<ConversationOptions & { input?: string }> = {
+export const run: CliCommand<Execution & { input?: string }> = {
   define: (program) =>
     withYes(
       withTarget(program.command('run').description('Start a run, and follow it. On a terminal, ask its questions.')),
     )
       .argument('<pipeline>', "the pipeline's name")
       .argument('[name=value...]', 'inputs, typed by their fields')
-      .option('--input <file>', 'a JSON file of inputs; - for standard input'),
+      .option('--input <file>', 'a JSON file of inputs; - for standard input')
+      .option('--dry-run', 'show the path and each call that would be made, and make and store none'),
 
-  async run([pipeline = '', ...words], options, output) {
-    const [fromFile, pairs] = [readValues(options.input), splitPairs(words)];
-    return connected(
-      options,
-      output,
-      async (client, link) => {
-        const schema =
-          pairs.size > 0 ? (await client.pipelines()).find(({ name }) => name === pipeline)?.inputSchema : undefined;
-        const input = { ...fromFile, ...typePairs(pairs, schema) };
-        const conversation = new Conversation(client, link, output, options);
-        return conversation.carryOn(await conversation.send((sending) => client.start(pipeline, input, sending)));
-      },
-      'project',
-    );
-  },
+  run: ([pipeline = '', ...words], options, output) =>
+    startRun(pipeline, words, readValues(options.input), options, output),
 };

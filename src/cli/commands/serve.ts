@@ -1,3 +1,4 @@
+import { anyoneCanSignIn } from '../../format/principals.ts';
 import { buildOf } from '../local/environment.ts';
 import { LOOPBACK } from '../local/runtime.ts';
 import { announce, serveUntilStopped } from '../local/server.ts';
@@ -14,11 +15,14 @@ export const serve: CliCommand<Folders & { host: string; port: number }> = {
     const build = buildOf(loadProject(folders.dir, output), folders.dir);
     const onReady = (url: string): void => {
       announce(output, build, url, []);
-      if (Object.values(build.project.settings.principals ?? {}).some(({ tokens }) => tokens?.length)) return;
+      if (anyoneCanSignIn(build.project.settings)) return;
       output.notice(
         'No principal has a token, so nobody can use the API. Make one with `holdpoint token NAME`, then start again.',
       );
     };
+    // A log on a full disk loses its lines, and must not end the server.
+    for (const stream of [process.stdout, process.stderr])
+      stream.removeAllListeners('error').on('error', () => undefined);
     await serveUntilStopped({ mode: 'serve', folders, host, ports: [port], build, output, onReady });
     return { kind: 'done', result: null, text: 'Stopped.' };
   },

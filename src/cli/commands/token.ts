@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
-import { existsSync, readFileSync, realpathSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Option } from 'commander';
 import * as v from 'valibot';
-import { decode } from '../../compiler/decode.ts';
+import { addTo } from '../../compiler/editing/edit.ts';
 import { compileProject, isSettingsPath } from '../../compiler/project.ts';
 import { hashToken } from '../../format/hash.ts';
 import { own } from '../../format/json.ts';
@@ -13,7 +13,7 @@ import { CliFailure, USAGE } from '../failure.ts';
 import { type CliCommand, withDir } from '../options.ts';
 import type { Output } from '../output/output.ts';
 import { requireFolder, sourcePaths } from '../project-folder.ts';
-import { addTo } from '../yaml-edit.ts';
+import { editableText, replaceFile } from '../settings-file.ts';
 
 export const token: CliCommand<{ dir: string; role?: string[]; kind?: 'human' | 'agent' }> = {
   define: (program) =>
@@ -43,8 +43,7 @@ export const token: CliCommand<{ dir: string; role?: string[]; kind?: 'human' | 
 
     const secret = `hp_${randomBytes(32).toString('base64url')}`;
     const at = ['principals', name];
-    // UTF-8 keeps its line ends and byte-order mark; UTF-16 is written back as UTF-8.
-    let text = bytes.includes(0) ? decode(bytes).text : bytes.toString('utf8');
+    let text = editableText(bytes);
     if (principal === undefined) text = addTo(text, at, { kind: kind ?? 'human' });
     for (const role of new Set(roles)) {
       if (!principal?.roles?.includes(role)) text = addTo(text, [...at, 'roles'], [role]);
@@ -53,9 +52,11 @@ export const token: CliCommand<{ dir: string; role?: string[]; kind?: 'human' | 
     const updated = checked(file, path, Buffer.from(text), output);
     replaceFile(file, text);
 
-    const roleless = own(updated.principals, name)?.roles?.length
-      ? ''
-      : ` ${name} has no roles, and can do nothing without one.`;
+    const isRunner = Object.values(updated.repositories ?? {}).some(({ runners }) => runners?.includes(name));
+    const roleless =
+      isRunner || own(updated.principals, name)?.roles?.length
+        ? ''
+        : ` ${name} has no roles, and can do nothing without one.`;
     output.notice(
       `This token of ${name} is shown only once. Its hash is in ${file}; a server takes it from its next start or deploy.${roleless}`,
     );
@@ -88,12 +89,4 @@ function checked(file: string, path: string, bytes: Uint8Array, output: Output):
   if (project !== undefined) return project.settings;
   for (const diagnostic of diagnostics) output.diagnostic(diagnostic);
   throw new CliFailure('COMPILE_FAILED', `No token was made, and ${file} is as it was.`, 'Mend what is listed above.');
-}
-
-/** Whole or not at all: the file holds everybody's access. */
-function replaceFile(file: string, text: string): void {
-  const target = existsSync(file) ? realpathSync(file) : file;
-  const draft = `${target}.${process.pid}.new`;
-  writeFileSync(draft, text, { mode: statSync(target, { throwIfNoEntry: false })?.mode });
-  renameSync(draft, target);
 }

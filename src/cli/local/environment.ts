@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { parse } from 'dotenv';
-import { decode } from '../../compiler/decode.ts';
+import { decode } from '../../compiler/reading/decode.ts';
 import type { Project } from '../../format/graph.ts';
 import { fingerprint } from '../../format/hash.ts';
 import { type LocalOptions, PUBLIC_URL_BINDING, SIGNING_BINDING, VAR_PREFIX } from '../../format/local.ts';
@@ -79,6 +79,8 @@ export function signingSecretOf(state: string, { bindings }: Build): string {
   }
   if (given) return given;
   const file = join(state, 'secret');
-  if (!existsSync(file)) writeFileSync(file, randomBytes(32).toString('hex'), { mode: 0o600, flush: true });
+  // A full disk leaves the file empty.
+  if (!statSync(file, { throwIfNoEntry: false })?.size)
+    writeFileSync(file, randomBytes(32).toString('hex'), { mode: 0o600, flush: true });
   return readFileSync(file, 'utf8').trim();
 }

@@ -7,12 +7,11 @@ export interface Launch {
   readonly binary: string;
   readonly args: readonly string[];
   readonly env: Record<string, string | undefined>;
+  /** How long open requests get after SIGTERM. */
+  readonly graceMs: number;
 }
 
 export type Report = { readonly pid: number } | { readonly port: number };
-
-/** How long open connections get after SIGTERM. */
-const GRACE_MS = 500;
 
 let workerd: ChildProcess | undefined;
 
@@ -20,7 +19,7 @@ function report(message: Report): void {
   if (process.connected) process.send?.(message, () => undefined);
 }
 
-process.once('message', ({ binary, args, env }: Launch) => {
+process.once('message', ({ binary, args, env, graceMs }: Launch) => {
   workerd = spawn(binary, [...args, '--control-fd=3'], { env, stdio: ['ignore', 'inherit', 'inherit', 'pipe'] });
   workerd.on('error', (error) => process.stderr.write(`${error.message}\n`, () => process.exit(1)));
   workerd.on('exit', (code) => process.exit(code ?? 1));
@@ -31,7 +30,7 @@ process.once('message', ({ binary, args, env }: Launch) => {
   });
   process.on('message', () => {
     workerd?.kill('SIGTERM');
-    setTimeout(() => workerd?.kill('SIGKILL'), GRACE_MS);
+    setTimeout(() => workerd?.kill('SIGKILL'), graceMs);
   });
 });
 

@@ -4,14 +4,16 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Project } from '../../format/graph.ts';
 import { fingerprint } from '../../format/hash.ts';
 import { PUBLIC_URL_BINDING } from '../../format/local.ts';
-import { CliFailure } from '../failure.ts';
+import { CliFailure, errorCodeOf } from '../failure.ts';
 import { httpFetch } from '../http-fetch.ts';
 import type { Folders } from '../options.ts';
 import type { Output } from '../output/output.ts';
 import { compileFolder, loadProject } from '../project-folder.ts';
 import { type Build, buildFingerprint, buildOf } from './environment.ts';
+import { runnerForCommand } from './local-runner.ts';
 import { LOOPBACK, lastGoodProject, Runtime } from './runtime.ts';
 import { type Holder, latestClaim, POLL_MS, StateLock } from './state-lock.ts';
+import { hasRepositories, withLocalToken } from './tokens.ts';
 
 /** To start a run, the project must compile. Stored runs have their own graphs. */
 export type Needs = 'project' | 'runs';
@@ -27,6 +29,7 @@ interface Endpoint {
   readonly url: string;
   readonly mode: Holder['mode'];
   readonly release?: () => Promise<void>;
+  readonly startRunner?: () => void;
 }
 
 /** A command's way to the local state: through the runtime that has it open, or else through one of its own. */
@@ -43,18 +46,27 @@ export class LocalLink {
     this.#needs = needs;
   }
 
-  /** The runtime may go away under a request, when `dev` reloads or another command ends. All that the CLI sends is safe to repeat. */
+  /** The runtime may go away under a request, when `dev` reloads or another command ends. All that the CLI sends is safe to repeat, but for a command in a sandbox. */
   async fetch(path: string, init: RequestInit): Promise<Response> {
     for (let reconnects = 0; ; reconnects++) {
       this.#endpoint ??= this.#attach();
       const attached = this.#endpoint;
-      const { url, mode, release } = await attached;
+      const { url, mode, release, startRunner } = await attached;
+      // A command that only looks takes no job, which it would have to stay for.
+      if (init.method === 'POST' || /[?&]wait=[1-9]/.test(path)) startRunner?.();
       try {
-        return await httpFetch(url + path, init);
+        return await httpFetch(url + path, mode === 'serve' ? init : withLocalToken(this.#folders.state, init));
       } catch (error) {
         if (init.signal?.aborted) throw error;
         // A command must not take over the state of a server that is about to be started again.
         if (mode === 'serve') throw new CliFailure('UNREACHABLE', '`holdpoint serve` went away.', 'Start it again.');
+        if (path.endsWith('/sandbox/exec') && errorCodeOf(error) !== 'ECONNREFUSED') {
+          throw new CliFailure(
+            'UNREACHABLE',
+            'The local runtime went away, and the command may have run.',
+            "The run's journal says whether it did.",
+          );
+        }
         if (reconnects >= RECONNECTS) {
           throw new CliFailure(
             'UNREACHABLE',
@@ -76,6 +88,14 @@ export class LocalLink {
     if (project.settings.public_url || bindings[PUBLIC_URL_BINDING]) return false;
     const notifies = Object.keys(project.settings.notify ?? {}).length > 0;
     return notifies || /\bcallback\s*\(/.test(JSON.stringify(project.pipelines[pipeline] ?? null));
+  }
+
+  /** Whether a job that waits will be taken without anyone starting a runner. */
+  async bringsRunner(): Promise<boolean> {
+    const endpoint = await this.#endpoint;
+    if (endpoint === undefined || endpoint.mode === 'serve') return false;
+    const project = lastGoodProject(this.#folders.state);
+    return project !== undefined && hasRepositories(project);
   }
 
   /** Lets go of the state folder. A later request takes it up again. */
@@ -140,7 +160,19 @@ export class LocalLink {
         host: LOOPBACK,
         port: 0,
       });
-      return { url: runtime.url, mode: 'command', release: () => runtime.stop().finally(() => lock.release()) };
+      const needsRunner = hasRepositories(this.#ownBuild().project);
+      let finishJobs: (() => Promise<void>) | undefined;
+      return {
+        url: runtime.url,
+        mode: 'command',
+        startRunner: () => {
+          if (needsRunner) finishJobs ??= runnerForCommand(runtime, this.#folders, this.#output);
+        },
+        release: async () => {
+          await finishJobs?.();
+          await runtime.stop().finally(() => lock.release());
+        },
+      };
     } catch (error) {
       lock.release();
       throw error;

@@ -1,6 +1,6 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
@@ -8,31 +8,47 @@ import type { Readable } from 'node:stream';
 import type { ProblemDocument } from '../../format/documents.ts';
 import type { Project } from '../../format/graph.ts';
 import { fingerprint } from '../../format/hash.ts';
-import { CONTROL_HEADER, CONTROL_PATH, LOCAL_BINDING, type LocalOptions, SIGNING_BINDING } from '../../format/local.ts';
+import {
+  CONTROL_HEADER,
+  CONTROL_PATH,
+  type Halts,
+  LOCAL_BINDING,
+  type LocalOptions,
+  SIGNING_BINDING,
+} from '../../format/local.ts';
 import { packageFile, writeBundle } from '../bundle.ts';
 import { CliFailure } from '../failure.ts';
 import { httpFetch } from '../http-fetch.ts';
 import { DEFAULT_PORT, type Folders, invocation } from '../options.ts';
+import type { LogLine } from '../output/output.ts';
+import type { EditorService } from './editor-service.ts';
 import { type Build, buildFingerprint, signingSecretOf, takesOver } from './environment.ts';
 import type { Launch, Report } from './keeper.ts';
 import { identify, kill, type ProcessIdentity } from './process-identity.ts';
 import type { StateLock } from './state-lock.ts';
+import { localTokens, newLocalToken } from './tokens.ts';
 import { workerdConfig } from './workerd-config.ts';
+import { logCleaner, readLogLine } from './workerd-log.ts';
 
 export const LOOPBACK = '127.0.0.1';
+/** Never stored. It outlives a reload, as the runner does. */
+export const RUNNER_TOKEN = newLocalToken();
 const DRAIN_SECONDS = 5;
+/** How long open requests get after that. The callers of `dev` and of a command try again by themselves. */
+const [SERVE_GRACE_MS, LOCAL_GRACE_MS] = [5_000, 500];
 const KEPT_LOG_LINES = 20;
 /** All that workerd sees of the environment, beside the project's bindings. */
 const PASSED_ON = ['SSL_CERT_FILE', 'SSL_CERT_DIR', 'SYSTEMROOT'];
 
-export interface RuntimeOptions {
+interface RuntimeOptions {
   readonly mode: LocalOptions['mode'];
   readonly folders: Folders;
   readonly lock: StateLock;
   readonly build: Build;
   readonly host: string;
   readonly port: number;
-  readonly onLog?: (line: string) => void;
+  readonly editor?: EditorService;
+  readonly onLog?: (line: LogLine) => void;
 }
 
 const lastBuildFile = (state: string): string => join(state, 'runtime', 'project.json');
@@ -51,16 +67,19 @@ export class Runtime {
   /** Resolves when workerd has gone, for whatever reason. */
   readonly exited: Promise<void>;
   port = 0;
+  /** As the store was found at the start. */
+  halts: Halts = { frozen: false, restoring: false };
   readonly #options: RuntimeOptions;
   readonly #controlKey = randomBytes(32).toString('hex');
   readonly #keeper: ChildProcess;
   readonly #log: string[] = [];
   #workerd: ProcessIdentity | undefined;
+  #clean = logCleaner({});
 
   private constructor(options: RuntimeOptions) {
     this.#options = options;
     // In its own process group, so that Ctrl-C reaches only the CLI.
-    this.#keeper = fork(packageFile('dist/keeper.js'), {
+    this.#keeper = fork(packageFile('dist/keeper.cjs'), {
       stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
       detached: true,
       execArgv: [],
@@ -68,9 +87,12 @@ export class Runtime {
     this.#keeper.on('exit', () => kill(this.#workerd));
     this.exited = new Promise((done) => this.#keeper.on('close', () => done()));
     for (const input of [this.#keeper.stdout, this.#keeper.stderr] as Readable[]) {
-      createInterface({ input }).on('line', (line) => {
+      createInterface({ input }).on('line', (raw) => {
+        const line = this.#clean(raw);
         if (this.#log.push(line) > KEPT_LOG_LINES) this.#log.shift();
-        if (this.port !== 0 && !line.startsWith('Listening on ')) options.onLog?.(line);
+        if (this.port !== 0 && !line.startsWith('Listening on ')) {
+          options.onLog?.(readLogLine(line, input === this.#keeper.stdout ? 'info' : 'error'));
+        }
       });
     }
   }
@@ -93,7 +115,7 @@ export class Runtime {
   }
 
   async stop(): Promise<void> {
-    this.#options.lock.update({ url: undefined });
+    this.#options.lock.withdraw();
     // A call that is cut off is made again at the next start, so let those in flight finish.
     await this.#control(`drain?wait=${DRAIN_SECONDS}`, AbortSignal.timeout((DRAIN_SECONDS + 2) * 1000)).catch(
       () => undefined,
@@ -101,17 +123,29 @@ export class Runtime {
     await this.#end();
   }
 
+  /** Has every partition do what is due and set its alarm. Says whether all did. */
+  wake(): Promise<boolean> {
+    return this.#control('wake').then(
+      ({ ok }) => ok,
+      () => false,
+    );
+  }
+
   async #launch(): Promise<void> {
     const { lock, build, folders } = this.#options;
     lock.update({ keeper: identify(this.#keeper.pid as number) });
-    const listening = new Promise<void>((done) => {
+    const listening = new Promise<void>((done, fail) => {
       this.#keeper.on('message', (report: Report) => {
         if ('port' in report) {
           this.port = report.port;
           return done();
         }
         this.#workerd = identify(report.pid);
-        lock.update({ workerd: this.#workerd });
+        try {
+          lock.update({ workerd: this.#workerd });
+        } catch (error) {
+          fail(error);
+        }
       });
     });
     this.#keeper.send(this.#prepare());
@@ -123,28 +157,41 @@ export class Runtime {
       const { code, detail, hints } = (await response.json()) as ProblemDocument;
       throw code === 'STORE_MISMATCH' ? new CliFailure(code, detail, ...hints) : this.#startFailure();
     }
+    this.halts = (await response.json()) as Halts;
     writeFileSync(lastBuildFile(folders.state), JSON.stringify(build.project));
     const source = { dir: resolve(folders.dir), project: fingerprint(build.project) };
     lock.update({ url: this.url, build: buildFingerprint(build), source });
   }
 
   #prepare(): Launch {
-    const { mode, folders, build, host, port } = this.#options;
+    const { mode, folders, build, host, port, editor } = this.#options;
     const [folder, store] = [resolve(folders.state, 'runtime'), resolve(folders.state, 'store')];
     const origin = mode === 'command' ? `http://${LOOPBACK}:${DEFAULT_PORT}` : undefined;
     writeBundle(folder, build.project);
     const ownRunsOnly = !takesOver(folders.state, mode, build);
-    const local: LocalOptions = { mode, controlKey: this.#controlKey, cli: invocation(folders), ownRunsOnly, origin };
+    const tokens = mode === 'serve' ? undefined : localTokens(folders.state, build.project, RUNNER_TOKEN);
+    const local: LocalOptions = {
+      mode,
+      controlKey: this.#controlKey,
+      cli: invocation(folders),
+      ownRunsOnly,
+      origin,
+      tokens,
+    };
     const bindings = {
       ...build.bindings,
       [SIGNING_BINDING]: signingSecretOf(folders.state, build),
       [LOCAL_BINDING]: JSON.stringify(local),
     };
+    this.#clean = logCleaner({ ...bindings, [LOCAL_BINDING]: this.#controlKey });
     const allowPrivate = mode !== 'serve' || build.project.settings.policy?.allow_private === true;
     mkdirSync(store, { recursive: true });
+    // It may hold the editor's key, and only a new file takes a mode.
+    rmSync(join(folder, 'config.capnp'), { force: true });
     writeFileSync(
       join(folder, 'config.capnp'),
-      workerdConfig({ bindingNames: Object.keys(bindings), allowPrivate, behindProxy: mode === 'serve' }),
+      workerdConfig({ bindingNames: Object.keys(bindings), allowPrivate, serving: mode === 'serve', editor }),
+      { mode: 0o600 },
     );
     return {
       binary: (createRequire(import.meta.url)('workerd') as { default: string }).default,
@@ -154,6 +201,7 @@ export class Runtime {
         `--socket-addr=http=${host.includes(':') ? `[${host}]` : host}:${port}`,
         `--directory-path=store=${store}`,
       ],
+      graceMs: mode === 'serve' ? SERVE_GRACE_MS : LOCAL_GRACE_MS,
       env: { ...Object.fromEntries(PASSED_ON.map((name) => [name, process.env[name]])), ...bindings },
     };
   }

@@ -1,16 +1,19 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { listNames } from '../../format/wording.ts';
+import type { Runner } from '../../runner/runner.ts';
 import { CliFailure } from '../failure.ts';
 import type { Folders } from '../options.ts';
-import type { Output } from '../output/output.ts';
+import type { LogLine, Output } from '../output/output.ts';
+import { type EditorService, startEditorService } from './editor-service.ts';
 import { type Build, unsetSecrets } from './environment.ts';
+import { startLocalRunner } from './local-runner.ts';
+import { Recovery } from './recovery.ts';
 import { Runtime } from './runtime.ts';
+import { STOP_SIGNALS } from './signals.ts';
 import { POLL_MS, StateLock } from './state-lock.ts';
+import { hasRepositories } from './tokens.ts';
 
-const RESTART_PAUSE_MS = 500;
-const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
-
-export interface ServerOptions {
+interface ServerOptions {
   readonly mode: 'dev' | 'serve';
   readonly folders: Folders;
   readonly host: string;
@@ -19,6 +22,7 @@ export interface ServerOptions {
   readonly build: Build;
   readonly output: Output;
   readonly onReady: (url: string) => void;
+  readonly onReload?: (build: Build) => void;
   /** Resolves with a build to change to. */
   readonly nextBuild?: (current: Build, signal: AbortSignal) => Promise<Build>;
 }
@@ -31,38 +35,70 @@ export async function serveUntilStopped(options: ServerOptions): Promise<void> {
     // Under npm one Ctrl-C arrives twice, so a repeat must not cut the stop short. The stop has its own time limit.
     for (const signal of STOP_SIGNALS) process.on(signal, () => resolve('stop'));
   });
+  let editor: EditorService | undefined;
+  const log = (line: LogLine): void => (output.log ? output.log(line) : output.notice(line.text));
+  const recovery = new Recovery(log, stopped);
   const start = (build: Build, port: number): Promise<Runtime> =>
-    Runtime.start({ mode, folders, lock, build, host, port, onLog: (line) => output.notice(line) });
+    recovery.watch((onLog) => Runtime.start({ mode, folders, lock, build, host, port, editor, onLog }));
+
+  // It outlives a reload, so that saving a file kills no command.
+  let runner: Runner | undefined;
 
   try {
+    if (mode === 'dev') editor = await startEditorService(folders.dir, host);
     let { build } = options;
     let runtime = await onFreePort(options.ports, (port) => start(build, port));
     const { port } = runtime;
     options.onReady(runtime.url);
+    warnOfHalts(runtime, output);
     for (;;) {
+      if (mode === 'dev' && hasRepositories(build.project)) {
+        runner ??= startLocalRunner(runtime.url, folders, output, (line) => output.progress(line));
+      }
       const round = new AbortController();
       const changed = nextBuild ? [nextBuild(build, round.signal)] : [];
       const event = await Promise.race([stopped, runtime.exited.then(() => 'died' as const), ...changed]);
       round.abort();
-      await runtime.stop();
-      if (event === 'stop') return;
+      if (event === 'stop' || (event !== 'died' && !hasRepositories(event.project))) {
+        await runner?.stop();
+        runner = undefined;
+      }
       if (event === 'died') {
-        output.notice('workerd stopped, and is being started again.');
-        await sleep(RESTART_PAUSE_MS);
-        runtime = await start(build, port);
+        lock.withdraw();
+        const next = await recovery.restart(() => start(build, port));
+        if (next === undefined) return;
+        runtime = next;
         continue;
       }
+      if (event === 'stop' && mode === 'serve') output.progress('Stopping, once open requests are answered.');
+      await runtime.stop();
+      if (event === 'stop') return;
       try {
         runtime = await start(event, port);
         build = event;
         output.progress('Reloaded.');
+        options.onReload?.(build);
       } catch (error) {
         runtime = await start(build, port);
         output.notice(`${(error as Error).message} Still serving the last good build.`);
       }
     }
   } finally {
+    editor?.close();
+    await runner?.stop();
     lock.release();
+  }
+}
+
+/** Both outlast a restart, and the server answers `/healthz` all the same. */
+function warnOfHalts({ halts }: Runtime, output: Output): void {
+  if (halts.frozen) {
+    output.notice('This deployment is frozen: it refuses writes, and no run moves, until `holdpoint thaw`.');
+  }
+  if (halts.restoring) {
+    output.notice(
+      'A restore here is not complete, so no run can be read or started. Run `holdpoint restore` again with its file, or with --abandon.',
+    );
   }
 }
 
@@ -99,7 +135,7 @@ async function onFreePort(
 
 export function announce(output: Output, build: Build, url: string, lines: readonly string[]): void {
   const pipelines = `Pipelines: ${listNames(Object.keys(build.project.pipelines)) || 'none yet'}`;
-  output.progress([`Holdpoint is serving on ${url}`, pipelines, ...lines].join('\n'), { url });
+  output.progress([`Holdpoint is serving on ${url}`, `Console: ${url}/`, pipelines, ...lines].join('\n'), { url });
   const unset = unsetSecrets(build);
   if (unset.length > 0) {
     output.notice(

@@ -29,6 +29,8 @@ export interface Holder {
 }
 
 const RECORD = 'holder.json';
+/** They must not keep a server from stopping. A record that stays names a process that has gone. */
+const DISK_FULL = ['ENOSPC', 'EDQUOT'];
 export const POLL_MS = 25;
 
 export function makeStateFolder(state: string): void {
@@ -48,6 +50,13 @@ function generations(folder: string): number[] {
 export function latestClaim(state: string): number | undefined {
   const folder = join(state, 'lock');
   return existsSync(folder) ? generations(folder)[0] : undefined;
+}
+
+/** Where the `dev` that has this state open listens, if one does. */
+export function devUrl(state: string): string | undefined {
+  const generation = latestClaim(state);
+  const holder = generation === undefined ? undefined : readHolder(join(state, 'lock'), generation);
+  return holder?.mode === 'dev' && isAlive(holder.owner) ? holder.url : undefined;
 }
 
 function readHolder(folder: string, generation: number): Holder | undefined {
@@ -115,17 +124,23 @@ export class StateLock {
     this.#write(this.#holder);
   }
 
-  release(): void {
-    this.#write(null);
+  /** Says that the runtime takes no more requests. */
+  withdraw(): void {
+    this.#holder = { ...this.#holder, url: undefined };
+    this.#write(this.#holder, DISK_FULL);
   }
 
-  #write(record: Holder | null): void {
+  release(): void {
+    this.#write(null, DISK_FULL);
+  }
+
+  #write(record: Holder | null, harmless: readonly unknown[] = []): void {
     try {
       writeFileSync(`${this.#file}.new`, JSON.stringify(record));
       renameSync(`${this.#file}.new`, this.#file);
     } catch (error) {
       // The user may delete the state folder at any time, and the runtime must still be stopped.
-      if (errorCodeOf(error) !== 'ENOENT') throw error;
+      if (errorCodeOf(error) !== 'ENOENT' && !harmless.includes(errorCodeOf(error))) throw error;
     }
   }
 }

@@ -1,36 +1,49 @@
-import { COMPATIBILITY_DATE } from '../../format/local.ts';
+import { EDITOR_BINDING } from '../../format/editor.ts';
+import { COMPATIBILITY_DATE, CONTROL_HEADER } from '../../format/local.ts';
+import { runtimeModules } from '../bundle.ts';
+import type { EditorService } from './editor-service.ts';
 
-export interface WorkerdConfig {
+interface WorkerdConfig {
   /** Read from workerd's environment, so that no secret is written to disk. */
   readonly bindingNames: readonly string[];
   readonly allowPrivate: boolean;
-  /** Whether a proxy in front may say that the request came over TLS. */
-  readonly behindProxy: boolean;
+  /** Under `serve`, a proxy in front may say that a request came over TLS, and idle objects keep their counters. */
+  readonly serving: boolean;
+  readonly editor?: EditorService;
 }
 
 /** Names the store's folder on disk. Another key would open an empty store. */
 const STORE_KEY = 'partitions';
 
 /** The address and the store's path are left to the command line, which needs no escaping. */
-export function workerdConfig({ bindingNames, allowPrivate, behindProxy }: WorkerdConfig): string {
+export function workerdConfig({ bindingNames, allowPrivate, serving, editor }: WorkerdConfig): string {
+  // The team's actions run in the same Worker, and must not be able to import the binding.
+  const editing = editor && {
+    flags: '"disallow_importable_env"',
+    binding: `(name = "${EDITOR_BINDING}", service = "editor"),`,
+    service: `(name = "editor", external = (address = "${editor.address}", http = (injectRequestHeaders = [(name = "${CONTROL_HEADER}", value = "${editor.key}")]))),`,
+  };
   return `using Workerd = import "/workerd/workerd.capnp";
 
 const config :Workerd.Config = (
   services = [
     (name = "holdpoint", worker = (
-      modules = [${['index.js', 'runtime.js', 'actions.js'].map((name) => `(name = "${name}", esModule = embed "${name}")`).join(', ')}],
+      modules = [${['index.js', 'actions.js', ...runtimeModules()].map((name) => `(name = "${name}", esModule = embed "${name}")`).join(', ')}],
       compatibilityDate = "${COMPATIBILITY_DATE}",
-      durableObjectNamespaces = [(className = "Partition", uniqueKey = "${STORE_KEY}", enableSql = true)],
+      compatibilityFlags = [${editing?.flags ?? ''}],
+      durableObjectNamespaces = [(className = "Partition", uniqueKey = "${STORE_KEY}", enableSql = true, preventEviction = ${serving})],
       durableObjectStorage = (localDisk = "store"),
       bindings = [
         (name = "PARTITIONS", durableObjectNamespace = "Partition"),
+        ${editing?.binding ?? ''}
 ${bindingNames.map((name) => `        (name = "${name}", fromEnvironment = "${name}"),`).join('\n')}
       ],
     )),
+    ${editing?.service ?? ''}
     (name = "store", disk = (writable = true)),
     (name = "internet", network = (allow = ["public"${allowPrivate ? ', "private"' : ''}], tlsOptions = (trustBrowserCas = true))),
   ],
-  sockets = [(name = "http", http = (${behindProxy ? 'forwardedProtoHeader = "X-Forwarded-Proto"' : ''}), service = "holdpoint")],
+  sockets = [(name = "http", http = (${serving ? 'forwardedProtoHeader = "X-Forwarded-Proto"' : ''}), service = "holdpoint")],
 );
 `;
 }

@@ -1,18 +1,31 @@
+import { choosable, fieldsOf } from '../../format/asked-fields.ts';
+import { summarizeChanges } from '../../format/changed-files.ts';
 import type { RequestDocument } from '../../format/documents.ts';
 import { own } from '../../format/json.ts';
 import { type SchemaObject, typesOf } from '../../format/json-schema.ts';
 import { allowsCustom, optionsOf } from '../../format/options.ts';
 import { listNames } from '../../format/wording.ts';
-import { choosable, fieldsOf } from '../questions/fields.ts';
+import { commandBeside } from '../offers.ts';
+import { describeData } from './describe-data.ts';
 import { indent, oneLine, placeOf, table } from './text.ts';
 
+const MOST_FILES_SHOWN = 50;
+
 /** What someone must read before they answer, beside the message. */
-export function backgroundOf({ feedback, show, node, scope }: RequestDocument): string[] {
+export function backgroundOf(request: RequestDocument): string[] {
+  const { feedback, show, node, scope } = request;
   return [
     scope === undefined ? '' : `At ${placeOf({ node, scope })}`,
     feedback ? `Sent back: ${feedback}` : '',
-    show === null ? '' : typeof show === 'string' ? show : JSON.stringify(show, null, 2),
+    show === null ? '' : describeData(show),
+    ...changesOf(request),
   ].filter(Boolean);
+}
+
+function changesOf(request: RequestDocument): string[] {
+  if (request.changes === undefined) return [];
+  const { title, lines, command } = summarizeChanges(request.runId, request.changes, MOST_FILES_SHOWN);
+  return [title, ...lines.map(indent), command ? `Get the diff with: ${commandBeside(request, command)}` : ''];
 }
 
 /** How far an approval has come, and how long there is to answer. */

@@ -1,10 +1,15 @@
 import type { EventDocument, RunDocument } from '../../format/documents.ts';
 import type { Json } from '../../format/json.ts';
+import { outputLine } from './command-output.ts';
 import { describeRequest } from './describe-request.ts';
+import { budgetText, tokensLine } from './describe-usage.ts';
 import { oneLine, placeOf, table, timeSpan } from './text.ts';
 
 /** A `for-each` may have thousands open. */
 const MOST_REQUESTS_SHOWN = 10;
+const MOST_STEPS_SHOWN = 5;
+/** Events whose `text` is a model's or a command's, and is printed whole. */
+const WITH_BODY = ['model.replied', 'tool.finished', 'job.output'];
 
 export function describeRequests({ requests }: RunDocument): string[] {
   const mineFirst = requests.toSorted((a, b) => Number(b.canReply) - Number(a.canReply));
@@ -21,7 +26,22 @@ export function undoFailures({ undo }: RunDocument): string[] {
   ];
 }
 
-export function closingLine({ id, status, paused, createdAt, updatedAt }: RunDocument): string {
+export function runnerWaits({ waitingFor = [] }: RunDocument): string[] {
+  const repositories = [...new Set(waitingFor.map(({ repository }) => repository))];
+  return repositories.map((repository) => {
+    const first = waitingFor.find((wait) => wait.repository === repository) as (typeof waitingFor)[number];
+    return `${placeOf(first)} waits for a runner of the repository \`${repository}\`, and none has taken it. Start one with \`holdpoint runner\`, as a principal in the repository's \`runners\`; \`holdpoint dev\` has its own.`;
+  });
+}
+
+/** `onward` says how the run goes on. */
+export function closingLine(run: RunDocument, onward = ''): string {
+  const tokens = run.usage ? ` ${tokensLine(run.usage)}` : '';
+  // A command to paste must end its line.
+  return `${standingLine(run)}${tokens}${tokens && onward ? '\n' : onward && ' '}${onward}`;
+}
+
+function standingLine({ id, status, paused, createdAt, updatedAt }: RunDocument): string {
   const time = timeSpan(Date.parse(updatedAt) - Date.parse(createdAt));
   if (status === 'completed') return `${id} completed in ${time}.`;
   const state = status === 'needs_input' ? 'needs input' : status === 'failed' ? status : `is ${status}`;
@@ -29,18 +49,28 @@ export function closingLine({ id, status, paused, createdAt, updatedAt }: RunDoc
 }
 
 export function logLine({ seq, at, type, node, ...details }: EventDocument): string {
-  const shown = Object.entries(details).map(([name, value]) => `${name}=${oneLine(value as Json)}`);
-  return [String(seq).padStart(4), at, type.padEnd(16), ...(node === undefined ? [] : [node]), ...shown]
-    .join('  ')
-    .trimEnd();
+  const { text, ...others } = details;
+  const body = WITH_BODY.includes(type) && typeof text === 'string' ? text.replace(/\r?\n$/, '') : undefined;
+  const shown = Object.entries(body === undefined ? details : others).map(
+    ([name, value]) => `${name}=${oneLine(value as Json)}`,
+  );
+  const line = [String(seq).padStart(4), at, type.padEnd(16), ...(node === undefined ? [] : [node]), ...shown];
+  const below = body ? body.split('\n').map((each) => `      ${outputLine(each)}`) : [];
+  return [line.join('  ').trimEnd(), ...below].join('\n');
+}
+
+function currentSteps(active: NonNullable<RunDocument['active']>): string {
+  const shown = active.slice(0, MOST_STEPS_SHOWN).map(placeOf).join(', ');
+  return active.length > MOST_STEPS_SHOWN ? `${shown} and more` : shown;
 }
 
 export function describeRun(run: RunDocument): string {
-  const { error, output, undo, fork, subject } = run;
+  const { error, output, undo, fork, subject, usage, budget, sandbox, journalHash } = run;
   const rows = [
     ['Run', run.id],
     ['Pipeline', `${run.pipeline} (${run.version.slice(0, 12)})`],
     ['Status', run.paused && run.status !== 'paused' ? `${run.status}, paused` : run.status],
+    ...(run.active ? [['At', currentSteps(run.active)]] : []),
     ...(fork
       ? [
           [
@@ -52,6 +82,9 @@ export function describeRun(run: RunDocument): string {
     ...(subject ? [['Subject', subject.title ? `${oneLine(subject.title)} (${subject.url})` : subject.url]] : []),
     ['Started', `${run.createdAt} by ${run.startedBy}`],
     ['Updated', run.updatedAt],
+    ...(journalHash ? [['Journal', journalHash]] : []),
+    ...(sandbox ? [['Sandbox', `${sandbox.repository}, on ${sandbox.branch}`]] : []),
+    ...(budget ? [['Budget', budgetText(budget)]] : []),
     ['Input', JSON.stringify(run.input)],
     ...(output === null ? [] : [['Output', JSON.stringify(output)]]),
     ...(error === null
@@ -63,7 +96,10 @@ export function describeRun(run: RunDocument): string {
     ...(run.status === 'queued'
       ? [['Hint', `It starts when the runs ahead of it have ended. \`runs --pipeline ${run.pipeline}\` lists them.`]]
       : []),
+    ...runnerWaits(run).map((wait) => ['Waiting', wait]),
     ...(undo ? [['Undo', `${undo.done} done, ${undo.failed} failed`]] : []),
   ];
-  return [table(rows), undoFailures(run).join('\n'), ...describeRequests(run)].filter(Boolean).join('\n\n');
+  return [table(rows), undoFailures(run).join('\n'), ...describeRequests(run), usage && tokensLine(usage)]
+    .filter(Boolean)
+    .join('\n\n');
 }

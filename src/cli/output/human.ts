@@ -1,8 +1,9 @@
 import { formatDiagnostic } from '../../compiler/diagnostic.ts';
 import { hasEnded } from '../../format/documents.ts';
 import { USAGE } from '../failure.ts';
-import { closingLine, describeRequests, undoFailures } from './describe.ts';
+import { closingLine, describeRequests, runnerWaits, undoFailures } from './describe.ts';
 import { describeRequest } from './describe-request.ts';
+import { tokensLine } from './describe-usage.ts';
 import type { Failed, Output, Paused, Reached } from './output.ts';
 import { StepLines } from './step-lines.ts';
 import { indent, inert, placeOf } from './text.ts';
@@ -49,9 +50,10 @@ function showFailure({ code, message, hints, errors, request, stack }: Failed): 
   return code === USAGE ? 2 : 1;
 }
 
-function showPause({ runId, resume }: Paused): number {
+function showPause({ runId, resume, usage }: Paused): number {
   write(process.stdout, `\n${runId} is paused at this question. Resume with:`, 'yellow');
   write(process.stdout, indent(resume));
+  if (usage) write(process.stdout, tokensLine(usage));
   return EXIT_NOT_ENDED;
 }
 
@@ -59,13 +61,14 @@ function showRun({ run, nextSteps, wayOn }: Reached): number {
   const { stdout, stderr } = process;
   if (!hasEnded(run.status)) {
     for (const request of describeRequests(run)) write(stdout, `\n${request}\n`);
+    for (const wait of runnerWaits(run)) write(stdout, wait, 'yellow');
     const when =
       run.status === 'queued'
         ? 'starts when the runs ahead of it have ended'
         : 'goes on by itself while a server is up';
-    const byItself = run.status === 'needs_input' ? '' : ` It ${when}; see: ${nextSteps[0]}`;
-    const onward = run.paused ? ` Go on with: ${wayOn[0]}` : byItself;
-    write(stdout, closingLine(run) + onward, 'yellow');
+    const byItself = run.status === 'needs_input' ? '' : `It ${when}; see: ${nextSteps[0]}`;
+    const onward = run.paused ? `Go on with: ${wayOn[0]}` : byItself;
+    write(stdout, closingLine(run, onward), 'yellow');
     return EXIT_NOT_ENDED;
   }
   if (run.error) {

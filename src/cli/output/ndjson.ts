@@ -1,26 +1,28 @@
 import { hasEnded } from '../../format/documents.ts';
+import { unicodeEscape } from '../../format/wording.ts';
 import { USAGE } from '../failure.ts';
 import { undoFailures } from './describe.ts';
 import { writeErrorLog } from './error-log.ts';
-import type { Failed, Output, Reached } from './output.ts';
+import type { Failed, Level, Output, Reached } from './output.ts';
 import { StepLines } from './step-lines.ts';
 
-/** One JSON object a line, each with a `stage`, and nothing else on standard output. */
-export function ndjsonOutput(stateFolder: () => string): Output {
+/** One JSON object a line, each with a `stage`, and nothing else on standard output. A log's have `time` and `level` too. */
+export function ndjsonOutput(stateFolder: () => string, isLog: () => boolean = () => false): Output {
   const lines: string[] = [];
-  const emit = (line: object): void => {
+  const emit = (line: object, level: Level = 'info'): void => {
+    const stamp = isLog() && { time: new Date().toISOString(), level };
     // JSON leaves these as they are, and a terminal may act on them.
-    const text = JSON.stringify(line).replace(
-      /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu,
-      (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
-    );
+    const text = JSON.stringify({ ...stamp, ...line }).replace(/[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu, unicodeEscape);
     if (lines.push(text) > 200) lines.shift();
     process.stdout.write(`${text}\n`);
   };
 
   const fail = ({ kind: _, code, message, stack, ...rest }: Failed, extra: object = {}): number => {
     const line = { stage: 'error', success: false, errorCode: code, error: message, ...rest, ...extra };
-    emit({ ...line, errorLogPath: writeErrorLog(stateFolder(), [...lines, JSON.stringify({ ...line, stack })]) });
+    emit(
+      { ...line, errorLogPath: writeErrorLog(stateFolder(), [...lines, JSON.stringify({ ...line, stack })]) },
+      'error',
+    );
     return code === USAGE ? 2 : 1;
   };
 
@@ -58,9 +60,12 @@ export function ndjsonOutput(stateFolder: () => string): Output {
   const steps = new StepLines((message, node, scope) => emit({ stage: 'progress', message, node, scope }));
   return {
     progress: (message, details) => emit({ stage: 'progress', message, node: null, ...details }),
-    notice: (message) => emit({ stage: 'progress', message, node: null }),
+    notice: (message) => emit({ stage: 'progress', message, node: null }, 'warn'),
+    log: ({ text, level, ...line }) =>
+      emit({ stage: 'progress', node: null, ...(isLog() ? line : { message: text }) }, level),
     event: (event) => steps.take(event),
-    diagnostic: (diagnostic) => emit({ stage: 'diagnostic', ...diagnostic }),
+    diagnostic: (diagnostic) =>
+      emit({ stage: 'diagnostic', ...diagnostic }, diagnostic.severity === 'error' ? 'error' : 'warn'),
     finish(outcome) {
       steps.stop();
       if (outcome.kind === 'error') return fail(outcome);

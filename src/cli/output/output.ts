@@ -1,5 +1,6 @@
 import type { Diagnostic } from '../../compiler/diagnostic.ts';
 import type { EventDocument, RequestDocument, RunDocument } from '../../format/documents.ts';
+import type { Usage } from '../../format/models.ts';
 import type { FieldError } from '../../format/problems.ts';
 
 export interface Done {
@@ -27,6 +28,7 @@ export interface Paused {
   readonly runId: string;
   /** The command that asks again. */
   readonly resume: string;
+  readonly usage?: Usage;
 }
 
 export interface Failed {
@@ -37,9 +39,23 @@ export interface Failed {
   readonly errors?: readonly FieldError[];
   readonly request?: RequestDocument;
   readonly stack?: string;
+  /** For programs: what the command found, though it fails. */
+  readonly result?: unknown;
 }
 
 export type Outcome = Done | Reached | Paused | Failed;
+
+export type Level = 'info' | 'warn' | 'error';
+
+/** A line of a server's log. */
+export interface LogLine {
+  /** For people. The rest is for programs. */
+  readonly text: string;
+  readonly level: Level;
+  readonly message: string;
+  readonly source: 'serve' | 'worker' | 'workerd';
+  readonly details?: object;
+}
 
 /** One for people, and one for programs. */
 export interface Output {
@@ -48,6 +64,8 @@ export interface Output {
   progress(message: string, details?: object): void;
   /** Something that the user should know, though the command goes on. */
   notice(message: string): void;
+  /** Without it, the line is a notice. */
+  log?(line: LogLine): void;
   /** An event of the run that the command is following. */
   event(event: EventDocument): void;
   diagnostic(diagnostic: Diagnostic): void;

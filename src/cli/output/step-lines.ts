@@ -1,5 +1,7 @@
 import type { EventDocument } from '../../format/documents.ts';
 import { isObject, type Json, own } from '../../format/json.ts';
+import { activityOf } from './activity.ts';
+import { CommandOutput } from './command-output.ts';
 import { oneLine, placeOf, timeSpan } from './text.ts';
 
 const SLOW_STEP_MS = 3_000;
@@ -20,6 +22,7 @@ export class StepLines {
   readonly #print: Print;
   /** By visit, since one node can run many times at once. */
   readonly #running = new Map<Json | undefined, { readonly since: string; readonly timer: NodeJS.Timeout }>();
+  readonly #outputs = new Map<Json | undefined, CommandOutput>();
 
   constructor(print: Print) {
     this.#print = print;
@@ -30,10 +33,25 @@ export class StepLines {
     const operation = own(OPERATIONS, type);
     if (operation) this.#print(`${operation}${by ? ` (${by})` : ''}${text ? `: ${oneLine(text)}` : ''}`, null);
     if (node === undefined) return;
-    const say = (words: string): void => this.#print(`${placeOf({ node, scope })}: ${words}`, node, scope);
+    const say = (words: string): void =>
+      this.#print(`${event.step ? `${event.step} ` : ''}${placeOf({ node, scope })}: ${words}`, node, scope);
     const running = this.#running.get(visit);
-    const [start, ending] = [own(STARTS, type), endingOf(event)];
-    if (type === 'node.started' && until !== undefined) {
+    const [start, ending, activity] = [own(STARTS, type), endingOf(event), activityOf(event)];
+    const output = this.#outputs.get(visit);
+    if (type === 'job.output') {
+      const current = output ?? new CommandOutput(say);
+      this.#outputs.set(visit, current);
+      current.take(String(text));
+      return;
+    }
+    // Whatever else happens in a visit, its command is over.
+    output?.end();
+    this.#outputs.delete(visit);
+    if (activity !== undefined) {
+      // It says more than "running…", which might also be untrue.
+      clearTimeout(running?.timer);
+      say(activity);
+    } else if (type === 'node.started' && until !== undefined) {
       say(`waiting until ${until}`);
     } else if (start !== undefined && running === undefined) {
       this.#running.set(visit, { since: at, timer: setTimeout(() => say(start), SLOW_STEP_MS).unref() });
@@ -45,6 +63,8 @@ export class StepLines {
     } else if (type === 'request.opened') {
       // A step that waits for an answer is not slow, and a line of its own would land in the prompt.
       this.stop();
+      // A model goes on in a new visit, which is timed from the answer.
+      this.#running.delete(visit);
     } else if (ending !== undefined) {
       clearTimeout(running?.timer);
       this.#running.delete(visit);
@@ -59,9 +79,12 @@ export class StepLines {
   }
 }
 
-function endingOf({ type, outcome, by, inherited }: EventDocument): string | undefined {
+function endingOf({ type, outcome, by, inherited, output }: EventDocument): string | undefined {
   if (type === 'node.cancelled') return 'cancelled';
   if (type === 'undo.finished') return outcome === 'done' ? 'undone' : 'UNDO FAILED';
   if (type !== 'node.finished') return undefined;
-  return `${outcome}${by ? ` (${by})` : ''}${inherited ? ', taken over' : ''}`;
+  // With `allow_failure`, tests that fail are `done` too.
+  const exitCode = isObject(output) && typeof output.exit_code === 'number' ? output.exit_code : 0;
+  const exit = exitCode === 0 ? '' : ` with exit code ${exitCode}`;
+  return `${outcome}${exit}${by ? ` (${by})` : ''}${inherited ? ', taken over' : ''}`;
 }

@@ -3,6 +3,9 @@ import { clip } from '../../format/wording.ts';
 
 const SHOWN_CHARS = 200;
 
+/** Before each line of a model's or a command's text, so that none passes for the CLI's own. */
+export const GUTTER = '| ';
+
 /** Run data must not move the cursor, retitle the window or reorder what is read. */
 export function inert(text: string): string {
   return text.replace(/\r\n/g, '\n').replace(/(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu, '');

@@ -1,7 +1,7 @@
+import { applicableFields } from '../../expression/applicable-fields.ts';
 import type { ReplyBody, RequestDocument } from '../../format/documents.ts';
 import { fingerprint } from '../../format/hash.ts';
 import { type Json, type JsonObject, own } from '../../format/json.ts';
-import { applicableFields } from './fields.ts';
 
 /** Ends a loop whose question reads differently each time. */
 const MOST_REPLIES = 100;

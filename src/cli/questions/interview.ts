@@ -1,11 +1,12 @@
 import { log } from '@clack/prompts';
+import { applicableFields } from '../../expression/applicable-fields.ts';
+import { fieldsOf } from '../../format/asked-fields.ts';
 import type { ReplyBody, RequestDocument } from '../../format/documents.ts';
 import type { Field } from '../../format/fields.ts';
 import { type Json, own } from '../../format/json.ts';
 import type { FieldError } from '../../format/problems.ts';
 import { backgroundOf, standingOf } from '../output/describe-request.ts';
 import { inert, oneLine } from '../output/text.ts';
-import { applicableFields, fieldsOf } from './fields.ts';
 import { promptFor, promptForVerdict } from './prompts.ts';
 
 /**

@@ -1,16 +1,16 @@
 import { confirm, isCancel, multiselect, select, text } from '@clack/prompts';
+import { choosable } from '../../format/asked-fields.ts';
 import type { Field } from '../../format/fields.ts';
 import { canonical, isList, type Json } from '../../format/json.ts';
 import { allowsCustom, type Option, optionsOf } from '../../format/options.ts';
 import { readAnswers } from '../../format/typed-answers.ts';
 import { asText, inert, oneLine } from '../output/text.ts';
 import { typeText } from '../values.ts';
-import { choosable } from './fields.ts';
 
 /** The person left a prompt without answering. */
 export class Left extends Error {}
 
-export interface Prompt extends Field {
+interface Prompt extends Field {
   readonly label: string;
   /** Preselected, or filled in. */
   readonly offered?: Json;

@@ -1,5 +1,10 @@
+import { BUILT_INS } from '../../format/actions.ts';
+import { builtInOf } from '../../format/needs.ts';
+import { skillOf } from '../agent.ts';
+import { checkEvidence } from '../evidence.ts';
 import { lowerFields } from '../fields.ts';
 import { lowerInvocation, makesCall, ownAction } from '../invocation.ts';
+import { traitsOf } from '../traits.ts';
 import type { Lower } from './lower.ts';
 
 export const action: Lower<'action'> = (node, lowering) => {
@@ -15,13 +20,20 @@ export const action: Lower<'action'> = (node, lowering) => {
       'use an action that does',
     );
   }
-  if (node.on_failure === undefined) lowering.warnUnless('skip_if', 'skipped');
   const own = ownAction(node.uses, lowering);
-  if (own?.needsApproval && !lowering.wrote('approved_by')) {
+  const invocation = lowerInvocation([], node, lowering);
+  const { needsApproval, changesCode } = traitsOf(invocation, node, lowering);
+  if (own === undefined) checkEvidence(invocation, lowering);
+  // An action that is broken or unknown may be one that changes code.
+  const isKnown = own !== undefined || Object.hasOwn(BUILT_INS, node.uses);
+  if (isKnown && node.on_failure === undefined && !changesCode) {
+    lowering.warnUnless('skip_if', 'skipped', '`skip_if`, `changes_code` or `on_failure`');
+  }
+  if (needsApproval && !lowering.wrote('approved_by')) {
     lowering.reportValue(
       ['uses'],
       'gate-bypassed',
-      `\`${node.uses}\` needs an approval, and the node names none`,
+      `${own?.needsApproval ? `\`${node.uses}\`` : 'one of its tools'} needs an approval, and the node names none`,
       'add `approved_by`, with the id of an approval before this node',
     );
   }
@@ -33,6 +45,19 @@ export const action: Lower<'action'> = (node, lowering) => {
       'undo with an action that needs none',
     );
   }
+  const undoing = undo && lowerInvocation(['undo'], undo, lowering);
+  if (
+    undoing &&
+    (undoing.agent || builtInOf(undoing) === 'change-request' || ownAction(undo.uses, lowering)?.changesCode)
+  ) {
+    lowering.reportValue(
+      ['undo', 'uses'],
+      'invalid-value',
+      `\`${undo.uses}\` cannot be an undo`,
+      'give it a node of its own, on the route of a failure',
+    );
+  }
+  const declared = own ? own.output : skillOf(invocation.agent?.skill?.name, lowering)?.output;
   const output = node.output && lowerFields('output', node.output, lowering);
   const approvedBy = typeof gates === 'string' ? [gates] : gates;
   for (const [index, name] of approvedBy?.entries() ?? []) {
@@ -43,16 +68,17 @@ export const action: Lower<'action'> = (node, lowering) => {
   }
   return {
     type: 'action',
-    ...lowerInvocation([], node, lowering),
+    ...invocation,
     // A node can ask more of a result than its action does, and never less.
-    output: own?.output ? [...own.output, ...(output ?? [])] : output,
+    output: declared ? [...declared, ...(output ?? [])] : output,
     atMostOnce: node.at_most_once || undefined,
     skipIf: lowering.condition(['skip_if'], node.skip_if),
     requires: lowering.condition(['requires'], node.requires),
     ensures: lowering.condition(['ensures'], node.ensures),
     onFailure: node.on_failure,
-    undo: undo && { ...lowerInvocation(['undo'], undo, lowering), always: undo.always ?? false },
+    undo: undoing && { ...undoing, always: undo.always ?? false },
     approvedBy,
+    changesCode: changesCode || undefined,
     next: lowering.next(node.next, 'done'),
   };
 };

@@ -1,14 +1,15 @@
 import { jsonObject } from '../../format/json.ts';
 import { suggest } from '../../format/wording.ts';
 import type { Surroundings } from '../lowering.ts';
-import { readPart } from '../shape.ts';
+import { declaredBy } from '../reading/declared-types.ts';
+import { readPart } from '../reading/shape.ts';
 import { calleesOf, isDoneUnasked } from '../unasked.ts';
 import type { Lower } from './lower.ts';
 
 export const call: Lower<'call'> = (node, lowering) => {
   const { pipeline } = node;
-  const input = readPart(lowering.source, [...lowering.base, 'with'], jsonObject) ?? {};
   const callee = (lowering.within as Surroundings).callee(lowering.at(['pipeline']), pipeline);
+  const input = readPart(lowering.source, [...lowering.base, 'with'], jsonObject, declaredBy(callee?.input)) ?? {};
   const names = callee?.input?.map(({ name }) => name);
   for (const name of Object.keys(input)) {
     if (names?.includes(name) === false) {

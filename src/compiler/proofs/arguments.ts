@@ -3,10 +3,11 @@ import { attempt, Fault } from '../../expression/fault.ts';
 import { isTemplate } from '../../expression/template.ts';
 import { validate } from '../../expression/validate.ts';
 import type { Field } from '../../format/fields.ts';
-import { isObject, type Json, type Path } from '../../format/json.ts';
+import { isList, isObject, type Json, own, type Path } from '../../format/json.ts';
+import type { Schema, SchemaObject } from '../../format/json-schema.ts';
 import { suggest } from '../../format/wording.ts';
 import type { Flow } from './flow.ts';
-import { describeType, kindsOf } from './types.ts';
+import { describeType, kindsOf, type Type } from './types.ts';
 import type { Typing } from './typing.ts';
 
 /** What calls, the team's own actions and triggers are given fits the fields that they declare. */
@@ -32,12 +33,12 @@ export function checkArguments(flow: Flow, typing: Typing, input: readonly Field
           ),
         });
       }
-      const flaw = field && flawOf(value, field, flow, typing);
+      const flaw = field && flawOf(value, field.schema, (part) => typing.rendered(part, flow));
       if (flaw) {
         source.report(source.value(at), {
           code: 'type-mismatch',
           message: `\`${name}\` ${flaw}`,
-          hint: 'compare it with the field that it is given to',
+          hint: `give a value that fits, or change the schema of \`${name}\` where it is declared`,
         });
       }
     }
@@ -53,12 +54,44 @@ export function checkArguments(flow: Flow, typing: Typing, input: readonly Field
   }
 }
 
-function flawOf(value: Json, { schema }: Field, flow: Flow, typing: Typing): string | undefined {
+function flawOf(value: Json, schema: Schema | undefined, typeOf: (part: Json) => Type): string | undefined {
+  if (typeof schema !== 'object') return undefined;
   if (!isTemplate(JSON.stringify(value))) {
     const found = attempt(() => validate(value, schema, new Budget())[0]);
     return found instanceof Fault ? undefined : found && [found.path.join('.'), found.message].join(' ').trim();
   }
-  const [type, kinds] = [typing.rendered(value, flow), kindsOf(schema)];
-  if (type.kind === 'dyn' || kinds.length === 0 || kinds.includes(type.kind)) return undefined;
-  return `must be ${kinds.map((kind) => describeType({ kind })).join(' or ')}, and this is ${describeType(type)}`;
+  const parts = isList(value) ? [...value.entries()] : isObject(value) ? Object.entries(value) : [];
+  const inner = parts.map(([step, part]) => {
+    const fitting = partOf(schema, step);
+    // A `$ref` counts from the field, so a part that has one cannot be judged alone.
+    return inside(step, JSON.stringify(fitting)?.includes('"$ref"') ? undefined : flawOf(part, fitting, typeOf));
+  });
+  return inner.find(Boolean) ?? misfitOf(typeOf(value), schema);
+}
+
+function partOf({ items, prefixItems, properties = {} }: SchemaObject, step: string | number): Schema | undefined {
+  return typeof step === 'string' ? own(properties, step) : prefixItems ? undefined : items;
+}
+
+function inside(step: string | number, flaw: string | undefined): string | undefined {
+  return flaw && `${step}${/^(must|lacks) /.test(flaw) ? ' ' : '.'}${flaw}`;
+}
+
+/** Why no value of the type can fit. */
+function misfitOf(type: Type, schema: Schema | undefined): string | undefined {
+  if (typeof schema !== 'object' || type.kind === 'dyn') return undefined;
+  const { members, values, item } = type;
+  const kinds = kindsOf(schema);
+  if (kinds.length > 0 && !kinds.includes(type.kind)) {
+    return `must be ${kinds.map((kind) => describeType({ kind })).join(' or ')}, and this is ${describeType(type)}`;
+  }
+  if (schema.enum && values?.every((value) => !schema.enum?.includes(value))) {
+    return `must be one of ${schema.enum.join(', ')}, and this is one of ${values.join(', ')}`;
+  }
+  const missing = members && !type.extensible ? schema.required?.find((name) => !members.has(name)) : undefined;
+  if (missing !== undefined) return `lacks \`${missing}\``;
+  if (item) return inside(0, misfitOf(item, partOf(schema, 0)));
+  return [...(members ?? [])]
+    .map(([name, member]) => inside(name, misfitOf(member.type, partOf(schema, name))))
+    .find(Boolean);
 }

@@ -4,7 +4,9 @@ import { callKey } from '../../expression/overloads.ts';
 import type { Json } from '../../format/json.ts';
 import { clip, suggest } from '../../format/wording.ts';
 import type { Finding } from '../diagnostic.ts';
-import { has, type Literal, literalsOf, pathOf } from './literals.ts';
+import { literalsOf, unasked } from './conditions.ts';
+import { type Aliases, pathOf, resolved, uniqueName } from './expression-paths.ts';
+import { allows, has, type Literal } from './literals.ts';
 import { arithmeticResult, resultOf } from './signatures.ts';
 import {
   BOOL,
@@ -22,6 +24,8 @@ import {
 /** A read of something that is not always there: a node's output or error, or a field with a `member`. */
 export interface Read extends Span {
   readonly path: readonly string[];
+  /** The text before its last step. */
+  readonly owner: string;
   readonly member?: Member;
   /** From the guards around it in its expression. */
   readonly known: readonly Literal[];
@@ -29,6 +33,9 @@ export interface Read extends Span {
 
 /** The types of the names in scope. */
 export interface Names {
+  readonly aliases: Aliases;
+  /** Whether some condition on the way between nodes tests for it. */
+  isTested(path: readonly string[]): boolean;
   root(name: string): Type;
   /** `nodes.id`, `errors.id`, `visits.id` or `history.id` */
   ofNode(root: string, id: string): Type;
@@ -37,6 +44,9 @@ export interface Names {
 type Of<Op extends ASTNode['op']> = Extract<ASTNode, { op: Op }>;
 
 const BY_NODE = ['nodes', 'errors', 'visits', 'history'];
+/** Names bound to names can double a value's length each time. */
+const LONGEST_ALIAS = 500;
+const UNDECLARED: Member = { type: DYN, absent: true };
 const ORDERED = ['number', 'string', 'bool', 'timestamp', 'duration'];
 
 /** Types one expression. Whatever is wrong becomes `dyn`, so that one mistake gives one diagnostic. */
@@ -46,11 +56,13 @@ export class Checker {
   readonly #source: string;
   readonly #names: Names;
   readonly #locals: { name: string; type: Type }[] = [];
-  #known: readonly Literal[] = [];
+  #guards: readonly (() => Literal[])[] = [];
+  #aliases: Aliases;
 
   constructor(source: string, names: Names) {
     this.#source = source;
     this.#names = names;
+    this.#aliases = names.aliases;
   }
 
   condition(node: ASTNode): Type {
@@ -131,11 +143,16 @@ export class Checker {
   }
 
   #given<T>(test: ASTNode, truth: boolean, work: () => T): T {
-    const before = this.#known;
-    this.#known = [...before, ...literalsOf(test, truth)];
+    const [before, aliases] = [this.#guards, this.#aliases];
+    let literals: Literal[] | undefined;
+    this.#guards = [...before, () => (literals ??= literalsOf(resolved(test, aliases), truth))];
     const result = work();
-    this.#known = before;
+    this.#guards = before;
     return result;
+  }
+
+  get #known(): Literal[] {
+    return this.#guards.flatMap((guard) => guard());
   }
 
   #select(node: Of<'.' | '.?' | '[]' | '[?]'>, tolerant: boolean): Type {
@@ -146,20 +163,23 @@ export class Checker {
       typeof key === 'string' ? key : key.op === 'value' && typeof key.args === 'string' ? key.args : undefined;
     const optional = tolerant || found.kind === 'optional';
     const owner = found.kind === 'optional' ? (found.item ?? DYN) : found;
-    const written = pathOf(node);
-    const path = this.#locals.some((local) => local.name === written?.[0]) ? undefined : written;
+    const path = pathOf(resolved(node, this.#aliases));
     const note = (member?: Member): void => {
-      if (!optional && path) this.reads.push({ path, member, start: node.start, end: node.end, known: this.#known });
+      if (optional || path === undefined) return;
+      const { start, end } = node;
+      this.reads.push({ path, member, owner: this.#text(ownerNode), start, end, known: this.#known });
     };
 
     let type = DYN;
     const member = name === undefined ? undefined : owner.members?.get(name);
     if (path?.length === 2 && BY_NODE.includes(path[0] as string)) {
-      type = this.#names.ofNode(path[0] as string, name as string);
+      type = this.#names.ofNode(path[0] as string, path[1] as string);
       if (path[0] === 'nodes' || path[0] === 'errors') note();
     } else if (member !== undefined) {
       type = member.type;
-      if ((member.absent ?? member.partial) && path?.[0] !== 'fields') note(member);
+      if (member.absent && path?.[0] !== 'fields') note({ type, absent: member.absent });
+      // Only the question's own output can be traced to the way in which it ended.
+      if (member.partial && path?.[0] === 'nodes' && path.length === 3) note({ type, partial: true });
     } else if (owner.kind === 'list' && index.kind !== 'string') type = owner.item ?? DYN;
     else if (owner.kind !== 'dyn' && owner.kind !== 'map') {
       const hint =
@@ -169,45 +189,38 @@ export class Checker {
         `\`${this.#text(ownerNode)}\` is ${describeType(owner)}, which has no ${name === undefined ? 'items' : `\`${name}\``}`,
         hint,
       );
-    } else if (
-      name !== undefined &&
-      owner.members &&
-      path?.length !== 2 &&
-      !(owner.extensible && (optional || this.#isGuarded(node)))
-    ) {
-      // The names directly under a root have been checked already.
-      const hint =
-        suggest(name, [...owner.members.keys()], 'it has no fields') + (owner.extensible ? ' (or declare it)' : '');
-      this.findings.push({
-        code: 'unknown-field',
-        start: node.pos,
-        end: node.end,
-        message: `\`${this.#text(ownerNode)}\` has no \`${name}\``,
-        hint,
-      });
-    } else if (
-      name !== undefined &&
-      owner.members &&
-      path?.length === 2 &&
-      !['input', 'fields', 'run', 'event'].includes(path[0] as string) &&
-      !optional &&
-      !this.#isGuarded(node)
-    ) {
-      this.findings.push({
-        code: 'unknown-field',
-        start: node.pos,
-        end: node.end,
-        message: `\`${path[0]}\` has no \`${name}\``,
-        hint: suggest(name, [...owner.members.keys()]),
-      });
+    } else if (name !== undefined && owner.members && !this.#isCheckedRoot(ownerNode)) {
+      const isAllowed = owner.extensible && (optional || this.#isGuarded(node));
+      if (!isAllowed && owner.extensible && path && this.#names.isTested(path)) note(UNDECLARED);
+      else if (!isAllowed) {
+        this.findings.push({
+          code: 'unknown-field',
+          start: node.pos,
+          end: node.end,
+          message: `\`${this.#text(ownerNode)}\` has no \`${name}\``,
+          hint:
+            suggest(name, [...owner.members.keys()], 'it has no fields') + (owner.extensible ? ' (or declare it)' : ''),
+        });
+      }
     }
     return optional ? optionalOf(type) : type;
   }
 
-  #isGuarded(node: ASTNode): boolean {
+  /** The names directly under these have been checked already. */
+  #isCheckedRoot({ op, args }: ASTNode): boolean {
+    return (
+      op === 'id' &&
+      ['input', 'fields', 'run', 'event'].includes(args as string) &&
+      !this.#locals.some(({ name }) => name === args)
+    );
+  }
+
+  #isGuarded(written: ASTNode): boolean {
+    const node = resolved(written, this.#aliases);
     const path = pathOf(node);
-    const test = path ? has(path).text : `(has(${serialize(node)}))`;
-    return this.#known.some(({ text, truth }) => truth && text === test);
+    return !allows(this.#known, [
+      path ? has(path, false) : { text: `(has(${serialize(node)}))`, truth: false, about: [] },
+    ]);
   }
 
   #call(node: ASTNode, name: string, receiver: ASTNode | undefined, args: readonly ASTNode[]): Type {
@@ -217,16 +230,27 @@ export class Checker {
       return BOOL;
     }
     if (receiver?.op === 'id' && receiver.args === 'cel' && first) {
-      return this.#bound(first, this.check(bodies[0] as ASTNode), () => this.check(bodies[1] as ASTNode));
+      const [value, body] = bodies as [ASTNode, ASTNode];
+      const meaning = resolved(value, this.#aliases);
+      const alias = serialize(meaning).length > LONGEST_ALIAS ? uniqueName('local', first.start) : meaning;
+      return this.#bound(first, alias, this.check(value), () => this.check(body));
     }
     if (receiver?.op === 'id' && receiver.args === 'optional') return optionalOf(first ? this.check(first) : DYN);
     if (receiver && first && ['all', 'exists', 'exists_one', 'filter', 'map'].includes(name)) {
       return this.#loop(name, receiver, first, bodies);
     }
 
-    const types = [...(receiver ? [receiver] : []), ...args].map((part) => this.check(part));
+    const isFallback = receiver !== undefined && (name === 'orValue' || name === 'or');
+    // A fallback is evaluated only where the optional is empty.
+    const argument = (part: ASTNode): Type =>
+      isFallback
+        ? this.#given({ op: 'rcall', args: ['hasValue', receiver, []] } as unknown as ASTNode, false, () =>
+            this.check(part),
+          )
+        : this.check(part);
+    const types = [...(receiver ? [this.check(receiver)] : []), ...args.map(argument)];
     const [subject = DYN, fallback = DYN] = types;
-    if (receiver && (name === 'orValue' || name === 'or')) {
+    if (isFallback) {
       if (subject.kind === 'optional') {
         return name === 'or' ? either(subject, fallback) : either(subject.item ?? DYN, fallback);
       }
@@ -246,10 +270,13 @@ export class Checker {
     );
   }
 
-  #bound<T>(variable: ASTNode, type: Type, work: () => T): T {
+  #bound<T>(variable: ASTNode, alias: ASTNode, type: Type, work: () => T): T {
+    const before = this.#aliases;
+    this.#aliases = new Map([...before, [String(variable.args), alias]]);
     this.#locals.push({ name: String(variable.args), type });
     const result = work();
     this.#locals.pop();
+    this.#aliases = before;
     return result;
   }
 
@@ -263,12 +290,13 @@ export class Checker {
       );
     }
     const item = over.kind === 'map' ? STRING : (over.item ?? DYN);
-    return this.#bound(variable, item, () => {
+    const alias = uniqueName('local', variable.start);
+    return this.#bound(variable, alias, item, () => {
       if (name === 'map' && second === undefined) return listOf(this.check(body as ASTNode));
       this.condition(body as ASTNode);
       if (second !== undefined) return listOf(this.#given(body as ASTNode, true, () => this.check(second)));
       return name === 'filter'
-        ? listOf(narrowed(item, String(variable.args), literalsOf(body as ASTNode, true)))
+        ? listOf(narrowed(item, String(alias.args), literalsOf(resolved(body as ASTNode, this.#aliases), true)))
         : BOOL;
     });
   }
@@ -311,10 +339,14 @@ export class Checker {
   }
 }
 
-/** The fields that a filter tested for are there in the items that it keeps. */
+/** The fields that a filter tested for, or whose condition it tested, are there in the items that it keeps. */
 function narrowed(type: Type, path: string, known: readonly Literal[]): Type {
   if (type.members === undefined) return type;
   const members = new Map(type.members);
+  for (const [name, { type: inner, absent }] of members) {
+    if (typeof absent === 'object' && !allows(known, unasked(absent.when, path.split('.'), new Map())))
+      members.set(name, { type: inner });
+  }
   const prefix = `has ${path}.`;
   for (const { text, truth } of known) {
     const name = text.slice(prefix.length);

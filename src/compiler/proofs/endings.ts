@@ -1,4 +1,4 @@
-import { isBlock } from '../../format/nodes/body.ts';
+import { isBlock } from '../../format/nodes/index.ts';
 import { END } from '../../format/nodes/routing.ts';
 import type { Flow } from './flow.ts';
 

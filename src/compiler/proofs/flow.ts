@@ -1,8 +1,12 @@
+import { isTemplate, soleHole } from '../../expression/template.ts';
 import { own } from '../../format/json.ts';
+import type { GraphNodes } from '../../format/nodes/body.ts';
 import type { GraphNode } from '../../format/nodes/index.ts';
 import { END, type Route } from '../../format/nodes/routing.ts';
 import type { Subject } from '../rules/rule.ts';
-import { equals, finished, has, type Literal, literalsOfSource, visited } from './literals.ts';
+import { flag, literalsOfSource } from './conditions.ts';
+import { type Aliases, uniqueName } from './expression-paths.ts';
+import { equals, finished, has, type Literal, visited } from './literals.ts';
 
 /** One way in which a visit of a node can end. */
 export interface Exit {
@@ -32,8 +36,13 @@ export interface Flow {
   readonly exits: ReadonlyMap<string, readonly Exit[]>;
   readonly incoming: ReadonlyMap<string, readonly Edge[]>;
   /** The block that it is in. */
-  outer?: { readonly flow: Flow; readonly node: string };
+  readonly outer?: { readonly flow: Flow; readonly node: string };
+  /** The items and indexes in scope. */
+  readonly aliases: Aliases;
 }
+
+/** The outcomes that complete a run where they are not routed. */
+export const COMPLETING = ['done', 'skipped', 'answered', 'met', 'approved'];
 
 export function nodeOf({ subject }: Flow, id: string): GraphNode | undefined {
   return own(subject.graph.nodes, id);
@@ -45,16 +54,27 @@ export function ownerOf(flow: Flow | undefined, id: string): Flow | undefined {
 }
 
 /** What is known when an entry of a list of conditions is tried: those before it did not hold. */
-export function failedBefore(entries: readonly { readonly when?: string }[], index: number): Literal[] {
-  return entries.slice(0, index).flatMap(({ when }) => literalsOfSource(when, false));
+export function failedBefore(
+  entries: readonly { readonly when?: string }[],
+  index: number,
+  aliases: Aliases,
+): Literal[] {
+  return entries.slice(0, index).flatMap(({ when }) => literalsOfSource(when, false, aliases));
 }
 
 /** What is known when an action's `with` is rendered. An operator can force past `requires`. */
-export function cleared({ skipIf, requires, onFailure }: GraphNode<'action'>): Literal[] {
-  return [...literalsOfSource(skipIf, false), ...(onFailure ? [] : literalsOfSource(requires, true))];
+export function cleared({ skipIf, requires, onFailure }: GraphNode<'action'>, aliases: Aliases): Literal[] {
+  return [...literalsOfSource(skipIf, false, aliases), ...(onFailure ? [] : literalsOfSource(requires, true, aliases))];
 }
 
-function exitsOf(from: string, node: GraphNode): Exit[] {
+function flagsOf(id: string, node: GraphNode<'action'>, aliases: Aliases): Literal[] {
+  return Object.entries(node.uses === 'set' ? node.with : {}).flatMap(([name, value]) => {
+    const hole = typeof value === 'string' && isTemplate(value) ? soleHole(value) : undefined;
+    return hole ? flag(['nodes', id, name], hole.source, aliases) : [];
+  });
+}
+
+export function exitsOf(from: string, node: GraphNode, aliases: Aliases): Exit[] {
   const exit = (outcome: string, rest: Partial<Exit> = {}): Exit => ({
     from,
     outcome,
@@ -82,20 +102,27 @@ function exitsOf(from: string, node: GraphNode): Exit[] {
         const asks = node.onFailure !== undefined;
         const done = exit('done', {
           output: true,
-          before: asks ? literalsOfSource(node.skipIf, false) : cleared(node),
-          after: asks ? [] : literalsOfSource(node.ensures, true),
+          answered: node.agent?.canAsk ?? false,
+          before: asks ? literalsOfSource(node.skipIf, false, aliases) : cleared(node, aliases),
+          after: asks ? [] : [...literalsOfSource(node.ensures, true, aliases), ...flagsOf(from, node, aliases)],
         });
+        // It may find nothing to change.
+        const idles = node.changesCode && node.next.skipped !== undefined;
         const skipped = exit('skipped', {
           route: node.next.skipped ?? node.next.done,
-          before: asks ? [] : literalsOfSource(node.skipIf, true),
+          before: asks || idles ? [] : literalsOfSource(node.skipIf, true, aliases),
         });
-        return [done, exit('failed', { failure: true }), ...(asks || node.skipIf !== undefined ? [skipped] : [])];
+        return [
+          done,
+          exit('failed', { failure: true }),
+          ...(asks || idles || node.skipIf !== undefined ? [skipped] : []),
+        ];
       }
       case 'decision': {
         const { choices, prompt, allowCustom } = node;
-        const none = failedBefore(choices, choices.length);
+        const none = failedBefore(choices, choices.length, aliases);
         const ruled = choices.flatMap(({ key, when, next }, index) => {
-          const before = [...failedBefore(choices, index), ...literalsOfSource(when, true)];
+          const before = [...failedBefore(choices, index, aliases), ...literalsOfSource(when, true, aliases)];
           return when === undefined && prompt !== undefined
             ? []
             : [exit(key, { output: true, route: next, before, after: says('choice', key) })];
@@ -119,11 +146,17 @@ function exitsOf(from: string, node: GraphNode): Exit[] {
         ];
       }
       case 'goal-check': {
-        const before = node.goals.flatMap(({ check }) => literalsOfSource(check, true));
+        const before = node.goals.flatMap(({ check }) => literalsOfSource(check, true, aliases));
         const asks = node.goals.some(({ ask }) => ask !== undefined);
+        const everyCheck = node.goals.map(({ check }) => `(${check})`).join(' && ');
         return [
           exit('met', { output: true, before, after: says('met', true) }),
-          exit('unmet', { output: true, failure: true, after: says('met', false) }),
+          exit('unmet', {
+            output: true,
+            failure: true,
+            before: asks ? [] : literalsOfSource(everyCheck, false, aliases),
+            after: says('met', false),
+          }),
           ...(asks ? unanswered : []),
         ];
       }
@@ -168,8 +201,29 @@ function exitsOf(from: string, node: GraphNode): Exit[] {
   return [...noted, ...exhausted.map((way) => ({ ...way, after: [has(['errors', from])] }))];
 }
 
-function flowOf(subject: Subject): Flow {
-  const exits = new Map(Object.entries(subject.graph.nodes).map(([id, node]) => [id, exitsOf(id, node)]));
+/** The ways in which a map of nodes can complete. */
+export function completionsOf(nodes: GraphNodes): Exit[] {
+  return Object.entries(nodes)
+    .flatMap(([id, node]) => exitsOf(id, node, new Map()))
+    .filter(({ route, outcome }) => (route ? route.some(({ to }) => to === END) : COMPLETING.includes(outcome)));
+}
+
+function aliasesIn(outer: Flow['outer']): Aliases {
+  const block = outer && nodeOf(outer.flow, outer.node);
+  if (outer === undefined || block?.type !== 'for-each') return outer?.flow.aliases ?? new Map();
+  const depth = outer.flow.subject.base.length;
+  const item = uniqueName('item', depth);
+  return new Map([
+    ...outer.flow.aliases,
+    ['item', item],
+    [block.as ?? 'item', item],
+    ['index', uniqueName('index', depth)],
+  ]);
+}
+
+function flowOf(subject: Subject, outer: Flow['outer']): Flow {
+  const aliases = aliasesIn(outer);
+  const exits = new Map(Object.entries(subject.graph.nodes).map(([id, node]) => [id, exitsOf(id, node, aliases)]));
   const incoming = new Map<string, Edge[]>([
     [END, []],
     ...[...subject.nodeIds].map((id): [string, Edge[]] => [id, []]),
@@ -177,22 +231,26 @@ function flowOf(subject: Subject): Flow {
   for (const exit of [...exits.values()].flat()) {
     const route = exit.route ?? [];
     for (const [index, { when, to }] of route.entries()) {
-      incoming.get(to)?.push({ exit, guard: [...failedBefore(route, index), ...literalsOfSource(when, true)] });
+      incoming
+        .get(to)
+        ?.push({ exit, guard: [...failedBefore(route, index, aliases), ...literalsOfSource(when, true, aliases)] });
     }
   }
-  return { subject, exits, incoming };
+  return { subject, exits, incoming, outer, aliases };
 }
 
 /** A flow for each map of nodes, each knowing the block around it. */
 export function flowsOf(subjects: readonly Subject[]): Flow[] {
-  const flows = new Map(subjects.map((subject) => [subject.base.join('\n'), flowOf(subject)]));
-  for (const flow of flows.values()) {
-    const { base } = flow.subject;
+  const flows = new Map<string, Flow>();
+  // A block's subject comes after those inside it.
+  for (const subject of subjects.toReversed()) {
+    const { base } = subject;
     // `…, nodes, BLOCK, nodes` for a `for-each`, and `…, nodes, BLOCK, branches, NAME, nodes` for a branch.
-    for (const depth of [2, 4]) {
-      const outer = base.length > depth ? flows.get(base.slice(0, -depth).join('\n')) : undefined;
-      if (outer) flow.outer ??= { flow: outer, node: base.at(-depth) as string };
-    }
+    const [outer] = [2, 4].flatMap((depth) => {
+      const flow = flows.get(base.slice(0, -depth).join('\n'));
+      return flow ? [{ flow, node: base.at(-depth) as string }] : [];
+    });
+    flows.set(base.join('\n'), flowOf(subject, outer));
   }
-  return [...flows.values()];
+  return [...flows.values()].reverse();
 }

@@ -1,8 +1,8 @@
 import { compileExpression } from '../../expression/expression.ts';
-import type { Callee } from '../../format/graph.ts';
-import type { GraphNodes } from '../../format/nodes/body.ts';
+import { isRequired } from '../../format/fields.ts';
 import type { GraphNode } from '../../format/nodes/index.ts';
 import { type Exit, type Flow, nodeOf, ownerOf } from './flow.ts';
+import { type Callees, calleeOf, within } from './inside.ts';
 import { pointOf } from './points.ts';
 import { faultyPath, type Inquiry, SAFE } from './search.ts';
 
@@ -15,8 +15,6 @@ interface State {
   readonly reason?: string;
 }
 
-type Callees = ReadonlyMap<string, Callee | undefined>;
-
 /** The nodes that a node's expressions read, under some of its keys or all. */
 class Reading {
   readonly #byNode = new Map<string, { key: string; id: string }[]>();
@@ -25,7 +23,7 @@ class Reading {
     for (const flow of flows) {
       for (const { path, source } of flow.subject.sites.expressions) {
         const ids = compileExpression(source)
-          .references.filter(({ root }) => root === 'nodes' || root === 'history')
+          .references.filter(({ root }) => ['nodes', 'history', 'errors'].includes(root))
           .flatMap(({ field }) => field?.name ?? [...flow.subject.visible.keys()]);
         // A block reads all that is read inside it.
         for (let inner: Flow | undefined = flow; inner && ids.length > 0; inner = inner.outer?.flow) {
@@ -47,34 +45,68 @@ class Reading {
 }
 
 function asksInside(node: GraphNode | undefined, callees: Callees): boolean {
-  const bodies: (GraphNodes | undefined)[] =
-    node?.type === 'parallel'
-      ? node.branches.map(({ nodes }) => nodes)
-      : node?.type === 'for-each'
-        ? [node.nodes]
-        : node?.type === 'call'
-          ? [callees.get(node.pipeline)?.nodes]
-          : [];
   const asks = (inner: GraphNode): boolean =>
     inner.type === 'follow-up' ||
-    (inner.type === 'decision' && inner.prompt !== undefined) ||
-    asksInside(inner, callees);
-  return bodies.some((nodes) => Object.values(nodes ?? {}).some(asks));
+    (inner.type === 'action' && inner.agent?.canAsk === true) ||
+    (inner.type === 'decision' && inner.prompt !== undefined);
+  const lacksInput = (inner: GraphNode): boolean =>
+    inner.type === 'call' &&
+    (calleeOf(inner.pipeline, callees)?.input ?? []).some(
+      (field) => isRequired(field) && !Object.hasOwn(inner.with, field.name),
+    );
+  return (
+    node !== undefined && within(node, callees).some((inner) => lacksInput(inner) || (inner !== node && asks(inner)))
+  );
+}
+
+/** The nodes whose output can hold an answer, their own or one that they read. Reads of any others need no following. */
+function carriersOf(flows: readonly Flow[], reading: Reading, callees: Callees): Set<string> {
+  const carriers = new Set<string>();
+  const readers = new Map<string, string[]>();
+  for (const flow of flows) {
+    for (const [id, exits] of flow.exits) {
+      if (exits.some(({ answered }) => answered) || asksInside(nodeOf(flow, id), callees)) carriers.add(id);
+      for (const read of reading.of(flow, id)) {
+        if (!readers.has(read)) readers.set(read, []);
+        readers.get(read)?.push(id);
+      }
+    }
+  }
+  for (const id of carriers) for (const reader of readers.get(id) ?? []) carriers.add(reader);
+  return carriers;
+}
+
+/** Whether a node of the flow, or of one around it, hides another of the same name. */
+function hidesNodes({ subject, outer }: Flow): boolean {
+  return (
+    outer !== undefined &&
+    (hidesNodes(outer.flow) || [...subject.nodeIds].some((id) => outer.flow.subject.visible.has(id)))
+  );
+}
+
+/** What the proofs of one pipeline's gates share. */
+interface Shared {
+  readonly reading: Reading;
+  readonly carriers: ReadonlySet<string>;
+  /** What the search has cleared, for actions with the same gates that see the same nodes. */
+  readonly cleared: Map<string, Set<string>>;
 }
 
 /** Proves that each `approved_by` holds on every path. */
 export function proveGates(flows: readonly Flow[], callees: Callees): void {
-  let reading: Reading | undefined;
+  let shared: Shared | undefined;
   for (const flow of flows) {
     for (const [id, node] of Object.entries(flow.subject.graph.nodes)) {
       if (node.type !== 'action' || node.approvedBy === undefined) continue;
-      reading ??= new Reading(flows);
-      proveGate(flow, id, node, reading, callees);
+      const reading = shared?.reading ?? new Reading(flows);
+      shared ??= { reading, carriers: carriersOf(flows, reading, callees), cleared: new Map() };
+      proveGate(flow, id, node, shared, callees);
     }
   }
 }
 
-function proveGate(flow: Flow, id: string, node: GraphNode<'action'>, reading: Reading, callees: Callees): void {
+function proveGate(flow: Flow, id: string, node: GraphNode<'action'>, shared: Shared, callees: Callees): void {
+  const { reading, carriers, cleared } = shared;
   const { source, base } = flow.subject;
   const gates = node.approvedBy ?? [];
   const shown = (gate: string): string[] =>
@@ -84,7 +116,7 @@ function proveGate(flow: Flow, id: string, node: GraphNode<'action'>, reading: R
   for (let { outer } = flow; outer; outer = outer.flow.outer) {
     items.push(...reading.of(outer.flow, outer.node, ['items']));
   }
-  const reads = [...reading.of(flow, id, ['with']), ...items];
+  const reads = [...reading.of(flow, id, ['with']), ...items].filter((each) => carriers.has(each));
 
   const spoil = (state: State, spoiled: readonly string[], why: string): State => {
     const left = state.gates.filter((gate) => !spoiled.includes(gate));
@@ -105,7 +137,8 @@ function proveGate(flow: Flow, id: string, node: GraphNode<'action'>, reading: R
     if (exit.answered || asksInside(nodeOf(at, from), callees)) {
       return spoil(state, gates, `it reads \`${from}\`, which was answered after any approval`);
     }
-    return { ...state, reads: [...new Set([...state.reads, ...reading.of(at, from)])].sort() };
+    const further = reading.of(at, from).filter((each) => carriers.has(each));
+    return { ...state, reads: [...new Set([...state.reads, ...further])].sort() };
   };
   const inquiry: Inquiry<State> = {
     initial: { gates, reads },
@@ -115,7 +148,9 @@ function proveGate(flow: Flow, id: string, node: GraphNode<'action'>, reading: R
   };
 
   const point = pointOf(flow, { path: [...base, id, 'with'], source: '', start: 0, closed: true, scope: 'node' });
-  const found = point && faultyPath(point, inquiry);
+  const alike = `${gates.map((gate) => [ownerOf(flow, gate)?.subject.base, gate])} ${hidesNodes(flow) ? base : ''}`;
+  if (!cleared.has(alike)) cleared.set(alike, new Set());
+  const found = point && faultyPath(point, inquiry, cleared.get(alike));
   if (found) {
     const passed = found.labels.some((label) => gates.some((gate) => label.startsWith(`${gate} (`)));
     const reason = (passed && found.state.reason) || `the path does not pass \`${gates.join('` or `')}\``;

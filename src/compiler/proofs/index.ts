@@ -10,6 +10,7 @@ import { type Flow, flowsOf, nodeOf } from './flow.ts';
 import { proveGates } from './gates.ts';
 import { pointOf } from './points.ts';
 import { Presence } from './presence.ts';
+import { proveProposals } from './proposals.ts';
 import { DYN, describeType, typeOfFields } from './types.ts';
 import { Typing } from './typing.ts';
 
@@ -19,16 +20,18 @@ export function prove(
   input: Graph['input'],
   callees: ReadonlyMap<string, Callee | undefined>,
 ): void {
-  // On a graph with a broken route, what can be reached is anyone's guess.
-  const presence = subjects[0]?.source.hasErrors ? undefined : new Presence();
   const flows = flowsOf(subjects);
   const typing = new Typing(input, flows, callees);
+  // On a graph with a broken route, what can be reached is anyone's guess.
+  const presence = subjects[0]?.source.hasErrors ? undefined : new Presence(typing);
   for (const flow of flows) {
     for (const site of flow.subject.sites.expressions) checkSite(site, flow, typing, presence);
     checkArguments(flow, typing, input);
     if (presence) proveEnding(flow);
   }
-  if (presence) proveGates(flows, callees);
+  if (presence === undefined) return;
+  proveGates(flows, callees);
+  proveProposals(flows, callees);
 }
 
 function checkSite(site: ExpressionSite, flow: Flow, typing: Typing, presence: Presence | undefined): void {
@@ -63,11 +66,13 @@ function checkSite(site: ExpressionSite, flow: Flow, typing: Typing, presence: P
   }
   checker.findings.forEach(report);
 
-  const point = presence && inNode && checker.reads.length > 0 ? pointOf(flow, site) : undefined;
+  if (presence === undefined || checker.reads.length === 0) return;
+  // An action's file has no nodes, so only the expression itself can guard a read.
+  const point = inNode ? pointOf(flow, site) : site.scope === 'action' ? { flow, node: '', known: [] } : undefined;
+  if (point === undefined) return;
   let reportedAt = -1;
-  for (const read of point ? checker.reads : []) {
-    const finding =
-      read.start === reportedAt ? undefined : presence?.check(read, point as NonNullable<typeof point>, site.source);
+  for (const read of checker.reads) {
+    const finding = read.start === reportedAt ? undefined : presence.check(read, point, site.source);
     if (finding === undefined) continue;
     report({ ...finding, start: read.start, end: read.end });
     reportedAt = read.start;

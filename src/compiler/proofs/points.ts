@@ -1,8 +1,13 @@
 import type { ExpressionSite } from '../lowering.ts';
+import { literalsOfSource } from './conditions.ts';
 import { cleared, type Flow, failedBefore, nodeOf } from './flow.ts';
-import { has, type Literal, literalsOfSource } from './literals.ts';
+import { has, type Literal } from './literals.ts';
 import type { Point } from './search.ts';
 
+/**
+ * The outcomes that a `next` without outcomes is stored under. Unlike `COMPLETING` it lacks `skipped`, which is never
+ * one of them: it only borrows the route of `done`, and is found below by that route.
+ */
 const GOOD = ['done', 'answered', 'met', 'approved'];
 
 /** When an expression of a node is evaluated, and what is known by then. */
@@ -14,6 +19,7 @@ export function pointOf(flow: Flow, site: ExpressionSite): Point | undefined {
   ];
   const node = nodeOf(flow, id);
   if (node === undefined) return undefined;
+  const { aliases } = flow;
   const entering = (known: Literal[] = []): Point => ({ flow, node: id, known });
 
   if (key === 'next' || (key === 'choices' && third === 'next')) {
@@ -31,13 +37,13 @@ export function pointOf(flow: Flow, site: ExpressionSite): Point | undefined {
     );
     // `skipped` takes the route of `done`, unless it has its own.
     const exits = all.filter(({ route }) => meant.some((each) => each.route === route));
-    return { flow, node: id, exits, known: failedBefore(exits[0]?.route ?? [], Number(index)) };
+    return { flow, node: id, exits, known: failedBefore(exits[0]?.route ?? [], Number(index), aliases) };
   }
   if (node.type === 'action') {
     if (key === 'skip_if') return entering();
-    if (key === 'requires') return entering(literalsOfSource(node.skipIf, false));
+    if (key === 'requires') return entering(literalsOfSource(node.skipIf, false, aliases));
     return entering([
-      ...cleared(node),
+      ...cleared(node, aliases),
       ...(key === 'ensures' || key === 'undo' ? [{ ...has(['nodes', id]), about: undefined }] : []),
     ]);
   }
@@ -46,12 +52,13 @@ export function pointOf(flow: Flow, site: ExpressionSite): Point | undefined {
       failedBefore(
         node.choices,
         third === 'when' ? node.choices.findIndex((choice) => choice.key === second) : node.choices.length,
+        aliases,
       ),
     );
   }
   if (node.type !== 'goal-check' || third === 'check') return entering();
   if (third === 'message') {
-    return entering(literalsOfSource(node.goals.find(({ name }) => name === second)?.check, false));
+    return entering(literalsOfSource(node.goals.find(({ name }) => name === second)?.check, false, aliases));
   }
-  return entering(node.goals.flatMap(({ check }) => literalsOfSource(check, true)));
+  return entering(node.goals.flatMap(({ check }) => literalsOfSource(check, true, aliases)));
 }

@@ -1,29 +1,43 @@
 import type { Finding } from '../diagnostic.ts';
+import { Certainties } from './certainties.ts';
 import type { Read } from './checker.ts';
+import { unasked } from './conditions.ts';
 import { ownerOf } from './flow.ts';
-import { has, implies, literalsOfSource } from './literals.ts';
+import { allows, has, type Literal, type ValuesOf } from './literals.ts';
 import { faultyPath, type Inquiry, type Point, SAFE } from './search.ts';
+import type { Typing } from './typing.ts';
 
 /** `absent` once the path is known to lack the value; the search then goes on only to see if it can be taken. */
 type State = 'unknown' | 'absent';
 
-function inquiryOf({ path, member }: Read, point: Point): Inquiry<State> {
+/** A test such as `lines.all(l, has(l.note))` is taken to cover the field of that name in any item. */
+function coversItems({ text, truth }: Literal, path: readonly string[]): boolean {
+  const inItem = path.some((step) => /#|^\d+$/.test(step));
+  return (
+    inItem && text.includes(truth ? '.all(' : '.exists(') && text.includes('has(') && text.includes(`.${path.at(-1)})`)
+  );
+}
+
+function inquiryOf({ path, member }: Read, point: Point, valuesOf: ValuesOf): Inquiry<State> {
   const [root, id = ''] = path;
   const owner = root === 'nodes' || root === 'errors' ? ownerOf(point.flow, id) : undefined;
-  const when =
-    typeof member?.absent === 'object' ? member.absent.when.replace(/\bfields\b/g, `nodes.${id}`) : undefined;
-  const [present, conditions] = [has(path), literalsOfSource(when, true)];
-  const applies = (known: Point['known']): boolean =>
-    conditions.length > 0 && !member?.partial && conditions.every((each) => implies(known, each));
+  const lacking = [has(path, false)];
+  const skipped =
+    typeof member?.absent === 'object' ? unasked(member.absent.when, path.slice(0, -1), point.flow.aliases) : [];
+  const isThere = (known: Point['known']): boolean =>
+    !allows(known, lacking, valuesOf) ||
+    (skipped.length > 0 && !allows(known, skipped, valuesOf)) ||
+    (member !== undefined && known.some((each) => coversItems(each, path)));
   return {
     initial: 'unknown',
     key: (state) => state,
-    settled: (state, known) => state === 'unknown' && (implies(known, present) || applies(known)),
+    settled: (state, known) => state === 'unknown' && isThere(known),
+    valuesOf,
     cross(state, exit, flow) {
       if (state === 'absent' || exit.from !== id || flow !== owner || !exit.entered || root === 'errors') return state;
       if (member === undefined) return 'absent';
       // Where the whole output is absent, that has a diagnostic of its own.
-      return !exit.output || (member.absent === undefined && exit.outcome !== 'incomplete') ? SAFE : 'absent';
+      return !exit.output || (member.partial && exit.outcome !== 'incomplete') ? SAFE : 'absent';
     },
   };
 }
@@ -31,35 +45,43 @@ function inquiryOf({ path, member }: Read, point: Point): Inquiry<State> {
 /** Proves that what expressions read is there on every path. */
 export class Presence {
   readonly #cleared = new Map<string, Set<string>>();
+  readonly #certainties = new Certainties();
+  readonly #typing: Typing;
+
+  constructor(typing: Typing) {
+    this.#typing = typing;
+  }
 
   check(read: Read, point: Point, source: string): Finding | undefined {
     const { path, member } = read;
+    const isReplaced = point.exits !== undefined && path[1] === point.node;
+    if (!isReplaced && this.#certainties.holds(point.flow, point.node, has(path))) return undefined;
     const at = { ...point, known: [...point.known, ...read.known] };
     const ofNode = member !== undefined && path[0] === 'nodes';
-    const fact = `${ownerOf(point.flow, path[1] ?? '')?.subject.base} ${path.join('.')}`;
+    const fact = `${ownerOf(point.flow, path[1] ?? '')?.subject.base} ${path.join('.')} ${member?.partial}`;
     const cleared = this.#cleared.get(fact) ?? new Set();
     this.#cleared.set(fact, cleared);
     // A field is in question only where its node has run.
     const trail = faultyPath(
       ofNode ? { ...at, known: [...at.known, has(path.slice(0, 2))] } : at,
-      inquiryOf(read, at),
+      inquiryOf(read, at, (steps) => this.#typing.valuesAt(point.flow, steps)),
       cleared,
     )?.labels;
     if (trail === undefined) return undefined;
 
     const [root, id] = path;
-    const reader = `when \`${point.node}\` reads it`;
-    const written = /^[\w.]+/.exec(source.slice(read.start))?.[0];
-    const whole = written?.startsWith(path.join('.')) ? written : path.join('.');
-    const optional = `${path.slice(0, -1).join('.')}.?${whole.slice(path.slice(0, -1).join('.').length + 1)}`.replace(
-      /\.\w+$/,
-      (last) => (source.includes(`${whole}(`) ? '' : last),
-    );
-    const hint = `write ${optional}.orValue(…), or test has(${path.join('.')}) first`;
+    const reader = `when ${point.node === '' ? 'the action' : `\`${point.node}\``} reads it`;
+    const name = path.at(-1) as string;
+    const isWord = /^[A-Za-z_]\w*$/.test(name);
+    const written = isWord ? `${read.owner}.${name}` : `${read.owner}['${name}']`;
+    const onward = /^(\.\w+\b(?!\())*/.exec(source.slice(read.end))?.[0];
+    const hint = isWord
+      ? `write ${read.owner}.?${name}${onward}.orValue(…), or test has(${written}) first`
+      : `write ${read.owner}[?'${name}']${onward}.orValue(…), or test '${name}' in ${read.owner} first`;
     if (member !== undefined) {
       return {
         code: 'maybe-not-run',
-        message: `\`${path.join('.')}\` may be absent ${reader}`,
+        message: `\`${written}\` may be absent ${reader}`,
         hint,
         path: member.partial ? trail : undefined,
       };

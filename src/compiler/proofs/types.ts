@@ -75,7 +75,7 @@ export function kindsOf(schema: Schema | undefined): Kind[] {
   return typeof schema === 'object' ? [...new Set(typesOf(schema).map((name) => KIND_OF[name]))] : [];
 }
 
-export function typeOfSchema(schema: Schema | undefined): Type {
+function typeOfSchema(schema: Schema | undefined): Type {
   if (typeof schema !== 'object') return DYN;
   const values = schema.const === undefined ? schema.enum : [schema.const];
   const kinds = kindsOf(schema);

@@ -1,10 +1,13 @@
 import { compileExpression } from '../../expression/expression.ts';
 import { isTemplate, soleHole } from '../../expression/template.ts';
 import type { Callee, Graph } from '../../format/graph.ts';
-import { isList, isObject, type Json, mapValues } from '../../format/json.ts';
+import { isList, isObject, type Json, mapValues, own } from '../../format/json.ts';
+import { builtInOf } from '../../format/needs.ts';
+import type { GraphNodes } from '../../format/nodes/body.ts';
 import type { GraphNode } from '../../format/nodes/index.ts';
 import { Checker, type Names } from './checker.ts';
-import { type Flow, nodeOf, ownerOf } from './flow.ts';
+import { completionsOf, type Flow, nodeOf, ownerOf } from './flow.ts';
+import { flattened, has } from './literals.ts';
 import {
   BOOL,
   DYN,
@@ -31,6 +34,26 @@ const RESPONSE = mapOf({ status: NUMBER, headers: { kind: 'map' }, body: DYN });
 /** A long chain of `set` nodes is followed this far back, which keeps the stack small. */
 const DEEPEST_INFERENCE = 100;
 
+const RESULTS: Record<string, Type> = {
+  shell: mapOf({
+    exit_code: NUMBER,
+    stdout: STRING,
+    stderr: STRING,
+    duration_ms: NUMBER,
+    tree: STRING,
+    changed_files: listOf(STRING),
+    diff: STRING,
+  }),
+  'change-request': mapOf({ url: DYN, number: DYN, branch: STRING }),
+};
+
+/** What a built-in action is known to give. */
+function resultOf(node: GraphNode<'action'>): Type {
+  if (node.with.response === 'full' && !node.binding) return RESPONSE;
+  if (node.agent) return node.output ? DYN : mapOf({ text: STRING });
+  return own(RESULTS, builtInOf(node) ?? '') ?? DYN;
+}
+
 /** A result in another step is JSON: a time has become text, and an optional its value. */
 function stored(type: Type): Type {
   if (['timestamp', 'duration', 'bytes'].includes(type.kind)) return STRING;
@@ -50,26 +73,59 @@ export class Typing {
   readonly #flows: readonly Flow[];
   readonly #outputs = new Map<GraphNode, Type>();
   readonly #items = new Map<GraphNode, Type>();
+  readonly #parts = new Map<GraphNode | undefined, Flow[]>();
+  #tested: ReadonlySet<string> | undefined;
   #depth = 0;
 
   constructor(input: Graph['input'], flows: readonly Flow[], callees: ReadonlyMap<string, Callee | undefined>) {
     this.#input = input ? typeOfFields(input) : DYN;
     this.#flows = flows;
     this.callees = callees;
+    for (const flow of flows) {
+      const block = flow.outer && nodeOf(flow.outer.flow, flow.outer.node);
+      this.#parts.set(block, [...(this.#parts.get(block) ?? []), flow]);
+    }
   }
 
   /** `fields` are those of the follow-up whose condition is being typed. */
   names(flow: Flow, fields: Type = DYN): Names {
     return {
+      aliases: flow.aliases,
+      isTested: (path) => this.#isTested(path),
       root: (name) =>
         ({ input: this.#input, now: TIMESTAMP, run: RUN, fields })[name as 'input'] ?? this.#local(flow, name),
       ofNode: (root, id) => {
         if (root === 'visits') return NUMBER;
         if (root === 'errors') return ERROR;
         if (root === 'nodes') return this.#output(ownerOf(flow, id), id);
-        return listOf(mapOf({ outcome: STRING, output: DYN, by: DYN, at: TIMESTAMP }));
+        const outcomes = ownerOf(flow, id)
+          ?.exits.get(id)
+          ?.map(({ outcome }) => outcome);
+        const outcome = outcomes ? oneOf([...new Set(outcomes)]) : STRING;
+        return listOf(mapOf({ outcome, output: DYN, by: DYN, at: TIMESTAMP }));
       },
     };
+  }
+
+  /** All the values that a path can have, where its type lists them. */
+  valuesAt(flow: Flow, [root = '', ...steps]: readonly string[]): readonly Json[] | undefined {
+    const written = [...flow.aliases].find(([, { args }]) => args === root)?.[0] ?? root;
+    const first =
+      root === 'nodes' ? this.names(flow).ofNode(root, steps.shift() ?? '') : this.names(flow).root(written);
+    const type = steps.reduce((owner, step) => owner.members?.get(step)?.type ?? DYN, first);
+    return type.values ?? (type.kind === 'bool' ? [true, false] : undefined);
+  }
+
+  #isTested(path: readonly string[]): boolean {
+    this.#tested ??= new Set(
+      this.#flows
+        .flatMap(({ exits, incoming }) => [
+          ...[...exits.values()].flat().flatMap(({ before, after }) => [...before, ...after]),
+          ...[...incoming.values()].flat().flatMap(({ guard }) => guard),
+        ])
+        .flatMap((literal) => flattened([literal]).map(({ text }) => text)),
+    );
+    return this.#tested.has(has(path).text);
   }
 
   /** The type of a value that may hold templates, once it is rendered. */
@@ -111,14 +167,14 @@ export class Typing {
 
   #output(flow: Flow | undefined, id: string): Type {
     const node = flow && nodeOf(flow, id);
-    return flow && node ? this.#once(this.#outputs, node, () => this.#infer(node, id, flow)) : DYN;
+    return flow && node ? this.#once(this.#outputs, node, () => this.#infer(node, flow)) : DYN;
   }
 
-  #infer(node: GraphNode, id: string, flow: Flow): Type {
+  #infer(node: GraphNode, flow: Flow): Type {
     switch (node.type) {
       case 'action': {
         const values = node.uses === 'set' && node.onFailure === undefined ? this.rendered(node.with, flow) : undefined;
-        const given = values ?? (node.with.response === 'full' && !node.binding ? RESPONSE : DYN);
+        const given = values ?? resultOf(node);
         if (node.output === undefined) return given;
         const declared = [...(typeOfFields(node.output).members ?? [])].map(
           ([name, member]) => [name, values?.members?.has(name) ? { type: member.type } : member] as const,
@@ -126,7 +182,7 @@ export class Typing {
         return {
           kind: 'map',
           members: new Map([...(given.members ?? []), ...declared]),
-          extensible: values ? undefined : true,
+          extensible: values || node.agent ? undefined : true,
         };
       }
       case 'decision':
@@ -143,7 +199,7 @@ export class Typing {
           digest: STRING,
         });
       case 'parallel': {
-        const parts = this.#parts(flow, id);
+        const parts = this.#parts.get(node) ?? [];
         const absent = node.join === 'any' && node.branches.length > 1 ? true : undefined;
         return {
           kind: 'map',
@@ -153,7 +209,9 @@ export class Typing {
         };
       }
       case 'for-each':
-        return listOf(this.#parts(flow, id).map((part) => this.#result(part))[0] ?? DYN);
+        return listOf(this.#parts.get(node)?.map((part) => this.#result(part))[0] ?? DYN);
+      case 'call':
+        return namedResult(this.callees.get(node.pipeline)?.nodes);
       case 'end':
         return this.rendered(node.output ?? null, flow);
       default:
@@ -161,19 +219,22 @@ export class Typing {
     }
   }
 
-  #parts(flow: Flow, id: string): Flow[] {
-    return this.#flows.filter(({ outer }) => outer?.flow === flow && outer.node === id);
-  }
-
-  /** What a branch or an item gives. Where it can end in several places, or with no output, anything. */
+  /** What a branch or an item gives. */
   #result(flow: Flow): Type {
-    const unrouted = [...flow.exits.values()]
-      .flat()
-      .filter(
-        ({ route, outcome }) =>
-          route === undefined && ['done', 'skipped', 'answered', 'met', 'approved'].includes(outcome),
-      );
-    const [only, another] = [...unrouted, ...(flow.incoming.get('end') ?? []).map(({ exit }) => exit)];
-    return only?.output && another === undefined && only.outcome !== 'incomplete' ? this.#output(flow, only.from) : DYN;
+    const { nodes } = flow.subject.graph;
+    const [only, another] = completionsOf(nodes);
+    return only?.output && another === undefined && only.outcome !== 'incomplete'
+      ? this.#output(flow, only.from)
+      : namedResult(nodes);
   }
+}
+
+/** Where every way to complete is an `end` that writes out a map: all the keys that any of them has. */
+function namedResult(nodes: GraphNodes = {}): Type {
+  const outputs = completionsOf(nodes).map(({ from }) => {
+    const node = nodes[from];
+    return node?.type === 'end' ? node.output : undefined;
+  });
+  if (outputs.length === 0 || !outputs.every(isObject)) return DYN;
+  return mapOf(Object.fromEntries(outputs.flatMap(Object.keys).map((name) => [name, DYN])));
 }

@@ -4,6 +4,7 @@ import { isTemplate } from '../../expression/template.ts';
 import { suggest } from '../../format/wording.ts';
 import type { Finding } from '../diagnostic.ts';
 import type { ExpressionSite } from '../lowering.ts';
+import { typingHint } from '../reading/yaml-hints.ts';
 import type { Rule, Subject } from './rule.ts';
 
 export const IN_NODES = ['input', 'nodes', 'errors', 'visits', 'history', 'now', 'run', 'vars'];
@@ -42,7 +43,7 @@ export const expressions: Rule = (subject) => {
     for (const mistake of mistakes) {
       const hint = isTemplate(site.source)
         ? 'write the whole condition as one expression, with no ${{ }} inside it'
-        : mistake.hint;
+        : (typingHint(site.source.charAt(mistake.start), false) ?? mistake.hint);
       report(mistake, { code: 'invalid-expression', message: mistake.message, hint });
     }
     for (const reference of references) checkReference(reference, site, subject, report);
@@ -81,7 +82,7 @@ function fieldsOf(
   root: string,
   site: ExpressionSite,
   { source, graph, visible, declared }: Subject,
-): ReadonlySet<string> | ReadonlyMap<string, unknown> | undefined {
+): { has(name: string): boolean; keys(): Iterable<string> } | undefined {
   if (root === 'run') return RUN_FIELDS;
   if (root === 'vars') return declared?.vars;
   if (root === 'event') return EVENT_FIELDS[graph.triggers[site.path[1] as string]?.type ?? 'webhook'];

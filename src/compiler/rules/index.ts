@@ -1,5 +1,6 @@
 import { cycles } from './cycles.ts';
 import { expressions } from './expressions.ts';
+import { inertExpressions } from './inert-expressions.ts';
 import { people } from './people.ts';
 import { quorums } from './quorums.ts';
 import { reachability } from './reachability.ts';
@@ -8,4 +9,14 @@ import { schemas } from './schemas.ts';
 import { secrets } from './secrets.ts';
 import { targets } from './targets.ts';
 
-export const RULES: readonly Rule[] = [targets, reachability, cycles, expressions, secrets, people, quorums, schemas];
+export const RULES: readonly Rule[] = [
+  targets,
+  reachability,
+  cycles,
+  expressions,
+  inertExpressions,
+  secrets,
+  people,
+  quorums,
+  schemas,
+];

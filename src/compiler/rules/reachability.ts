@@ -1,6 +1,6 @@
 import { END } from '../../format/nodes/routing.ts';
 import { nearest } from '../../format/wording.ts';
-import { textsIn } from '../tree.ts';
+import { textsIn } from '../reading/tree.ts';
 import type { Rule } from './rule.ts';
 
 export const reachability: Rule = ({ source, base, graph, nodeIds, sites }) => {

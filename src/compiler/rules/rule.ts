@@ -1,9 +1,9 @@
 import type { Graph } from '../../format/graph.ts';
 import type { Body } from '../../format/nodes/body.ts';
-import type { NodeType } from '../../format/nodes/index.ts';
 import type { Sites } from '../lowering.ts';
+import type { Source } from '../reading/source.ts';
 import type { Declared } from '../settings.ts';
-import type { Source } from '../source.ts';
+import type { Visible } from '../visible.ts';
 
 /** One map of nodes, as far as it could be read: a pipeline's own, a branch's or a `for-each`'s. */
 export interface Subject {
@@ -16,7 +16,7 @@ export interface Subject {
   /** Every node that is written in it, broken ones included. */
   readonly nodeIds: ReadonlySet<string>;
   /** The types of the nodes that its expressions can name: its own and those around it. A broken one has none. */
-  readonly visible: ReadonlyMap<string, NodeType | undefined>;
+  readonly visible: Visible;
   /** The names that the `for-each` nodes around it bring into scope. */
   readonly locals: readonly string[];
   /** Undefined where the settings are too broken to say what exists. */

@@ -2,13 +2,17 @@ import { callbackTarget, compileExpression, secretName } from '../../expression/
 import { type Hole, scanTemplate } from '../../expression/template.ts';
 import { suggest } from '../../format/wording.ts';
 import type { ExpressionSite } from '../lowering.ts';
-import type { Range } from '../tree.ts';
+import { refusePastedSecret } from '../pasted-secrets.ts';
+import type { Range } from '../reading/tree.ts';
 import type { Rule, Subject } from './rule.ts';
 
 /** A secret is declared, is only ever put whole into a call, and goes only to an origin that the team chose. */
 export const secrets: Rule = (subject) => {
-  const { source, sites } = subject;
-  for (const { path, name } of sites.secrets) checkDeclared(name, source.value(path), subject);
+  const { source, sites, declared } = subject;
+  for (const { path, name } of sites.secrets) {
+    if (declared && path.at(-1) === 'secret' && refusePastedSecret(source, path, declared.secrets)) continue;
+    checkDeclared(name, source.value(path), subject);
+  }
 
   const carrying = new Set<string>();
   for (const site of sites.expressions) {
@@ -27,6 +31,7 @@ export const secrets: Rule = (subject) => {
     const name = secretName(site.source);
     if (name !== undefined && site.call) {
       checkDeclared(name, at, subject);
+      if (site.call.at(-1) === 'env') refuseForgeToken(name, at, subject);
       carrying.add(String(site.call));
     } else {
       const message = site.call
@@ -59,7 +64,6 @@ function checkCallback(target: string, site: ExpressionSite, { source, visible }
     start: site.start + site.source.search(/\S/),
     end: site.start + site.source.trimEnd().length,
   });
-  const followUps = [...visible].flatMap(([id, type]) => (type === 'follow-up' ? [id] : []));
   if (!site.call) {
     source.report(at, {
       code: 'secret-leak',
@@ -70,7 +74,7 @@ function checkCallback(target: string, site: ExpressionSite, { source, visible }
     source.report(at, {
       code: 'unknown-target',
       message: `there is no follow-up \`${target}\``,
-      hint: suggest(target, followUps, 'a callback answers a node of the type `follow-up`'),
+      hint: suggest(target, visible.ofType('follow-up'), 'a callback answers a node of the type `follow-up`'),
     });
   }
 }
@@ -80,6 +84,17 @@ function checkDeclared(name: string, at: Range, { source, declared }: Subject): 
   const listIt = 'list its name under `secrets` in holdpoint.yaml';
   const hint = declared.secrets.size > 0 ? `${suggest(name, [...declared.secrets])} (or ${listIt})` : listIt;
   source.report(at, { code: 'unknown-secret', message: `the secret \`${name}\` is not declared`, hint });
+}
+
+/** With one, a command could push what nobody approved. */
+function refuseForgeToken(name: string, at: Range, { source, declared }: Subject): void {
+  const [owner] = Object.entries(declared?.settings.repositories ?? {}).find(([, { secret }]) => secret === name) ?? [];
+  if (owner === undefined) return;
+  source.report(at, {
+    code: 'secret-leak',
+    message: `\`${name}\` is the token of the repository \`${owner}\`, which no command is given`,
+    hint: 'give the command a secret of its own, which cannot push',
+  });
 }
 
 function dataInOrigin(url: string): Hole | undefined {

@@ -16,11 +16,10 @@ export const targets: Rule = ({ source, base, sites, graph, nodeIds, visible }) 
   }
   for (const { path, name } of sites.gates) {
     if (visible.has(name) && (visible.get(name) ?? 'approval') === 'approval') continue;
-    const approvals = [...visible].flatMap(([id, type]) => (type === 'approval' ? [id] : []));
     source.report(source.value(path), {
       code: 'unknown-target',
       message: `there is no approval \`${name}\``,
-      hint: suggest(name, approvals, 'add a node of the type `approval` before this one'),
+      hint: suggest(name, visible.ofType('approval'), 'add a node of the type `approval` before this one'),
     });
   }
   if (nodeIds.has(END)) {

@@ -1,21 +1,36 @@
 import { holds } from '../../expression/expression.ts';
 import { attempt, Fault } from '../../expression/fault.ts';
 import { withinLimit } from '../../expression/template.ts';
-import type { CallResult, Failure } from '../../format/actions.ts';
+import type { Call, CallResult, Failure } from '../../format/actions.ts';
+import type { Supervision } from '../../format/documents.ts';
 import { isObject, type Json } from '../../format/json.ts';
+import { builtInOf } from '../../format/needs.ts';
+import type { Brief } from '../../format/nodes/action.ts';
 import type { GraphNode } from '../../format/nodes/index.ts';
-import { describeErrors } from '../../format/problems.ts';
 import { clip } from '../../format/wording.ts';
-import { beginAttempt, isUncertain, land, outcomeUnknown, repeatLost, scheduleRetry } from '../attempts.ts';
+import { beginAttempt, beginCall, isUncertain, land, outcomeUnknown, repeatLost, scheduleRetry } from '../attempts.ts';
+import {
+  type Assignment,
+  converse,
+  onConversationAnswer,
+  onConversationResult,
+  onConversationRetry,
+} from '../conversation.ts';
+import { missingEvidence } from '../evidence.ts';
 import { inherited } from '../fork.ts';
-import { errorsOf, missingFields, renderField, withDefaults } from '../form.ts';
-import { frameWith } from '../frames.ts';
-import { invoke, requirePermissions } from '../invocation.ts';
+import { renderField, withDefaults } from '../form.ts';
+import { nodeAt } from '../frames.ts';
+import { missingApproval, noteReads } from '../gates.ts';
+import { invoke, requireToUse } from '../invocation.ts';
+import { fitted } from '../output.ts';
+import { openingOf } from '../prompt.ts';
+import { noteAction, propose } from '../proposal.ts';
 import { askHowToRecover, recover } from '../recovery.ts';
+import { currentSnapshot } from '../sandbox.ts';
 import { CELLS } from '../state.ts';
 import type { Step } from '../turn.ts';
 import { noteUndo } from '../undo.ts';
-import { type Behaviour, type Ending, failureOf } from './behaviour.ts';
+import { type Behaviour, type Ending, failed, failureOf } from './behaviour.ts';
 
 type Action = GraphNode<'action'>;
 
@@ -25,28 +40,50 @@ export const action: Behaviour<'action'> = {
   enter: (node, step) =>
     recoverable(node, step, () => {
       const { turn, visit } = step;
+      const { force, resumes, unasked } = visit.again ?? {};
       const earlier = inherited(step);
-      if (earlier !== undefined) return earlier;
-      if (node.skipIf !== undefined && holds(node.skipIf, step)) return { outcome: 'skipped' };
-      const unapproved = missingApproval(node, step);
-      if (unapproved) return { outcome: 'failed', failure: unapproved, final: true };
-      if (node.atMostOnce && visit.again?.unasked) {
+      if (earlier?.by !== undefined && earlier.outcome === 'done') noteSupplied(node, step);
+      if (earlier !== undefined) {
+        recallObjective(node, turn.step(visit));
+        return earlier;
+      }
+      if (node.skipIf !== undefined && !resumes && holds(node.skipIf, step)) return { outcome: 'skipped' };
+      // A step of its own, so that the gate judges what `with` reads and not what the conditions do.
+      const reading = node.approvedBy ? turn.step(visit) : step;
+      const unapproved = missingApproval(node.approvedBy, reading);
+      if (unapproved) return { ...failed(unapproved), final: true };
+      if (node.atMostOnce && unasked) {
         return askHowToRecover(node, step, outcomeUnknown('A failure elsewhere in the run cut this call short.'));
       }
-      if (node.requires !== undefined && !visit.again?.force && !holds(node.requires, step)) {
+      if (node.requires !== undefined && !force && !resumes && !holds(node.requires, step)) {
+        if (supervisionOf(node, step).skipUnmet) return { outcome: 'skipped' };
         return failed(unmet('PRECONDITION_FAILED', 'requires', node.requires));
       }
 
       // Otherwise the run would do what it then may not undo.
-      if (node.undo) requirePermissions(node.undo, step);
-      const unsure = visit.again?.call === undefined ? undefined : turn.get(CELLS.call(visit.again.call));
-      const invoked = unsure ? { call: unsure } : invoke(node, step, `${turn.head.id}-${visit.id}`);
+      if (node.undo) requireToUse(node.undo, turn);
+      const unsure = visit.again?.call === undefined || node.agent ? undefined : turn.get(CELLS.call(visit.again.call));
+      const invoked = unsure ? { call: unsure } : invoke(node, reading, `${turn.head.id}-${visit.id}`);
+      const overtaken = missingApproval(node.approvedBy, reading);
+      if (overtaken) return { ...failed(overtaken), final: true };
+      noteReads(reading);
       if ('output' in invoked) return finish(node, step, invoked.output);
-      turn.set(CELLS.call(visit.id), invoked.call);
-      return beginAttempt(step);
+      const { call } = invoked;
+      if (node.agent)
+        return converse(assignmentOf(node, step), step, () => openingOf(node.agent?.skill, call.with, step));
+      return beginCall(step, call.uses === 'change-request' && !unsure ? propose(call, node, reading) : call);
     }),
 
-  result: (node, step, result) => recoverable(node, step, () => onResult(node, step, result)),
+  result: (node, step, result) =>
+    recoverable(node, step, () =>
+      node.agent ? onConversationResult(assignmentOf(node, step), step, result) : onResult(node, step, result),
+    ),
+
+  retry: (node, step) =>
+    recoverable(node, step, () => {
+      requireToUse(node, step.turn);
+      return node.agent ? onConversationRetry(assignmentOf(node, step), step) : beginAttempt(step);
+    }),
 
   lost: (node, step) =>
     recoverable(node, step, () => {
@@ -55,31 +92,59 @@ export const action: Behaviour<'action'> = {
     }),
 
   answer: (node, step, values, by) =>
-    recover(step, values, by, (output) => ({
-      outcome: 'done',
-      output:
-        node.output && isObject(output)
-          ? withDefaults(
-              node.output.map((field) => renderField(field, step)),
-              output,
-            )
-          : output,
-    })),
+    step.visit.asks
+      ? onConversationAnswer(step, values, by)
+      : recover(step, values, by, (output) => supplied(node, step, output)),
 
   route: ({ next }, { outcome }) => (outcome === 'skipped' ? (next.skipped ?? next.done) : undefined),
 
-  after(node, step, { outcome, output, unchecked, inherited: taken }) {
+  after(node, step, ending) {
+    const { outcome, output, unchecked, inherited: taken } = ending;
     if (!taken && (outcome === 'done' || step.visit.uncertain)) noteUndo(node, step, output ?? unchecked);
+    noteAction(node, step, ending);
   },
 };
 
+/** A visit that a fork takes over asks no model, yet its skill's objective is still the run's. */
+function recallObjective(node: Action, step: Step): void {
+  if (node.agent?.skill?.objective === undefined) return;
+  attempt(() => {
+    const invoked = invoke(node, step, '');
+    if ('call' in invoked) openingOf(node.agent?.skill, invoked.call.with, step);
+  });
+}
+
+/** In a run with a sandbox, these fields of a model's output are git's to fill. */
+const FROM_GIT = ['tree', 'changed_files'];
+
+function assignmentOf(node: Action, step: Step): Assignment {
+  const { turn, visit } = step;
+  const fromGit = turn.world.graph.sandbox ? (node.output ?? []).filter(({ name }) => FROM_GIT.includes(name)) : [];
+  return {
+    ...node,
+    brief: node.agent as Brief,
+    fields: node.output?.filter((field) => !fromGit.includes(field)),
+    accept(answer) {
+      const { tree = '', changedFiles = [] } = currentSnapshot(turn) ?? {};
+      const facts = fromGit.map(({ name }) => [name, name === 'tree' ? tree : changedFiles]);
+      const output = isObject(answer) ? { ...answer, ...Object.fromEntries(facts) } : answer;
+      // The transcript is stored as the conversation ends.
+      const ending = finish(node, step, output, [...(visit.evidence ?? []), 'transcript']);
+      if (ending.failure === undefined) visit.uncertain = undefined;
+      return ending;
+    },
+  };
+}
+
 function onResult(node: Action, step: Step, result: CallResult): Ending | undefined {
-  const { visit } = step;
+  const { turn, visit } = step;
   land(step);
   if (result.ok) {
     // Until its output has passed, a call that went through counts as one that may have.
     visit.uncertain = true;
-    const ending = finish(node, step, result.output);
+    const { expects = [] } = turn.get(CELLS.call(visit.id)) as Call;
+    const left = result.evidence?.map(({ name }) => name).filter((name) => visit.evidence?.includes(name));
+    const ending = finish({ ...node, evidence: [...expects] }, step, result.output, left);
     if (ending.failure === undefined) visit.uncertain = undefined;
     const polls = ending.failure?.code === 'POSTCONDITION_FAILED' && !node.atMostOnce;
     return polls && scheduleRetry(step, node.retry, { ok: false, retryable: true, failure: ending.failure as Failure })
@@ -92,64 +157,58 @@ function onResult(node: Action, step: Step, result: CallResult): Ending | undefi
   return scheduleRetry(step, node.retry, result) ? undefined : failed(result.failure);
 }
 
-function finish(node: Action, step: Step, result: Json): Ending {
-  withinLimit(result, 'The output');
-  const invalid = (reason: string): Ending => ({
-    ...failed({
-      code: 'INVALID_OUTPUT',
-      message: `The result does not fit \`output\`: ${reason}.`,
-      hints: ["Compare the node's `output` with what the action returns."],
-    }),
-    unchecked: result,
-  });
-  let output = result;
-  if (node.output !== undefined) {
-    if (!isObject(result)) return invalid('it is not an object');
-    const fields = node.output.map((field) => renderField(field, step));
-    const errors = [
-      ...missingFields(fields, result).map((field) => ({ field, message: 'is missing' })),
-      ...fields.flatMap((field) =>
-        Object.hasOwn(result, field.name) ? errorsOf(field, result[field.name] as Json, step.budget) : [],
-      ),
-    ];
-    if (errors.length > 0) return invalid(describeErrors(errors));
-    output = withDefaults(fields, result);
-  }
+function finish(node: Action, step: Step, result: Json, evidence?: readonly string[]): Ending {
   const { turn, visit } = step;
+  withinLimit(result, 'The output');
+  if (node.changesCode && node.next.skipped && !currentSnapshot(turn)?.changedFiles.length) {
+    return { outcome: 'skipped' };
+  }
+  const missing = missingEvidence(node.evidence ?? [], evidence);
+  if (missing) return { ...failed(missing), unchecked: result };
+  const checked = node.output && fitted(node.output, result, step);
+  if (checked?.ok === false) {
+    const message = `The result does not fit \`output\`: ${checked.error}.`;
+    const hints = ["Compare the node's `output` with what the action returns."];
+    return { ...failed({ code: 'INVALID_OUTPUT', message, hints }), unchecked: result };
+  }
+  const output = checked?.value ?? result;
   if (node.ensures === undefined || holds(node.ensures, turn.step(visit, { node: visit.node as string, output }))) {
     return { outcome: 'done', output };
   }
   return { ...failed(unmet('POSTCONDITION_FAILED', 'ensures', node.ensures)), unchecked: output };
 }
 
-function missingApproval({ approvedBy }: Action, { turn, place }: Step): Failure | undefined {
-  const approved = (id: string): boolean => {
-    const scope = frameWith(place, id)?.scope ?? [];
-    // An exhausted approval was not asked, and its output is still that of an earlier round.
-    if (turn.get(CELLS.node(scope, id))?.error?.code === 'MAX_VISITS') return false;
-    const output = turn.get(CELLS.output(scope, id));
-    return isObject(output) && output.choice === 'approve';
-  };
-  if (approvedBy === undefined || approvedBy.some(approved)) return undefined;
-  return {
-    code: 'NOT_APPROVED',
-    message: `The action needs the approval \`${approvedBy.join('` or `')}\`, and does not have it.`,
-    hints: ['Route every path to this node through the `approved` outcome.'],
-  };
-}
-
 function unmet(code: string, key: string, expression: string): Failure {
   return { code, message: `\`${key}\` does not hold: ${clip(expression, 300)}`, hints: [] };
 }
 
-function failed(failure: Failure): Ending {
-  return { outcome: 'failed', failure };
+/** An output given by hand where the pipeline allows none is, to a gate, an answer that no earlier approval covers. */
+function noteSupplied(node: Action, { visit }: Step): void {
+  if (!node.onFailure) visit.answer = visit.id;
+}
+
+function supplied(node: Action, step: Step, output: Json): Ending {
+  noteSupplied(node, step);
+  const fields = node.output?.map((field) => renderField(field, step));
+  return { outcome: 'done', output: fields && isObject(output) ? withDefaults(fields, output) : output };
+}
+
+/**
+ * No supervisor may skip a Change Request, or the run would complete with its changes unproposed. Nor may one take
+ * a failure away from a route that the pipeline has for it, which may lead to an approval.
+ */
+function supervisionOf(node: Action, { turn, visit: { scope } }: Step): Supervision {
+  const { supervision } = turn.head;
+  if (supervision === undefined || builtInOf(node) === 'change-request') return {};
+  const blocks = scope.map((part, depth) => nodeAt(turn.world.graph, scope.slice(0, depth), part.replace(/\..*/, '')));
+  return [node, ...blocks].some(({ next }) => next.failed) ? {} : supervision;
 }
 
 /** An action has an outcome for failure, so a fault in it can be routed, or put to an operator. */
 function recoverable(node: Action, step: Step, work: () => Ending | undefined): Ending | undefined {
   const result = attempt(work);
   const ending = result instanceof Fault ? failed(failureOf(result)) : result;
-  if (ending?.outcome !== 'failed' || ending.final || ending.inherited || node.onFailure !== 'ask') return ending;
+  if (ending?.outcome !== 'failed' || ending.final || ending.inherited) return ending;
+  if (!node.onFailure && !supervisionOf(node, step).onFailure) return ending;
   return askHowToRecover(node, step, ending.failure as Failure);
 }

@@ -11,9 +11,12 @@ import { hasSigned, isNamedIn, refusal } from '../entitlement.ts';
 import type { Reply, World } from '../events.ts';
 import { inherited } from '../fork.ts';
 import { sortValues } from '../form.ts';
+import { noteShown } from '../gates.ts';
+import { noteApproval } from '../proposal.ts';
 import { describeQuorum, seatsOf, shortfall } from '../quorum.ts';
 import type { Taken } from '../reply.ts';
 import { draftRequest, openRequest, renderShow } from '../requests.ts';
+import { currentSnapshot } from '../sandbox.ts';
 import { CELLS, type Request, type Signature } from '../state.ts';
 import type { Step } from '../turn.ts';
 import type { Behaviour, Ending } from './behaviour.ts';
@@ -28,6 +31,10 @@ export const approval: Behaviour<'approval'> = {
     const message =
       node.prompt === undefined ? `Approve ${step.visit.node} in ${head.pipeline}?` : renderText(node.prompt, step);
     const show = renderShow(node.asking, step);
+    // Taken first, since in a fork it brings the sandbox to where it was when this was approved.
+    const earlier = inherited(step);
+    const changes = currentSnapshot(step.turn);
+    noteShown(step, changes);
     const choices = node.next.revised ? ['approve', 'reject', 'revise'] : ['approve', 'reject'];
     const question = {
       inputType: 'approval' as const,
@@ -39,14 +46,20 @@ export const approval: Behaviour<'approval'> = {
         barred: node.selfApproval ? undefined : [head.startedBy, ...(head.selves ?? [])],
         excluded: node.exclude === undefined ? undefined : excludedBy(node.exclude, step),
       },
-      approval: { digest: hashJson({ message, show: show ?? null }), quorum: node.quorum, signatures: [] },
+      approval: {
+        digest: hashJson({ message, show: show ?? null, tree: changes?.tree }),
+        quorum: node.quorum,
+        signatures: [],
+        changes,
+      },
     };
     const request = draftRequest(question, node.asking, step);
-    const earlier = inherited(step);
     if (earlier !== undefined && stillHolds(earlier, request, step)) return earlier;
     refuseIfHopeless(request, node.quorum, step.turn.world);
     return openRequest(request, step);
   },
+
+  after: (_node, step, ending) => noteApproval(step, ending),
 };
 
 function excludedBy(exclude: string | readonly string[], step: Step): string[] {

@@ -36,6 +36,8 @@ export interface Behaviour<T extends NodeType> {
   /** Takes the values of a request once all that are required are there. */
   answer?(node: GraphNode<T>, step: Step, values: JsonObject, by: string): Ending | undefined;
   result?(node: GraphNode<T>, step: Step, result: CallResult): Ending | undefined;
+  /** The wait before another attempt is over. */
+  retry?(node: GraphNode<T>, step: Step): Ending | undefined;
   lost?(node: GraphNode<T>, step: Step): Ending | undefined;
   partEnded?(node: GraphNode<T>, step: Step, scope: ScopePath, close: Close): Ending | undefined;
   /** A route in place of the one in `next`. */
@@ -46,4 +48,8 @@ export interface Behaviour<T extends NodeType> {
 
 export function failureOf({ code, message, hints }: Fault): Failure {
   return { code, message, hints };
+}
+
+export function failed(failure: Failure): Ending {
+  return { outcome: 'failed', failure };
 }

@@ -4,6 +4,7 @@ import type { Json } from '../../format/json.ts';
 import { describeBytes, LIMITS } from '../../format/limits.ts';
 import { abandon, type Close, failureOfClose } from '../ending.ts';
 import { keyOf, segment, where } from '../frames.ts';
+import { answerBehind } from '../gates.ts';
 import { type Block, CELLS, type ScopePath } from '../state.ts';
 import type { Step } from '../turn.ts';
 import { openVisit } from '../visits.ts';
@@ -16,9 +17,10 @@ export function scopeOfPart({ turn, visit }: Step, key: string | number): ScopeP
   return [...visit.scope, segment(node, turn.get(CELLS.node(visit.scope, node))?.visits ?? 0, key)];
 }
 
-export function openBlock({ turn, visit }: Step, parts: number): void {
+export function openBlock(step: Step, parts: number): void {
+  const { turn, visit } = step;
   visit.phase = 'block';
-  visit.block = { parts, begun: 0, ended: 0, bytes: 2 };
+  visit.block = { parts, begun: 0, ended: 0, bytes: 1, answer: answerBehind(step) || undefined };
   turn.log({ type: 'node.started', ...where(visit), parts });
 }
 

@@ -3,6 +3,7 @@ import { render, withinLimit } from '../../expression/template.ts';
 import type { JsonObject } from '../../format/json.ts';
 import { describeErrors } from '../../format/problems.ts';
 import { sortValues } from '../form.ts';
+import { requirePermissions } from '../invocation.ts';
 import { CELLS } from '../state.ts';
 import type { Behaviour } from './behaviour.ts';
 import { guarded, openBlock, openPart, scopeOfPart, spoiled } from './block.ts';
@@ -13,8 +14,10 @@ export const call: Behaviour<'call'> = {
   enter: (node, step) =>
     guarded(step, () => {
       const { turn } = step;
+      const callee = turn.world.graph.pipelines?.[node.pipeline];
+      requirePermissions(`The pipeline ${node.pipeline}`, callee?.permissions ?? [], turn);
       const input = withinLimit(render(node.with, step) as JsonObject, '`with`');
-      const fields = turn.world.graph.pipelines?.[node.pipeline]?.input;
+      const fields = callee?.input;
       const errors = fields ? sortValues(fields, input, step.budget).errors : [];
       if (errors.length > 0) {
         throw new Fault(

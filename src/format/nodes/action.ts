@@ -4,6 +4,7 @@ import { fields, graphField } from '../fields.ts';
 import { jsonObject } from '../json.ts';
 import { expression, key, listOf, requiredKey, wholeNumber } from '../keys.ts';
 import { LIMITS } from '../limits.ts';
+import { graphSkill } from '../skill.ts';
 import { graphNodeKeys, nextKey, nodeKeys } from './routing.ts';
 
 export const retry = v.strictObject({
@@ -11,6 +12,11 @@ export const retry = v.strictObject({
   backoff: key(duration, 'The wait before the second attempt, doubled for each later one. Default: 1s.'),
   max_backoff: key(duration, 'The longest wait between attempts. Default: 5m, or `backoff` if longer.'),
 });
+
+export const changesCodeKey = key(
+  v.boolean(),
+  'It changes files in the sandbox, so no run may complete after it without a Change Request.',
+);
 
 const undo = v.strictObject({
   uses: requiredKey(v.string(), 'The action that undoes this one.'),
@@ -24,7 +30,7 @@ export const file = v.strictObject({
   ...nodeKeys,
   uses: requiredKey(
     v.string(),
-    'The action: `set`, `http`, or the path of a file under actions/ without its extension.',
+    'The action: `set`, `http`, `agent`, `shell`, `change-request`, or the path of a file under actions/ without its extension.',
   ),
   with: key(jsonObject, "The action's input."),
   output: key(fields, 'Fields that the result must have.'),
@@ -40,6 +46,7 @@ export const file = v.strictObject({
     v.union([v.string(), listOf(v.string())]),
     'The approval without which the action never runs, or a list of which one serves.',
   ),
+  changes_code: changesCodeKey,
   next: nextKey(['done', 'failed', 'skipped']),
 });
 
@@ -54,13 +61,37 @@ const binding = v.strictObject({
   builtIn: v.optional(v.strictObject({ uses: v.string(), with: jsonObject })),
 });
 
-const invocation = v.strictObject({
+const callKeys = {
   uses: v.string(),
-  with: jsonObject,
   timeoutMs: v.number(),
   retry: graphRetry,
   binding: v.optional(binding),
+  /** The kinds and paths of evidence that it must leave. */
+  evidence: v.optional(v.array(v.string())),
+};
+
+const tool = v.strictObject({
+  ...callKeys,
+  description: v.optional(v.string()),
+  output: v.optional(v.array(graphField)),
+  needsApproval: v.optional(v.literal(true)),
 });
+export type Tool = v.InferOutput<typeof tool>;
+
+/** Which model is asked, and what it may do. */
+export const brief = v.strictObject({
+  provider: v.string(),
+  model: v.nullable(v.string()),
+  /** Its provider is a command. */
+  inSandbox: v.optional(v.literal(true)),
+  skill: v.optional(graphSkill),
+  tools: v.array(tool),
+  maxTurns: v.number(),
+  canAsk: v.boolean(),
+});
+export type Brief = v.InferOutput<typeof brief>;
+
+const invocation = v.strictObject({ ...callKeys, with: jsonObject, agent: v.optional(brief) });
 /** What an action node and its undo have in common. */
 export type Invocation = v.InferOutput<typeof invocation>;
 
@@ -76,4 +107,5 @@ export const graph = v.strictObject({
   onFailure: v.optional(v.literal('ask')),
   undo: v.optional(v.strictObject({ ...invocation.entries, always: v.boolean() })),
   approvedBy: v.optional(v.array(v.string())),
+  changesCode: v.optional(v.literal(true)),
 });

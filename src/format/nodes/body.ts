@@ -33,8 +33,3 @@ const graphNodes: v.GenericSchema<GraphNodes> = v.record(
 export const graphBodyKeys = { start: v.string(), nodes: graphNodes };
 
 export const BLOCK_OUTCOMES = ['done', 'failed', 'rejected'];
-
-/** Whether a node runs other nodes inside it. */
-export function isBlock(node: GraphNode | undefined): boolean {
-  return node?.type === 'parallel' || node?.type === 'for-each' || node?.type === 'call';
-}

@@ -1,18 +1,22 @@
 import * as v from 'valibot';
+import { modelKeys } from '../actions.ts';
 import { expression, key, mapOf, requiredKey, slug, template } from '../keys.ts';
+import { brief } from './action.ts';
 import { askingKeys, assigneesKey, graphAsking } from './asking.ts';
 import { graphNodeKeys, nextKey, nodeKeys } from './routing.ts';
 
 const goal = v.strictObject({
   check: key(expression, 'The goal is met if the expression holds.'),
   ask: key(template, 'A yes-or-no question; the goal is met on yes.'),
+  judge: key(template, "A statement for a model to judge. It also sees the node's `show`."),
   message: key(template, 'What to tell whoever must mend an unmet goal.'),
 });
 
 export const file = v.strictObject({
-  type: requiredKey(v.literal('goal-check'), 'Tests whether goals are met, by rule or by asking.'),
+  type: requiredKey(v.literal('goal-check'), 'Tests whether goals are met, by rule, by a model or by asking.'),
   ...nodeKeys,
-  goals: requiredKey(mapOf(slug, goal), 'The goals, each with `check` or `ask`.'),
+  goals: requiredKey(mapOf(slug, goal), 'The goals, each with `check`, `judge` or `ask`.'),
+  ...modelKeys,
   ...askingKeys,
   assignees: assigneesKey,
   next: nextKey(['met', 'unmet', 'timeout', 'cancelled']),
@@ -26,8 +30,10 @@ export const graph = v.strictObject({
       name: v.string(),
       check: v.optional(v.string()),
       ask: v.optional(v.string()),
+      judge: v.optional(v.string()),
       message: v.optional(v.string()),
     }),
   ),
   asking: graphAsking,
+  judge: v.optional(brief),
 });

@@ -26,3 +26,8 @@ export type NodeType = v.InferOutput<typeof nodeFile>['type'];
 export type NodeFile<T extends NodeType = NodeType> = Extract<v.InferOutput<typeof nodeFile>, { type: T }>;
 /** A node as it is compiled. */
 export type GraphNode<T extends NodeType = NodeType> = Extract<v.InferOutput<typeof graphNode>, { type: T }>;
+
+/** Whether a node runs other nodes inside it. */
+export function isBlock(node: GraphNode | undefined): boolean {
+  return node?.type === 'parallel' || node?.type === 'for-each' || node?.type === 'call';
+}

@@ -36,7 +36,7 @@ export interface Message {
   readonly link?: string;
 }
 
-export interface Circumstances {
+interface Circumstances {
   readonly deployment: Deployment;
   readonly origin: string | undefined;
   readonly now: number;

@@ -17,7 +17,7 @@ interface Row extends Omit<Notice, 'id'> {
   readonly attempts: number;
 }
 
-export interface OutboxOptions {
+interface OutboxOptions {
   readonly host: Host;
   readonly connections: Connections;
   readonly deployment: Deployment;
@@ -41,6 +41,10 @@ export class Outbox {
       channel,
       flights: new Map(),
     }));
+  }
+
+  get inFlight(): number {
+    return this.#channels.reduce((count, { flights }) => count + flights.size, 0);
   }
 
   dropRemovedChannels(): void {

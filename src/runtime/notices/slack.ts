@@ -1,9 +1,12 @@
+import { summarizeChanges } from '../../format/changed-files.ts';
+import type { RequestState } from '../../format/documents.ts';
 import type { JsonObject } from '../../format/json.ts';
 import { clip } from '../../format/wording.ts';
 import type { Message } from './compose.ts';
 
 /** A block holds 3,000 characters, and escaping can make five of one. */
 const BLOCK_CHARS = 590;
+const MOST_FILES_SHOWN = 10;
 
 const HEADLINES = {
   'request.opened': 'needs an answer',
@@ -16,6 +19,12 @@ function escaped(text: string): string {
   return clip(text, BLOCK_CHARS).replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
 }
 
+function changesOf({ runId, changes }: RequestState): string[] {
+  if (changes === undefined) return [];
+  const { title, lines, command } = summarizeChanges(runId, changes, MOST_FILES_SHOWN);
+  return [[title, ...lines].join('\n'), command ? `Get the diff with: holdpoint ${command.join(' ')}` : ''];
+}
+
 /** `show` is left out: a channel has more readers than a request has. */
 export function slackMessage({ type, run, request, link }: Message): JsonObject {
   const state =
@@ -24,7 +33,7 @@ export function slackMessage({ type, run, request, link }: Message): JsonObject 
       : request?.closed
         ? `asked this, and it is closed (${request.closed.how})`
         : HEADLINES[type];
-  const said = request ? [request.message, request.feedback] : [run.error?.message];
+  const said = request ? [request.message, request.feedback, ...changesOf(request)] : [run.error?.message];
   const texts = [`${run.pipeline} ${state}`, ...said].flatMap((text) => (text?.trim() ? [escaped(text)] : []));
   const footer = link !== undefined && !request?.closed ? `<${link}|Answer> · ${run.id}` : run.id;
   return {

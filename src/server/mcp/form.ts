@@ -2,6 +2,7 @@ import type { ElicitRequestFormParams, PrimitiveSchemaDefinition } from '@modelc
 import type { RequestState } from '../../format/documents.ts';
 import { type Json, type JsonObject, own } from '../../format/json.ts';
 import { describeErrors, type FieldError } from '../../format/problems.ts';
+import { unicodeEscape } from '../../format/wording.ts';
 import { controlFor } from './controls.ts';
 
 /** Nobody reads more in a dialog, and what is to be approved must not be cut short. */
@@ -56,10 +57,7 @@ function messageOf({ message, feedback, show, digest }: RequestState, errors: re
     .filter(Boolean)
     .join('\n\n')
     .replaceAll('\r\n', '\n')
-    .replace(
-      /(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu,
-      (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
-    );
+    .replace(/(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu, unicodeEscape);
 }
 
 function textOf(shown: Json): string {

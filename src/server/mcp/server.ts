@@ -8,7 +8,7 @@ import {
 import manifest from '../../../package.json' with { type: 'json' };
 import type { Json, JsonObject } from '../../format/json.ts';
 import { problem } from '../../format/problems.ts';
-import { log } from '../../runtime/durable-object.ts';
+import { log } from '../../runtime/log.ts';
 import { Refusal } from '../refusal.ts';
 import { Conversation } from './conversation.ts';
 import type { Desk } from './desk.ts';

@@ -1,8 +1,7 @@
 import type { Tool } from '@modelcontextprotocol/server';
-import { toJsonSchema } from '@valibot/to-json-schema';
 import * as v from 'valibot';
 import { type PipelineSummary, replyBody } from '../../format/documents.ts';
-import { isList, type JsonObject, own } from '../../format/json.ts';
+import { type JsonObject, own } from '../../format/json.ts';
 import { key, requiredKey, wholeNumber } from '../../format/keys.ts';
 import { LIMITS } from '../../format/limits.ts';
 import { problem } from '../../format/problems.ts';
@@ -11,46 +10,14 @@ import type { Gate } from '../gate.ts';
 import { Refusal, refuse } from '../refusal.ts';
 import type { Conversation, ToolResult } from './conversation.ts';
 import type { Desk } from './desk.ts';
+import { DRAFTING_TOOLS } from './drafting.ts';
+import { type FixedTool, fixedTool } from './fixed-tool.ts';
 import { documentResult, HOW_TO_REPLY, runResult } from './results.ts';
 
 /** No fixed tool's name starts with this, so no pipeline can take one. */
 const START = 'start_';
 /** Each request takes room in a model's context. */
 const DEFAULT_PAGE_ITEMS = 20;
-
-interface FixedTool {
-  readonly listing: Omit<Tool, 'name'>;
-  call(args: JsonObject, desk: Desk, conversation: Conversation): Promise<ToolResult>;
-}
-
-function fixedTool<Entries extends v.ObjectEntries>(
-  listing: Omit<Tool, 'name' | 'inputSchema'>,
-  entries: Entries,
-  call: (
-    args: v.InferOutput<v.StrictObjectSchema<Entries, undefined>>,
-    desk: Desk,
-    conversation: Conversation,
-  ) => Promise<ToolResult>,
-): FixedTool {
-  const shape = v.strictObject(entries);
-  const { $schema: _, ...inputSchema } = toJsonSchema(shape, { target: 'draft-2020-12' });
-  return {
-    listing: { ...listing, inputSchema: inputSchema as Tool['inputSchema'] },
-    call(args, desk, conversation) {
-      const wrong = (v.safeParse(shape, args).issues ?? []).map((issue) => v.getDotPath(issue) ?? '');
-      // To Valibot a list is a record too.
-      const [name] = [...wrong, ...Object.keys(args).filter((each) => isList(args[each]))];
-      // The arguments themselves go on: a parse would drop keys such as `constructor` from the caller's data.
-      if (name === undefined) return call(args as v.InferOutput<typeof shape>, desk, conversation);
-      const flaw = !Object.hasOwn(entries, name) ? 'not an argument' : name in args ? 'not valid' : 'missing';
-      return refuse(
-        'INVALID_REQUEST',
-        `\`${clip(name, 100)}\` is ${flaw}.`,
-        `The tool takes ${listNames(Object.keys(entries))}, as its input schema says.`,
-      );
-    },
-  };
-}
 
 const FIXED_TOOLS: Record<string, FixedTool> = {
   list_requests: fixedTool(
@@ -133,7 +100,9 @@ export function listTools(gate: Gate): Tool[] {
   const pipelines = gate.caller.permissions.includes('start') ? gate.pipelines() : [];
   return [
     ...pipelines.map(pipelineTool),
-    ...Object.entries(FIXED_TOOLS).map(([name, { listing }]) => ({ name, ...listing })),
+    ...Object.entries({ ...FIXED_TOOLS, ...(gate.caller.permissions.includes('read') && DRAFTING_TOOLS) }).map(
+      ([name, { listing }]) => ({ name, ...listing }),
+    ),
   ];
 }
 
@@ -147,7 +116,7 @@ export async function callTool(
     const { run } = await desk.gate.start(name.slice(START.length), args, desk.sending);
     return conversation.continueWith(run);
   }
-  const tool = own(FIXED_TOOLS, name);
+  const tool = own(FIXED_TOOLS, name) ?? own(DRAFTING_TOOLS, name);
   if (tool !== undefined) return tool.call(args, desk, conversation);
   const known = listTools(desk.gate).map((each) => each.name);
   return refuse('NOT_FOUND', `There is no tool \`${clip(name, 100)}\`.`, sentence(suggest(name, known)));

@@ -1,20 +1,12 @@
 import { html } from 'hono/html';
 import { toText } from '../../expression/values.ts';
+import { INPUT_TYPES, inputModeOf, isLongText, MOST_BUTTONS, offeredBy, titleOf } from '../../format/asked-fields.ts';
 import { isList, type Json } from '../../format/json.ts';
 import { type SchemaObject, typesOf } from '../../format/json-schema.ts';
 import { allowsCustom, type Option, optionsOf } from '../../format/options.ts';
 import type { Markup } from './layout.ts';
 
-const MOST_BUTTONS = 12;
-const LONGEST_LINE = 200;
-
-const YES_OR_NO: Option[] = [
-  { value: true, label: 'Yes' },
-  { value: false, label: 'No' },
-];
-const INPUT_TYPES: Record<string, string> = { email: 'email', uri: 'url', date: 'date' };
-
-export interface FieldView {
+interface FieldView {
   readonly name: string;
   readonly schema: SchemaObject;
   readonly value: Json | undefined;
@@ -24,11 +16,10 @@ export interface FieldView {
 
 export function fieldMarkup(view: FieldView): Markup {
   const { name, schema, note, errors } = view;
-  const title = schema.title ?? name.charAt(0).toUpperCase() + name.slice(1).replaceAll('_', ' ');
+  const title = titleOf(name, schema);
   const notes = html`${[schema.description, note].map((text) => (text ? html`<small>${text}</small>` : ''))}${errors.map((error) => html`<small class="bad" role="alert">This ${error}.</small>`)}`;
   const single = typeof schema.items === 'object' ? schema.items : schema;
-  const listed = optionsOf(single);
-  const options = listed.length === 0 && schema.type === 'boolean' ? YES_OR_NO : listed;
+  const options = single === schema ? offeredBy(schema) : optionsOf(single);
   if (options.length === 0) {
     return html`<label class="field"><span class="name">${title}</span>${notes}${entry(view)}</label>`;
   }
@@ -69,18 +60,9 @@ function entry({ name, schema, value }: FieldView): Markup {
   const text = value === undefined ? '' : toText(value);
   const example = schema.examples?.[0] ?? (types.includes('array') ? ['one', 'two'] : undefined);
   const placeholder = example === undefined ? '' : `For example: ${toText(example)}`;
-  if (
-    types.includes('object') ||
-    types.includes('array') ||
-    text.includes('\n') ||
-    (schema.maxLength ?? 0) > LONGEST_LINE
-  ) {
+  if (types.includes('object') || types.includes('array') || text.includes('\n') || isLongText(schema)) {
     // A browser drops the first line break in a text area.
     return html`<textarea class="entry" name="values.${name}" rows="3" placeholder="${placeholder}">\n${text}</textarea>`;
   }
-  // A phone's number pad has no minus sign.
-  const unsigned = (schema.minimum ?? schema.exclusiveMinimum ?? -1) >= 0;
-  const mode =
-    unsigned && types.includes('integer') ? 'numeric' : unsigned && types.includes('number') ? 'decimal' : 'text';
-  return html`<input class="entry" type="${INPUT_TYPES[schema.format ?? ''] ?? 'text'}" inputmode="${mode}" autocapitalize="off" name="values.${name}" value="${text}" placeholder="${placeholder}">`;
+  return html`<input class="entry" type="${INPUT_TYPES[schema.format ?? ''] ?? 'text'}" inputmode="${inputModeOf(schema)}" autocapitalize="off" name="values.${name}" value="${text}" placeholder="${placeholder}">`;
 }

@@ -1,8 +1,11 @@
 import { html } from 'hono/html';
 import { toText } from '../../expression/values.ts';
+import { describeCondition } from '../../format/asked-fields.ts';
+import { summarizeChanges } from '../../format/changed-files.ts';
 import type { RequestState } from '../../format/documents.ts';
 import { isList, isObject, type Json, type JsonObject, own } from '../../format/json.ts';
 import type { SchemaObject } from '../../format/json-schema.ts';
+import { LIMITS } from '../../format/limits.ts';
 import { optionsOf } from '../../format/options.ts';
 import type { Problem } from '../../format/problems.ts';
 import { listNames, plural } from '../../format/wording.ts';
@@ -11,7 +14,7 @@ import { type Markup, page } from './layout.ts';
 
 const DEEPEST_LIST = 3;
 
-export interface Attempt {
+interface Attempt {
   readonly values: JsonObject;
   readonly problem: Problem;
   readonly status: number;
@@ -27,6 +30,7 @@ export function requestPage(request: RequestState, viewer: string, attempt?: Att
 ${standing(request, viewer, attempt)}
 ${feedback === null ? '' : html`<p class="note"><small>Sent back because</small>${feedback}</p>`}
 ${show === null ? '' : html`<div class="well">${dataMarkup(show, 0)}</div>`}
+${changedFiles(request)}
 ${tally(request)}
 ${canReply ? form(request, attempt) : ''}
 <footer class="soft">${canReply ? `You answer as ${viewer}.` : ''} ${expiresAt !== null && !closed ? `Open until ${time(expiresAt)}.` : ''}</footer>`;
@@ -68,6 +72,13 @@ function dataMarkup(value: Json, depth: number): Markup {
   return html`<dl>${Object.entries(value).map(([key, item]) => html`<dt>${key}</dt><dd>${dataMarkup(item, depth + 1)}</dd>`)}</dl>`;
 }
 
+function changedFiles({ runId, changes }: RequestState): Markup {
+  if (changes === undefined) return '';
+  const { title, lines, command } = summarizeChanges(runId, changes, LIMITS.changedFiles);
+  const diff = command ? html`<small>Get the diff with</small><pre>holdpoint ${command.join(' ')}</pre>` : '';
+  return html`<div class="well">${title}<ul>${lines.map((line) => html`<li>${line}</li>`)}</ul>${diff}</div>`;
+}
+
 function tally({ approvals, approvalsNeeded = 0, quorum, closed }: RequestState): Markup {
   if (approvals === undefined || quorum === 1) return '';
   const roles = isObject(quorum)
@@ -98,7 +109,7 @@ function form(request: RequestState, attempt: Attempt | undefined): Markup {
       value: own(attempt?.values, name) ?? own(collected, name) ?? own(recommended, name),
       note:
         condition?.applies === false
-          ? `Only if ${condition.when.replaceAll('fields.', '')}`
+          ? describeCondition(condition.when)
           : optional
             ? 'Optional'
             : answered && request.missingFields.includes(name)

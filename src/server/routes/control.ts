@@ -1,7 +1,7 @@
 import { hashText } from '../../format/hash.ts';
-import { CONTROL_HEADER, CONTROL_PATH } from '../../format/local.ts';
-import { unwrap } from '../gate.ts';
+import { CONTROL_HEADER, CONTROL_PATH, type Halts } from '../../format/local.ts';
 import { waitMsOf } from '../reading.ts';
+import { unwrap } from '../refusal.ts';
 import type { App } from '../site.ts';
 
 /** For the CLI that started this runtime. To anyone else, and on Cloudflare, the route does not exist. */
@@ -11,7 +11,14 @@ export function controlRoutes(app: App): void {
     const key = deployment.local?.controlKey;
     if (key === undefined || hashText(call.req.header(CONTROL_HEADER) ?? '') !== hashText(key)) return call.notFound();
     if (deployment.local?.mode !== 'command') partitions.origin = new URL(call.req.url).origin;
-    unwrap(await partitions.sendToAll(call.req.param('action') as 'wake' | 'drain', { waitMs: waitMsOf(call) }));
-    return Response.json({});
+    if (call.req.param('action') === 'drain') {
+      unwrap(await partitions.sendToAll('drain', { waitMs: waitMsOf(call) }));
+      return Response.json({});
+    }
+    const all = unwrap(await partitions.sendToAll('wake', {}));
+    return Response.json({
+      frozen: all.some(({ frozen }) => frozen),
+      restoring: all.some(({ restoring }) => restoring),
+    } satisfies Halts);
   });
 }

@@ -1,4 +1,4 @@
-import { openApiDocument } from '../../format/openapi.ts';
+import { openApiDocument } from '../../format/openapi/document.ts';
 import { type App, gateOf } from '../site.ts';
 
 export function openApiRoutes(app: App): void {

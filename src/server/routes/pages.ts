@@ -1,14 +1,15 @@
 import { LIMITS } from '../../format/limits.ts';
 import { PROBLEM_STATUS } from '../../format/problems.ts';
+import { refuseForeignForm } from '../forgery.ts';
 import { Gate } from '../gate.ts';
-import { loggedIn, loginCookie, refuseForeignForm } from '../login.ts';
+import { loginCookie } from '../login.ts';
 import { signInPage } from '../pages/layout.ts';
 import { requestPage } from '../pages/request.ts';
 import { bytesOf, discardBody, idempotencyKeyOf, textOf } from '../reading.ts';
 import { Refusal } from '../refusal.ts';
 import { replyOf } from '../reply-body.ts';
-import { gateOfLink } from '../signed.ts';
-import { type App, type Call, gateOf, presenterOf } from '../site.ts';
+import { gateOfLink, signingSecretOf } from '../signed.ts';
+import { type App, type Call, presenterOf } from '../site.ts';
 
 const REQUEST_PAGE = /^\/requests\/req_\w+$/;
 
@@ -26,21 +27,20 @@ export function pageRoutes(app: App): void {
 
   app.on(['GET', 'POST'], '/requests/:id', async (call) => {
     const { deployment, partitions, identity } = call.env;
-    if (identity.trustsLoopback || call.req.header('authorization') !== undefined) {
-      return answer(call, gateOf(call), call.req.param('id'));
-    }
-    const caller = loggedIn(call);
+    const caller = identity.visitorOf(call.req.raw);
     if (caller !== undefined) return answer(call, new Gate(deployment, partitions, caller), call.req.param('id'));
     await discardBody(call.req.raw);
     return signInPage(call.req.path);
   });
 
   app.post('/sign-in', async (call) => {
-    refuseForeignForm(call);
+    refuseForeignForm(call.req.raw, call.env.deployment.publicUrl);
     const form = new URLSearchParams(textOf(await bytesOf(call, LIMITS.requestBytes)));
     const next = REQUEST_PAGE.exec(form.get('next') ?? '')?.[0] ?? '/';
-    const cookie = loginCookie(call, form.get('token')?.trim() ?? '');
-    if (cookie === undefined) return signInPage(next, 'That token is not that of any principal.');
+    const token = form.get('token')?.trim() ?? '';
+    const caller = call.env.identity.holderOf(token);
+    if (caller === undefined) return signInPage(next, 'That token is not that of any principal.');
+    const cookie = loginCookie(call.req.raw, signingSecretOf(call.env), caller.name, token);
     return new Response(null, { status: 303, headers: { location: next, 'set-cookie': cookie } });
   });
 }

@@ -9,11 +9,11 @@ export function pipelineRoutes(app: App): void {
 
   app.post('/v1/pipelines/:name/runs', async (call) => {
     const gate = gateOf(call);
-    const { input = {}, subject } = await bodyOf(
+    const { input = {}, ...manner } = await bodyOf(
       call,
       startBody,
       '{"input": {"name": "value"}, "subject": {"title": "Fix it", "url": "https://example.com/7"}}',
     );
-    return presenterOf(call).started(await gate.start(call.req.param('name'), input, sendingOf(call), subject));
+    return presenterOf(call).started(await gate.start(call.req.param('name'), input, sendingOf(call), manner));
   });
 }

@@ -1,10 +1,15 @@
-import { pagingOf, sendingOf } from '../reading.ts';
+import { REQUEST_ORDERS } from '../../format/documents.ts';
+import { choiceIn, pagingOf, sendingOf } from '../reading.ts';
 import { replyOf } from '../reply-body.ts';
 import { type App, gateOf, presenterOf } from '../site.ts';
 
 export function requestRoutes(app: App): void {
   app.get('/v1/requests', async (call) => {
-    const { items, cursor } = await gateOf(call).requests(pagingOf(call, /^\w{9}req_\w{22,30}$/));
+    const gate = gateOf(call);
+    const { items, cursor } =
+      choiceIn(call, 'order', REQUEST_ORDERS) === 'urgent'
+        ? await gate.urgentRequests(pagingOf(call, /^\d{16}\w{9}req_\w{22,30}$/))
+        : await gate.requests(pagingOf(call, /^\w{9}req_\w{22,30}$/));
     const presenter = presenterOf(call);
     return Response.json({ requests: items.map((request) => presenter.request(request)), cursor });
   });

@@ -2,6 +2,7 @@ import { streamSSE } from 'hono/streaming';
 import { forkBody, messageBody, RUN_STATUSES } from '../../format/documents.ts';
 import { LIMITS } from '../../format/limits.ts';
 import { afterOf, bodyOf, choiceIn, discardBody, limitOf, pagingOf, sendingOf, waitMsOf } from '../reading.ts';
+import { Refusal } from '../refusal.ts';
 import { type App, type Call, gateOf, presenterOf } from '../site.ts';
 
 /** Proxies close a stream that is silent for long. */
@@ -14,6 +15,7 @@ export function runRoutes(app: App): void {
       pipeline: call.req.query('pipeline') || undefined,
       status: choiceIn(call, 'status', RUN_STATUSES),
       subject: call.req.query('subject') || undefined,
+      waitingFor: choiceIn(call, 'waitingFor', ['runner'] as const),
       ...pagingOf(call, /^run_\w{21}$/),
     });
     const presenter = presenterOf(call);
@@ -24,6 +26,8 @@ export function runRoutes(app: App): void {
     const run = await gateOf(call).run(call.req.param('id'), { after: afterOf(call), waitMs: waitMsOf(call) });
     return Response.json(presenterOf(call).run(run));
   });
+
+  app.get('/v1/runs/:id/graph', async (call) => Response.json(await gateOf(call).runGraph(call.req.param('id'))));
 
   app.get('/v1/runs/:id/events', async (call) => {
     const runId = call.req.param('id');
@@ -75,7 +79,13 @@ async function streamEvents(call: Call, runId: string): Promise<Response> {
       for (const event of page.events) await stream.writeSSE({ id: String(event.seq), data: JSON.stringify(event) });
       if (page.finished || call.req.method === 'HEAD') return;
       after = page.events.at(-1)?.seq ?? after;
-      page = await gate.events(runId, { after, limit: LIMITS.pageItems, waitMs: KEEP_ALIVE_MS });
+      try {
+        page = await gate.events(runId, { after, limit: LIMITS.pageItems, waitMs: KEEP_ALIVE_MS });
+      } catch (error) {
+        // The server is stopping or busy. The caller comes back with `Last-Event-ID`.
+        if (error instanceof Refusal) return;
+        throw error;
+      }
     }
   });
 }

@@ -2,7 +2,6 @@ import { base64 } from '../../expression/values.ts';
 import { standardWebhookKey } from '../../format/signing.ts';
 import { hmac, MISMATCH, type Scheme, sameText, staleness } from './scheme.ts';
 
-/** Standard Webhooks. */
 export const standard: Scheme = {
   async flaw({ headers, bytes }, secret, nowMs) {
     const [id, timestamp, signatures] = ['id', 'timestamp', 'signature'].map((name) => headers.get(`webhook-${name}`));

@@ -1,0 +1,6 @@
+holdpoint: 1
+nodes:
+  review:
+    type: approval
+    prompt: “Ship it?”
+    show: "“Kept as it is”"

@@ -1,0 +1,3 @@
+holdpoint: 1
+repositories:
+  app: { url: "https://git.example/app.git" }

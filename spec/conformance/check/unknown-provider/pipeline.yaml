@@ -1,0 +1,6 @@
+holdpoint: 1
+nodes:
+  summary:
+    type: action
+    uses: agent
+    with: { prompt: Summarise the week. }

@@ -1,0 +1,6 @@
+holdpoint: 1
+nodes:
+  plan:
+    type: action
+    uses: agent
+    with: { skill: planning }

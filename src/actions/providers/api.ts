@@ -1,0 +1,74 @@
+import * as v from 'valibot';
+import { isObject, type Json, type JsonObject } from '../../format/json.ts';
+import type { BilledTokens, Message, ModelReply, ModelTurn } from '../../format/models.ts';
+
+/** A part of a request that some models and servers refuse, and that a turn can do without. */
+export type Feature = 'stream' | 'schema' | 'reasoning' | 'usage';
+
+export interface Asking {
+  readonly maxTokens: number | undefined;
+  readonly without: ReadonlySet<Feature>;
+}
+
+/** One provider's format. It does no I/O. */
+export interface Api {
+  readonly baseUrl?: string;
+  readonly path: string;
+  headers(key: string | undefined): Record<string, string>;
+  request(turn: ModelTurn, asking: Asking): object;
+  /** How a refusal of each feature is worded. */
+  readonly refusals: readonly (readonly [Feature, RegExp])[];
+  /** Statuses below 500 that another attempt may get past. */
+  readonly passingStatuses: readonly number[];
+  assembly(): Assembly;
+  /** `read` and `tokens` take the body of a response, and throw a ValiError if it is malformed. */
+  read(body: unknown): Answer;
+  tokens(body: unknown): BilledTokens | undefined;
+}
+
+/** Makes of a stream's events the body that would have come without streaming. */
+export interface Assembly {
+  /** Gives how many characters it has kept of the event. */
+  add(event: JsonObject): number;
+  readonly finished: boolean;
+  /** As far as it has come. */
+  readonly body: unknown;
+}
+
+export interface Answer {
+  readonly text: string;
+  /** `input` is the JSON text that the model wrote, or its value. */
+  readonly toolCalls: ModelReply['toolCalls'];
+  readonly raw?: Json;
+  /** Why it is no answer. */
+  readonly stop?: { readonly kind: 'refused' | 'truncated' | 'other'; readonly reason: string };
+}
+
+export const tokenCount = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
+
+/** How both of OpenAI's formats divide the input. */
+export const inputDetails = v.pipe(
+  v.nullish(v.object({ cached_tokens: v.nullish(tokenCount, 0), cache_write_tokens: v.nullish(tokenCount, 0) }), {}),
+  v.transform((details) => ({ cachedInput: details.cached_tokens, written: details.cache_write_tokens })),
+);
+
+/** A turn's `raw` is kept under its format's name, since a provider's `type` may change while a run waits. */
+export function rawOf({ raw }: Extract<Message, { role: 'assistant' }>, format: string): Json | undefined {
+  return isObject(raw) ? raw[format] : undefined;
+}
+
+/** The APIs refuse a message without text. */
+export function nonBlank(text: string): string {
+  return text.trim() === '' ? '(empty)' : text;
+}
+
+/** The system prompt, for a model that is not shown the answer's schema in any other way. */
+export function systemWithSchema({ system, schema }: ModelTurn): string {
+  if (schema === null) return system;
+  const demand = `Your final answer must be only a JSON object that fits this JSON Schema:\n${JSON.stringify(schema)}`;
+  return `${system}\n\n${demand}`.trim();
+}
+
+export function bearer(key: string | undefined): Record<string, string> {
+  return key === undefined ? {} : { authorization: `Bearer ${key}` };
+}

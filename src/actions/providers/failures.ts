@@ -1,0 +1,98 @@
+import type { CallResult } from '../../format/actions.ts';
+import { isObject, type Json } from '../../format/json.ts';
+import { describeBytes, LIMITS } from '../../format/limits.ts';
+import { parseJson } from '../../format/parse-json.ts';
+import { retryAfterMs } from '../../format/retry-after.ts';
+import { passing, permanent } from '../action.ts';
+import type { Answer, Api } from './api.ts';
+import type { Received } from './receive.ts';
+
+// The ways in which a turn fails. `who` names the provider, and opens a sentence.
+
+const RETRY_HINT = 'Give the node a `retry`, or more attempts.';
+const QUOTA = /insufficient_quota|spend.limit|usage limits|credit balance|billing_(error|hard_limit)/i;
+/** An error within a stream has no status, and is taken to be an outage unless it blames the request. */
+const REQUEST_AT_FAULT =
+  /invalid_|context_(length|size)|authentication|permission|not_found|too_large|_policy|_mismatch/;
+
+const STATUS_HINTS: { readonly [status: number]: string } = {
+  401: "Check the value of the provider's `secret`.",
+  403: "Check that the provider's key may use this model.",
+  404: "Check the model's name, and that the provider's `base_url` ends in /v1.",
+};
+
+/** The message in an error, however the server has wrapped it. */
+function messageOf(error: Json): string {
+  if (!isObject(error)) return typeof error === 'string' ? error : JSON.stringify(error);
+  const inner = error.error ?? error.message;
+  return inner ? messageOf(inner) : JSON.stringify(error);
+}
+
+function outOfQuota(who: string, error: Json): CallResult {
+  return permanent(
+    'PROVIDER_QUOTA',
+    `${who} has no quota left: ${messageOf(error)}`,
+    'Add credit or raise the spending limit with the provider, then retry the run.',
+  );
+}
+
+export function statusFailure(who: string, api: Api, { status, headers }: Response, text: string): CallResult {
+  if (status >= 300 && status < 400) {
+    return permanent('BAD_REDIRECT', `${who} answered with a redirect.`, 'Set its `base_url` to the final URL.');
+  }
+  const parsed = parseJson(text);
+  const error = parsed.ok ? parsed.value : text.trim();
+  if (status < 500 && QUOTA.test(text)) return outOfQuota(who, error);
+  const retryable = status >= 500 || api.passingStatuses.includes(status);
+  const hint = retryable ? RETRY_HINT : (STATUS_HINTS[status] ?? "Check the model and the provider's settings.");
+  const message = `${who} answered ${status}${error ? `: ${messageOf(error)}` : '.'}`;
+  const failure = { code: 'PROVIDER_ERROR', message, hints: [hint], status };
+  if (!retryable) return { ok: false, retryable, failure };
+  const exactMs = Number(headers.get('retry-after-ms'));
+  return passing(failure, exactMs > 0 ? Math.ceil(exactMs) : retryAfterMs(headers.get('retry-after')));
+}
+
+export function reportedFailure(who: string, error: Json): CallResult {
+  const text = JSON.stringify(error);
+  if (QUOTA.test(text)) return outOfQuota(who, error);
+  const retryable = !REQUEST_AT_FAULT.test(text);
+  const hints = [retryable ? RETRY_HINT : "Check the model and the node's `with`."];
+  const message = `${who} reported an error: ${messageOf(error)}`;
+  return { ok: false, retryable, failure: { code: 'PROVIDER_ERROR', message, hints } };
+}
+
+export function flawFailure(who: string, flaw: NonNullable<Received['flaw']>): CallResult {
+  if (flaw === 'cut') {
+    return passing({ code: 'NETWORK_ERROR', message: `${who} broke off its answer.`, hints: [RETRY_HINT] });
+  }
+  if (flaw === 'large') {
+    return permanent(
+      'OUTPUT_TOO_LARGE',
+      `${who} gave an answer larger than the limit of ${describeBytes(LIMITS.outputBytes)}.`,
+      "Lower the provider's `max_output_tokens`.",
+    );
+  }
+  return permanent(
+    'INVALID_RESPONSE',
+    `${who} gave an answer that is not in its API's format.`,
+    "Check the provider's `type` and `base_url`.",
+  );
+}
+
+export function stopFailure(who: string, { kind, reason }: NonNullable<Answer['stop']>): CallResult {
+  if (kind === 'refused') {
+    return permanent(
+      'MODEL_REFUSED',
+      `The model refused: ${reason}`,
+      "Change the prompt, or route the node's `failed` outcome.",
+    );
+  }
+  if (kind === 'truncated') {
+    return permanent(
+      'MODEL_TRUNCATED',
+      `The model's answer was cut short (${reason}).`,
+      "Raise the provider's `max_output_tokens`, or ask for less.",
+    );
+  }
+  return permanent('PROVIDER_ERROR', `${who} stopped without an answer (${reason}).`, 'Retry the run.');
+}

@@ -1,0 +1,69 @@
+import * as v from 'valibot';
+import type { CallResult } from '../../format/actions.ts';
+import { exceedsBytes, type Json } from '../../format/json.ts';
+import { LIMITS } from '../../format/limits.ts';
+import type { BilledTokens, ModelTurn, ToolCall } from '../../format/models.ts';
+import { parseJson } from '../../format/parse-json.ts';
+import { permanent } from '../action.ts';
+import type { Api } from './api.ts';
+import { flawFailure, reportedFailure, stopFailure } from './failures.ts';
+import type { Received } from './receive.ts';
+import { restored } from './restore.ts';
+
+/** What a 2xx response comes to. */
+export function resultOf(who: string, api: Api, turn: ModelTurn, { body, flaw, error }: Received): CallResult {
+  if (error !== undefined) return reportedFailure(who, error);
+  if (flaw) return flawFailure(who, flaw);
+  const answer = unlessMalformed(() => api.read(body));
+  if (answer === undefined) return flawFailure(who, 'malformed');
+  if (answer.stop) return stopFailure(who, answer.stop);
+  const { text, toolCalls, raw } = answer;
+  if (text.trim() === '' && toolCalls.length === 0) {
+    return permanent('MODEL_EMPTY', 'The model gave an empty answer.', 'Retry the run, or use a more capable model.');
+  }
+  const reply = {
+    text: toolCalls.length > 0 ? text : answerText(text, turn),
+    toolCalls: toolCalls.map((call, at) => ({
+      // Some compatible servers give no ids.
+      id: call.id || `call_${turn.messages.length}_${at}`,
+      name: call.name,
+      input: argumentsOf(call, turn),
+    })),
+    ...(raw !== undefined && { raw }),
+  };
+  if (exceedsBytes(JSON.stringify(reply), LIMITS.outputBytes)) return flawFailure(who, 'large');
+  return { ok: true, output: null, reply };
+}
+
+export function tokensOf(api: Api, { body }: Received): BilledTokens | undefined {
+  const tokens = unlessMalformed(() => api.tokens(body));
+  if (tokens === undefined) return undefined;
+  // Parts that add up to more than the whole would make a cost negative.
+  const cachedInput = Math.min(tokens.cachedInput, tokens.input);
+  return { ...tokens, cachedInput, written: Math.min(tokens.written ?? 0, tokens.input - cachedInput) };
+}
+
+function unlessMalformed<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (v.isValiError(error)) return undefined;
+    throw error;
+  }
+}
+
+/** Text that is not JSON is left for the engine to send back. */
+function answerText(text: string, { schema }: ModelTurn): string {
+  if (schema === null) return text;
+  const parsed = parseJson(text);
+  if (!parsed.ok) return text;
+  const mended = JSON.stringify(restored(parsed.value, schema));
+  return mended === JSON.stringify(parsed.value) ? text : mended;
+}
+
+function argumentsOf({ name, input }: ToolCall, { tools }: ModelTurn): Json {
+  const parsed = typeof input === 'string' ? parseJson(input.trim() || '{}') : undefined;
+  const value = parsed?.ok ? parsed.value : input;
+  const offer = tools.find((tool) => tool.name === name);
+  return offer ? restored(value, offer.schema) : value;
+}

@@ -1,0 +1,85 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Client } from '../../client/client.ts';
+import { type BackupRecord, type FreezeState, positionOf } from '../../format/backup.ts';
+import { plural } from '../../format/wording.ts';
+import { CliFailure } from '../failure.ts';
+import { type Contents, writeBackup } from './file.ts';
+import { patiently } from './patience.ts';
+
+const POLL_MS = 250;
+const COPIES_OF_A_RUN = 5;
+const RUNS_PER_REPORT = 10_000;
+
+interface Stream {
+  cursor: string | null;
+  /** Last first. */
+  records: BackupRecord[];
+  /** That of the next record. */
+  position?: string;
+}
+
+/** Freezes, and waits for the results of what had left by then. */
+export async function freezeAndWait(
+  client: Client,
+  waitMs: number,
+  report: (line: string) => void,
+): Promise<FreezeState> {
+  let state = await client.freeze('freeze');
+  if (state.inFlight > 0 && waitMs > 0) report(`Frozen. Waiting for ${plural(state.inFlight, 'call')} in flight.`);
+  for (const deadline = Date.now() + waitMs; state.inFlight > 0 && Date.now() < deadline; ) {
+    await sleep(POLL_MS);
+    state = await patiently(() => client.freeze('freeze'));
+  }
+  return state;
+}
+
+/** The partitions' records in one order, which is what lets any other number of partitions take them. */
+async function* merged(client: Client, cursors: readonly string[]): AsyncGenerator<BackupRecord> {
+  const advance = async (stream: Stream): Promise<void> => {
+    while (stream.records.length === 0 && stream.cursor !== null) {
+      const page = await patiently(() => client.backupPage(stream.cursor as string));
+      Object.assign(stream, { cursor: page.cursor, records: page.records.reverse() });
+    }
+    const next = stream.records.at(-1);
+    stream.position = next && positionOf(next);
+  };
+  const streams = cursors.map((cursor): Stream => ({ cursor, records: [] }));
+  for (const stream of streams) await advance(stream);
+  for (;;) {
+    const first = streams.reduce((a, b) => ((b.position ?? '~') < (a.position ?? '~') ? b : a));
+    if (first.position === undefined) return;
+    yield first.records.pop() as BackupRecord;
+    await advance(first);
+  }
+}
+
+export async function backUp(client: Client, path: string, report: (line: string) => void): Promise<Contents> {
+  const before = await client.backupPlan();
+  const { storeVersion, secretCheck } = before;
+  return writeBackup(path, { storeVersion, createdAt: new Date().toISOString(), secretCheck }, async (add) => {
+    let [records, runs, copies, lastOf] = [0, 0, 0, ''];
+    for await (const record of merged(client, before.cursors)) {
+      const { table, of } = record;
+      // Many partitions have the same graph.
+      if (table === 'graphs' && of === lastOf) continue;
+      if (of !== lastOf) [lastOf, copies] = [of, 0];
+      if (table === 'void') runs--;
+      if (table === 'runs' && ++copies > COPIES_OF_A_RUN) {
+        throw new CliFailure(
+          'BACKUP_FAILED',
+          `The copy of ${of} was cut short ${COPIES_OF_A_RUN} times, and no file was written.`,
+          'Pause that run, or back up with --freeze.',
+        );
+      }
+      if (table === 'runs' && ++runs % RUNS_PER_REPORT === 0) report(`Copied ${plural(runs, 'run')}.`);
+      records++;
+      await add(record);
+    }
+    const after = await patiently(() => client.backupPlan());
+    return {
+      records,
+      runs,
+      frozen: before.frozenAt !== null && before.inFlight === 0 && after.frozenAt === before.frozenAt,
+    };
+  });
+}

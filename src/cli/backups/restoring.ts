@@ -1,0 +1,49 @@
+import type { Client } from '../../client/client.ts';
+import type { RestoreState } from '../../format/backup.ts';
+import { CliFailure } from '../failure.ts';
+import { type Contents, readBackup, recordIn } from './file.ts';
+import { patiently } from './patience.ts';
+
+const BATCH_BYTES = 1_000_000;
+const BATCH_RECORDS = 1_000;
+const BATCHES_PER_REPORT = 50;
+
+/** Sends what the target lacks of a file that has been checked, and then lets its runs move. */
+export async function restoreFrom(
+  client: Client,
+  path: string,
+  { sha256: backup, storeVersion, records: total, secretCheck }: Contents,
+  report: (line: string) => void,
+  warn = report,
+): Promise<RestoreState & { readonly repeated: boolean }> {
+  const begun = await client.restore('begin', { backup, storeVersion });
+  if (secretCheck !== null && secretCheck !== begun.secretCheck) {
+    warn(
+      "HOLDPOINT_SECRET differs from the source's. Links and callback URLs made there fail here until it is the same.",
+    );
+  }
+  if (begun.complete) return { ...begun, repeated: true };
+  if (begun.records > 0) report(`Going on after record ${begun.records} of ${total}.`);
+  let records: object[] = [];
+  let [read, bytes, batches] = [0, 0, 0];
+  const send = async (): Promise<void> => {
+    await patiently(() => client.restore('records', { backup, first: read - records.length + 1, records }));
+    [records, bytes] = [[], 0];
+    if (++batches % BATCHES_PER_REPORT === 0) report(`Restored ${read} of ${total} records.`);
+  };
+  const { sha256 } = await readBackup(path, async (line) => {
+    if (records.length >= BATCH_RECORDS || (bytes > 0 && bytes + line.length > BATCH_BYTES)) await send();
+    if (++read <= begun.records) return;
+    records.push(recordIn(path, line));
+    bytes += line.length;
+  });
+  if (sha256 !== backup) {
+    throw new CliFailure(
+      'BACKUP_DAMAGED',
+      `${path} was replaced while it was being restored.`,
+      'Run `holdpoint restore --abandon`, and begin again.',
+    );
+  }
+  if (records.length > 0) await send();
+  return { ...(await patiently(() => client.restore('finish', { backup, records: total }))), repeated: false };
+}

@@ -1,0 +1,88 @@
+import { open, rm } from 'node:fs/promises';
+import { type Command, InvalidArgumentError } from 'commander';
+import { plural } from '../../format/wording.ts';
+import { exportedLines, fileLines } from '../audit/journal-lines.ts';
+import { type Verdict, verdictOn } from '../audit/verdict.ts';
+import { connected } from '../connect.ts';
+import { CliFailure, errorCodeOf } from '../failure.ts';
+import { type CliCommand, runCommand, type Target, withTarget } from '../options.ts';
+import type { Outcome } from '../output/output.ts';
+
+function auditGroup(program: Command): Command {
+  return (
+    program.commands.find((command) => command.name() === 'audit') ??
+    program.command('audit').description("Export a run's hash-chained journal, or verify one.")
+  );
+}
+
+export const auditExport: CliCommand<Target & { out?: string }> = {
+  define: (program) =>
+    runCommand(auditGroup(program), 'export', "Write a run's journal to a new file, and verify that.").option(
+      '--out <file>',
+      'the file to write (default: RUN.journal.ndjson)',
+    ),
+
+  async run([runId = ''], options, output) {
+    const path = options.out ?? `${encodeURIComponent(runId)}.journal.ndjson`;
+    await connected(options, output, (client) => writeNew(path, exportedLines(client, runId)));
+    const verdict = await verdictOn(fileLines(path));
+    const [result, text] = [{ ...verdict, file: path }, `Wrote ${path}.\n${describe(verdict)}`];
+    return verdict.status === 'broken' ? failed(result, text) : { kind: 'done', result, text };
+  },
+};
+
+export const auditVerify: CliCommand<Target & { head?: string }> = {
+  define: (program) =>
+    withTarget(auditGroup(program).command('verify').description("Check a journal's chain of hashes."))
+      .argument('<run-or-file>', "a run's id, or an exported file, which needs no server")
+      .option('--head <hash>', 'a `journalHash` of the run that was recorded elsewhere', sha256),
+
+  async run([source = ''], options, output) {
+    const verdict = /^run_\w+$/.test(source)
+      ? await connected(options, output, (client) => verdictOn(exportedLines(client, source), options.head))
+      : await verdictOn(fileLines(source), options.head);
+    const text = describe(verdict);
+    return verdict.status === 'intact' ? { kind: 'done', result: verdict, text } : failed(verdict, text);
+  },
+};
+
+function sha256(text: string): string {
+  if (/^[0-9a-f]{64}$/i.test(text)) return text.toLowerCase();
+  throw new InvalidArgumentError('It must be 64 hexadecimal digits.');
+}
+
+/** An earlier export may be the only good copy, so none is replaced. */
+async function writeNew(path: string, lines: AsyncIterable<string>): Promise<void> {
+  const file = await open(path, 'wx').catch((error) => {
+    if (errorCodeOf(error) !== 'EEXIST') throw error;
+    throw new CliFailure('FILE_ERROR', `${path} exists, and an export replaces nothing.`, 'Name another with --out.');
+  });
+  try {
+    for await (const line of lines) await file.appendFile(`${line}\n`);
+  } catch (error) {
+    await rm(path);
+    throw error;
+  } finally {
+    await file.close();
+  }
+}
+
+function describe(verdict: Verdict): string {
+  const [journal, events] = [`The journal of ${verdict.runId}`, plural(verdict.seq, 'event')];
+  if (verdict.status === 'broken') return `${journal} is broken: ${verdict.reason}.`;
+  if (verdict.status === 'unchained') return `${journal} is unchained: its ${events} cannot be verified.`;
+  const { journalHash, anchoredSeq, seq } = verdict;
+  const anchor =
+    anchoredSeq === undefined
+      ? 'Record this hash elsewhere. Only a check against it, with --head, shows a chain that was rewritten whole.'
+      : `The hash that was given covers ${anchoredSeq === seq ? 'all of them' : `only events 1 to ${anchoredSeq}`}.`;
+  return `${journal} is intact: ${events}, ending at ${journalHash}.\n${anchor}`;
+}
+
+function failed(result: Verdict, message: string): Outcome {
+  const [code, hint] =
+    result.status === 'broken'
+      ? ['JOURNAL_BROKEN', 'Compare it with an earlier export or a backup.']
+      : ['JOURNAL_UNCHAINED', 'The run began before Holdpoint chained journals, or its hashes were removed.'];
+  return { kind: 'error', code, message, hints: [hint], result };
+}

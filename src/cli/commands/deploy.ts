@@ -1,0 +1,52 @@
+import { relative } from 'node:path';
+import { Option } from 'commander';
+import { listNames, plural } from '../../format/wording.ts';
+import { writeBuild } from '../bundle.ts';
+import { ensureSecrets, neededSecrets, secretSource } from '../cloudflare/secrets.ts';
+import { configErrors, configWarnings } from '../cloudflare/worker-config.ts';
+import { Wrangler } from '../cloudflare/wrangler.ts';
+import { CliFailure } from '../failure.ts';
+import { type CliCommand, type Folders, withFolders } from '../options.ts';
+import { loadProject } from '../project-folder.ts';
+
+export const deploy: CliCommand<Folders & { env?: string; dryRun?: boolean; uploadMissing?: string | true }> = {
+  define: (program) =>
+    withFolders(
+      program
+        .command('deploy')
+        .description(
+          "Build the Worker, check its configuration and secrets, and deploy it with the project's Wrangler.",
+        ),
+    )
+      .addOption(new Option('--env <name>', 'an environment of wrangler.toml').env('CLOUDFLARE_ENV'))
+      .option('--upload-missing [file]', 'upload the secrets that the Worker lacks, from a file or the environment')
+      .addOption(
+        new Option('--dry-run', 'build, check and bundle offline; secrets are not checked').conflicts('uploadMissing'),
+      ),
+
+  async run(_args, { env = '', dryRun = false, uploadMissing, ...folders }, output) {
+    const project = loadProject(folders.dir, output);
+    const source = uploadMissing === undefined ? undefined : secretSource(uploadMissing);
+    const wrangler = await Wrangler.open(env);
+    const { config } = wrangler;
+    const errors = configErrors(config, project, folders, env);
+    if (errors.length > 0) {
+      const file = relative('.', config.configPath);
+      throw new CliFailure('WRANGLER_CONFIG', `${file} does not fit Holdpoint's Worker.`, ...errors);
+    }
+    const warnings = configWarnings(config, project);
+    for (const warning of warnings) output.notice(warning);
+
+    const { pipelines } = writeBuild(folders.state, project);
+    const needed = neededSecrets(project);
+    const uploaded = dryRun ? [] : await ensureSecrets(wrangler, needed, { source, env, output });
+    const deployed = await wrangler.deploy(dryRun, output);
+
+    const what = `${plural(pipelines.length, 'pipeline')} to the Worker \`${config.name}\``;
+    const secrets = { needed, checked: !dryRun, uploaded };
+    const text = dryRun
+      ? `A dry run: it would deploy ${what}. These secrets were not checked: ${listNames(needed)}.`
+      : `Deployed ${what}.`;
+    return { kind: 'done', result: { worker: config.name, dryRun, pipelines, secrets, warnings, ...deployed }, text };
+  },
+};

@@ -1,0 +1,68 @@
+import { relative } from 'node:path';
+import { Option } from 'commander';
+import { type Change, isGovernance, type Revision } from '../../compiler/changes/change.ts';
+import { changesBetween } from '../../compiler/changes/index.ts';
+import { toMarkdown } from '../../compiler/changes/markdown.ts';
+import { NO_SETTINGS } from '../../compiler/settings.ts';
+import { plural } from '../../format/wording.ts';
+import { CliFailure } from '../failure.ts';
+import { atRef } from '../git-snapshot.ts';
+import { type CliCommand, withDir } from '../options.ts';
+import { compileFolder, loadProject } from '../project-folder.ts';
+import { revisionOf } from '../revision.ts';
+
+const NOTHING: Revision = { settings: NO_SETTINGS.settings, pipelines: {}, actions: {} };
+
+const REMARKS = {
+  compiled: undefined,
+  absent: 'The project folder did not exist there, so everything is new.',
+  broken: 'The project does not compile there, so **nothing was compared**. Review the files themselves.',
+};
+
+function compare(folder: string | undefined, head: Revision): { base: keyof typeof REMARKS; changes: Change[] } {
+  if (folder === undefined) return { base: 'absent', changes: changesBetween(NOTHING, head) };
+  const { project, diagnostics } = compileFolder(folder);
+  if (project !== undefined) return { base: 'compiled', changes: changesBetween(revisionOf(folder, project), head) };
+  const changes = diagnostics
+    .filter(({ severity }) => severity === 'error')
+    .map(
+      ({ file, line, code, message }): Change => ({
+        code: 'not-compared',
+        after: `${relative(folder, file)}:${line} ${code}: ${message.replaceAll(folder, '')}`,
+      }),
+    );
+  return { base: 'broken', changes };
+}
+
+export const diff: CliCommand<{ dir: string; failOn?: 'governance' | 'any' }> = {
+  define: (program) =>
+    withDir(program.command('diff').description('Say in Markdown what behaviour has changed, governance first.'))
+      .argument('<ref>', 'the git branch, tag or commit to compare the working tree with')
+      .addOption(new Option('--fail-on <changes>', 'exit 1 if there are such changes').choices(['governance', 'any'])),
+
+  async run([ref = ''], { dir, failOn }, output) {
+    const head = revisionOf(dir, loadProject(dir, output, { warnings: false }));
+    const { base, commit, changes } = atRef(dir, ref, (folder, commit) => ({ commit, ...compare(folder, head) }));
+    // A diff of the wrong folder would keep CI green for ever.
+    if (Object.keys(head.pipelines).length === 0 && !changes.some(({ pipeline }) => pipeline !== undefined)) {
+      throw new CliFailure('NO_PIPELINES', `${dir} holds no pipelines.`, 'Name the project folder with --dir.');
+    }
+    const markdown = toMarkdown(changes, ref, REMARKS[base]);
+    const listed = changes.map((change) => ({ ...change, governance: isGovernance(change) }));
+    const result = { ref, commit, base, changes: listed, markdown };
+    const failing = failOn === 'any' ? changes : failOn === 'governance' ? changes.filter(isGovernance) : [];
+    if (failing.length === 0) return { kind: 'done', result, text: markdown };
+
+    output.progress(markdown);
+    return {
+      kind: 'error',
+      code: 'CHANGES_FOUND',
+      message:
+        base === 'broken'
+          ? `The project does not compile at ${ref}, so nothing was compared.`
+          : `${plural(failing.length, failOn === 'any' ? 'change' : 'governance change')} since ${ref}.`,
+      hints: ['Have someone who may accept them read the report.'],
+      result,
+    };
+  },
+};

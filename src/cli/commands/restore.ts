@@ -1,0 +1,64 @@
+import { statSync } from 'node:fs';
+import { plural } from '../../format/wording.ts';
+import { readBackup } from '../backups/file.ts';
+import { restoreFrom } from '../backups/restoring.ts';
+import { connected } from '../connect.ts';
+import { CliFailure, USAGE } from '../failure.ts';
+import { type CliCommand, commandLine, type Target, withTarget } from '../options.ts';
+
+export const restore: CliCommand<Target & { check?: true; abandon?: true }> = {
+  define: (program) =>
+    withTarget(program.command('restore').description("Put a backup's runs into a deployment that has none."))
+      .argument('[file]', 'a file that `backup` wrote')
+      .option('--check', 'only check the file, which needs no server')
+      .option('--abandon', 'in place of a file: drop a restore that is not complete'),
+
+  async run([file], options, output) {
+    if (options.check && (options.abandon || file === undefined)) {
+      throw new CliFailure(USAGE, '--check takes a file, and no --abandon.', 'See `holdpoint restore --help`.');
+    }
+    if (options.abandon ? file !== undefined : file === undefined) {
+      throw new CliFailure(USAGE, 'Give either a file or --abandon.', 'See `holdpoint restore --help`.');
+    }
+    if (file === undefined) {
+      const result = await connected(options, output, (client) => client.restore('abandon', {}));
+      const text = result.complete
+        ? 'The restore here is complete, so nothing was dropped.'
+        : 'No restore is under way now. Whatever an unfinished one had stored is dropped.';
+      return { kind: 'done', result, text };
+    }
+    if (statSync(file).isDirectory()) {
+      throw new CliFailure('NOT_A_BACKUP', `${file} is a folder.`, 'Name a file that `holdpoint backup` wrote.');
+    }
+    const contents = await readBackup(file);
+    const what = `${plural(contents.runs, 'run')} as of ${new Date(contents.createdAt).toJSON()}`;
+    if (options.check) {
+      return {
+        kind: 'done',
+        result: { file, ...contents },
+        text: `${file} is whole: ${what}, checksum ${contents.sha256}.`,
+      };
+    }
+    const { repeated, frozen } = await connected(options, output, (client) =>
+      restoreFrom(
+        client,
+        file,
+        contents,
+        (line) => output.progress(line),
+        (line) => output.notice(line),
+      ),
+    ).catch((error: unknown) => {
+      if (!(error instanceof CliFailure) || error.code !== 'UNREACHABLE') throw error;
+      const hint =
+        'Then run this again. A restore that was cut short goes on where it was, and no run moves until it ends.';
+      throw new CliFailure(error.code, error.message, ...error.hints, hint);
+    });
+    const text = repeated ? `${file} was restored here before, and nothing was changed.` : `Restored ${what}.`;
+    return {
+      kind: 'done',
+      result: { file, ...contents, repeated },
+      text: frozen ? `${text} This deployment is frozen, so its runs do not move yet.` : text,
+      nextSteps: [commandLine([frozen ? 'thaw' : 'runs'], options)],
+    };
+  },
+};

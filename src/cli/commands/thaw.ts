@@ -1,0 +1,11 @@
+import { connected } from '../connect.ts';
+import { type CliCommand, type Target, withTarget } from '../options.ts';
+
+export const thaw: CliCommand<Target> = {
+  define: (program) => withTarget(program.command('thaw').description('End a freeze, and do what fell due during it.')),
+
+  async run(_args, options, output) {
+    const result = await connected(options, output, (client) => client.freeze('thaw'));
+    return { kind: 'done', result, text: 'Not frozen now.' };
+  },
+};

@@ -1,0 +1,45 @@
+import { dirname, join } from 'node:path';
+import { isRunId } from '../../format/ids.ts';
+import { type Runner, startRunner } from '../../runner/runner.ts';
+import { httpFetch } from '../http-fetch.ts';
+import type { Folders } from '../options.ts';
+import type { Output } from '../output/output.ts';
+import { RUNNER_TOKEN, type Runtime } from './runtime.ts';
+import { STOP_SIGNALS } from './signals.ts';
+
+/** The runner of a runtime that this process started. `log` hears of its jobs. */
+export function startLocalRunner(
+  url: string,
+  { dir, state }: Folders,
+  output: Output,
+  log?: (line: string) => void,
+): Runner {
+  const runner = startRunner({
+    url,
+    token: RUNNER_TOKEN,
+    fetch: httpFetch,
+    workDir: join(state, 'runner'),
+    root: dirname(dir),
+    // The connection drops at every reload, which is no news.
+    log: (line) => isRunId(line.split(/[ :]/)[0] ?? '') && log?.(line),
+  });
+  void runner.ended.then((refusal) => refusal && output.notice(`The local runner has stopped: ${refusal.message}`));
+  return runner;
+}
+
+/** Starts a runner for the length of one command. The function that it gives ends it, once its jobs are done. */
+export function runnerForCommand(runtime: Runtime, folders: Folders, output: Output): () => Promise<void> {
+  const runner = startLocalRunner(runtime.url, folders, output);
+  // A sandbox's processes are in a group of their own, which no signal from the terminal reaches.
+  const interrupt = (signal: NodeJS.Signals): void => void runner.stop().then(() => process.kill(process.pid, signal));
+  for (const signal of STOP_SIGNALS) process.on(signal, interrupt);
+  void runner.ended.then(() => {
+    for (const signal of STOP_SIGNALS) process.off(signal, interrupt);
+  });
+  void runtime.exited.then(runner.stop);
+  return () => {
+    if (runner.isBusy())
+      output.notice('Waiting for a job in a sandbox to end. After Ctrl-C, it starts again next time.');
+    return runner.finish();
+  };
+}

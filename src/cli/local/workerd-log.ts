@@ -1,0 +1,40 @@
+import { redactor } from '../../engine/redact.ts';
+import { isObject, type Json } from '../../format/json.ts';
+import { PUBLIC_URL_BINDING, VAR_PREFIX } from '../../format/local.ts';
+import type { Level, LogLine } from '../output/output.ts';
+
+/** API tokens, JWTs, and signed links, logins and callbacks. */
+const CREDENTIALS = /\bhp_[\w-]{32,}|\beyJ[\w-]+\.[\w.-]{32,}|(?<=\/(?:links|callbacks)\/)[\w.-]{32,}/g;
+/** As in `workerd/io/io-context.c++:42: warning: …`. */
+const SEVERITY = /^\S+:\d+: (info|warning|error|fatal): /;
+const LEVELS: Record<string, Level> = { info: 'info', warning: 'warn', error: 'error', fatal: 'error' };
+
+/** The team's actions print to workerd's output too, and an error may quote a URL. */
+export function logCleaner(bindings: Record<string, string>): (line: string) => string {
+  const secrets = Object.entries(bindings).filter(
+    ([name]) => !name.startsWith(VAR_PREFIX) && name !== PUBLIC_URL_BINDING,
+  );
+  let redact: ((line: string) => string) | undefined;
+  return (line) => {
+    redact ??= redactor(secrets.map(([, value]) => value));
+    return redact(line).replace(CREDENTIALS, '[redacted]');
+  };
+}
+
+/** The Worker's own lines are JSON. workerd's are text, some with a severity. */
+export function readLogLine(text: string, fallback: Level): LogLine {
+  const { level, message, ...details } = objectIn(text);
+  if (typeof message === 'string' && (level === 'info' || level === 'error')) {
+    return { text, level, message, details, source: 'worker' };
+  }
+  return { text, level: LEVELS[SEVERITY.exec(text)?.[1] ?? ''] ?? fallback, message: text, source: 'workerd' };
+}
+
+function objectIn(text: string): Record<string, Json | undefined> {
+  try {
+    const value = JSON.parse(text) as Json;
+    return isObject(value) ? value : {};
+  } catch {
+    return {};
+  }
+}

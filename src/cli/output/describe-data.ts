@@ -1,0 +1,25 @@
+import { spelledOut } from '../../format/changed-files.ts';
+import type { Json } from '../../format/json.ts';
+import { GUTTER, indent } from './text.ts';
+
+function hasLines(value: Json): boolean {
+  if (typeof value === 'string') return value.includes('\n');
+  return typeof value === 'object' && value !== null && Object.values(value).some(hasLines);
+}
+
+function entryOf([key, value]: [string, Json]): string {
+  if (!hasLines(value)) return `${spelledOut(key)}: ${JSON.stringify(value)}`;
+  if (typeof value !== 'string') return `${spelledOut(key)}:\n${indent(describeData(value))}`;
+  // Spelled out and not dropped: a reviewer must see what a diff hides.
+  const lines = value.replace(/\r?\n$/, '').split(/\r?\n/);
+  return `${spelledOut(key)}:\n${indent(lines.map((line) => GUTTER + spelledOut(line)).join('\n'))}`;
+}
+
+/** A request's `show`: JSON, unless it holds text of several lines, such as a diff. */
+export function describeData(value: Json): string {
+  if (typeof value === 'string') return value.split(/\r?\n/).map(spelledOut).join('\n');
+  if (!hasLines(value)) return JSON.stringify(value, null, 2);
+  return Object.entries(value as Record<string, Json>)
+    .map(entryOf)
+    .join('\n');
+}

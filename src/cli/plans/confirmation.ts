@@ -1,0 +1,60 @@
+import { rmSync } from 'node:fs';
+import type { Project } from '../../format/graph.ts';
+import { own } from '../../format/json.ts';
+import { varsOf } from '../../format/vars.ts';
+import { listNames } from '../../format/wording.ts';
+import { reachLines } from '../../planning/describe.ts';
+import { reachOf } from '../../planning/reach.ts';
+import { CliFailure } from '../failure.ts';
+import { buildOf } from '../local/environment.ts';
+import { commandLine } from '../options.ts';
+import type { Output } from '../output/output.ts';
+import { indent } from '../output/text.ts';
+import { loadProject } from '../project-folder.ts';
+import { Left, promptFor } from '../questions/prompts.ts';
+import { unconfirmedMarks } from './folder.ts';
+import type { Execution } from './options.ts';
+
+/** A command is shown whole, since its last line matters as much as its first. */
+export const whole = (text: string): string => (text.includes('\n') ? JSON.stringify(text) : text);
+
+/** With the environment's overrides of its vars, which decide where its calls go. */
+export function asRunHere(project: Project, dir: string): Project {
+  const vars = varsOf(project.settings.vars ?? {}, buildOf(project, dir).bindings);
+  return { ...project, settings: { ...project.settings, vars } };
+}
+
+/** Before a drafted pipeline first runs, by itself or called by another, shows what it touches and gets a yes. */
+export async function confirmFirstRun(name: string, options: Execution, output: Output): Promise<void> {
+  const all = options.url ? [] : unconfirmedMarks(options.dir);
+  const project = all.length > 0 ? loadProject(options.dir, output, { warnings: false }) : undefined;
+  const graph = own(project?.pipelines, name);
+  if (project === undefined || graph === undefined) return;
+  const marks = all.filter((mark) => mark.name === name || own(graph.pipelines, mark.name));
+  if (marks.length === 0) return;
+  const reach = reachOf(graph, asRunHere(project, options.dir));
+  const drafted = listNames([...new Set(marks.map((mark) => mark.name))]);
+  output.progress(
+    `A model drafted ${drafted}, which has not run yet. ${name} touches:\n${indent(reachLines(reach, whole).join('\n'))}`,
+    { reach },
+  );
+  if (!options.yes && !options.confirm && !(output.canPrompt && (await agrees(name)))) {
+    const { words = [], input, skipExisting } = options;
+    const asked = [...words, ...(input ? ['--input', input] : []), ...(skipExisting ? ['--skip-existing'] : [])];
+    throw new CliFailure(
+      'NOT_CONFIRMED',
+      `${name} was not run: a drafted pipeline needs a confirmation first.`,
+      `Read it, then run: ${commandLine(['plan', '--execute', name, ...asked, '--confirm'], options)}`,
+    );
+  }
+  for (const { file } of marks) rmSync(file);
+}
+
+async function agrees(name: string): Promise<boolean> {
+  try {
+    return (await promptFor({ name, label: `Run ${name}?`, schema: { type: 'boolean' }, optional: false })) === true;
+  } catch (error) {
+    if (error instanceof Left) return false;
+    throw error;
+  }
+}

@@ -1,0 +1,41 @@
+import { estimateLines, reachLines, stepDetails, stepLine } from '../../planning/describe.ts';
+import { outlineMarkdown } from '../../planning/documents.ts';
+import { type Outline, outlineOf } from '../../planning/outline.ts';
+import type { Done, Output } from '../output/output.ts';
+import { indent, oneLine } from '../output/text.ts';
+import { loadProject, pipelineIn } from '../project-folder.ts';
+import { asRunHere, whole } from './confirmation.ts';
+
+function load(name: string, dir: string, output: Output): Outline {
+  const project = loadProject(dir, output, { warnings: false });
+  return outlineOf(pipelineIn(project, name), asRunHere(project, dir));
+}
+
+export function show(name: string, { dir, verbose }: { dir: string; verbose?: boolean }, output: Output): Done {
+  const outline = load(name, dir, output);
+  const { description, checklist, estimate, reach, diagram } = outline;
+  const steps = checklist.flatMap((step) => {
+    const margin = '  '.repeat(step.depth);
+    const details = verbose ? stepDetails(step, oneLine).map((line) => `${margin}      ${line}`) : [];
+    return [`${margin}${String(step.number).padStart(2)}. ${stepLine(step, oneLine)}`, ...details];
+  });
+  const sections = [
+    description ? `${name}: ${oneLine(description)}` : name,
+    `Checklist\n${indent(steps.join('\n') || 'no steps')}`,
+    `Estimate\n${indent(estimateLines(estimate, oneLine).join('\n'))}`,
+    `What it touches\n${indent(reachLines(reach, whole).join('\n'))}`,
+    ...(verbose ? [`Diagram\n${indent(diagram)}`] : []),
+  ];
+  return { kind: 'done', result: outline, text: sections.join('\n\n') };
+}
+
+export function exportOutline(
+  name: string,
+  { dir, format = 'json' }: { dir: string; format?: string },
+  output: Output,
+): Done {
+  const outline = load(name, dir, output);
+  if (format === 'json') return { kind: 'done', result: outline, text: JSON.stringify(outline, null, 2) };
+  const text = outlineMarkdown(outline).trimEnd();
+  return { kind: 'done', result: { markdown: text }, text };
+}

@@ -1,0 +1,43 @@
+import { isList, isObject, type Json, own } from '../../format/json.ts';
+import type { Settings } from '../../format/settings.ts';
+import type { Change, GovernanceCode } from './change.ts';
+import { nodeKeys } from './parts.ts';
+import { essenceOf } from './sameness.ts';
+import { withSources } from './sources.ts';
+import type { Stop, Ways } from './ways.ts';
+
+type Side = Ways & { readonly vars: Settings['vars'] };
+
+const GUARDS = [['approvers'], ['assignees'], ['exclude'], ['escalate', 'to'], ['requires']] as const;
+
+function codeOf({ node }: Stop): GovernanceCode {
+  return node?.type === 'approval' ? 'approval-weakened' : node?.type === 'action' ? 'guard-changed' : 'access-widened';
+}
+
+/** Each entry of a node's guards, by its key and its text. */
+function guardsOf({ node }: Stop): Map<string, { key: string; entry: Json; text: string }> {
+  const guarded = node && (node.type === 'action' ? node.requires !== undefined : 'asking' in node);
+  const keys = guarded ? nodeKeys(node) : {};
+  const entries = GUARDS.flatMap((path) => {
+    const value = path.reduce<Json | undefined>((map, name) => (isObject(map) ? own(map, name) : undefined), keys);
+    const listed = value === undefined ? [] : isList(value) ? value : [value];
+    return listed.map((entry) => ({ key: path.join('.'), entry, text: essenceOf(entry, path) as string }));
+  });
+  return new Map(entries.map((each) => [`${each.key} ${each.text}`, each]));
+}
+
+/** Guards that are written as they were, and are given something else. */
+export function movedGuards(was: Side, is: Side): Change[] {
+  return [...is.nodes].flatMap(([node, now]) => {
+    const old = was.nodes.get(node);
+    if (old === undefined) return [];
+    const had = guardsOf(old);
+    return [...guardsOf(now)].flatMap(([id, { key, entry, text }]): Change[] => {
+      // A var that a guard reads itself is compared with its key, where the direction is known.
+      const indirect = text.replace(/\bvars\b/g, '');
+      const moved =
+        had.has(id) && withSources([indirect], old.scope, was.vars) !== withSources([indirect], now.scope, is.vars);
+      return moved ? [{ code: codeOf(now), node, key, before: entry, after: entry }] : [];
+    });
+  });
+}

@@ -1,0 +1,50 @@
+import { isObject, type Json, own } from '../../format/json.ts';
+import { type Change, isGovernance, type Revision } from './change.ts';
+import { type Part, partsOf } from './parts.ts';
+import { governanceOf } from './rules.ts';
+import { essenceOf } from './sameness.ts';
+
+type Value = Json | undefined;
+
+/** An absent map has no keys. Undefined for what is no map. */
+const mapOf = (value: Value) => (value === undefined ? {} : isObject(value) ? value : undefined);
+
+function compare(part: Part, key: readonly string[], before: Value, after: Value): Change[] {
+  if (essenceOf(before, key) === essenceOf(after, key)) return [];
+  const [was, is] = [mapOf(before), mapOf(after)];
+  const names = was && is ? [...new Set([...Object.keys(was), ...Object.keys(is)])] : [];
+  const cameOrWent = before === undefined || after === undefined;
+  // A quorum by role is one figure, and a new provider or repository is judged whole.
+  const isOne = key[0] === 'quorum' || (cameOrWent && /^(providers|repositories)\.[^.]+$/.test(key.join('.')));
+  if (names.length > 0 && !isOne) {
+    const inner = names.flatMap((name) => compare(part, [...key, name], own(was, name), own(is, name)));
+    // A map that came or went is one change, unless a rule speaks of something in it.
+    const whole = key.length > 1 && cameOrWent && !inner.some(isGovernance);
+    if (!whole) return inner;
+  }
+  const plain = before === undefined ? 'added' : after === undefined ? 'removed' : 'changed';
+  const code = governanceOf([part.kind, ...key], before, after) ?? plain;
+  return [{ code, ...part.place, key: key.join('.'), before, after }];
+}
+
+const summaryOf = ({ kind, keys }: Part): Json | undefined =>
+  kind === 'pipeline' || kind === 'definition' ? undefined : keys;
+
+/** Every key that differs, whether or not a rule knows it. */
+export function changedKeys(base: Revision, head: Revision): Change[] {
+  const [was, is] = [partsOf(base), partsOf(head)];
+  /** What is in a pipeline that came or went needs no line of its own. */
+  const isTold = ({ kind, place: { pipeline } }: Part, other: Revision): boolean =>
+    kind === 'pipeline' || pipeline === undefined || own(other.pipelines, pipeline) !== undefined;
+
+  const changes = [...is].flatMap(([id, part]): Change[] => {
+    const old = was.get(id);
+    if (old?.kind === part.kind) return compare(part, [], old.keys, part.keys);
+    const added: Change[] = isTold(part, base) ? [{ code: 'added', ...part.place, after: summaryOf(part) }] : [];
+    // A new node loosens nothing by its keys. A new trigger or action may.
+    const opened = part.place.node === undefined ? compare(part, [], {}, part.keys) : [];
+    return [...added, ...opened.filter(isGovernance)];
+  });
+  const gone = [...was].filter(([id, part]) => is.get(id)?.kind !== part.kind && isTold(part, head));
+  return [...gone.map(([, part]): Change => ({ code: 'removed', ...part.place, before: summaryOf(part) })), ...changes];
+}

@@ -1,0 +1,125 @@
+import { formatDuration } from '../../format/duration.ts';
+import type { Field } from '../../format/fields.ts';
+import { fingerprint } from '../../format/hash.ts';
+import { type Json, type JsonObject, mapStrings, mapValues } from '../../format/json.ts';
+import type { Tool } from '../../format/nodes/action.ts';
+import type { GraphNodes } from '../../format/nodes/body.ts';
+import type { GraphNode } from '../../format/nodes/index.ts';
+import type { Route } from '../../format/nodes/routing.ts';
+import type { Place, Revision } from './change.ts';
+import { withVars } from './sameness.ts';
+
+/** Something that is compared key by key, under the keys that its file has. */
+export interface Part {
+  /** `settings`, `definition` (of an action), `pipeline`, `trigger`, or a node's type. */
+  readonly kind: string;
+  readonly place: Place;
+  readonly keys: JsonObject;
+}
+
+/** Every node of a body and of the blocks in it, named as `block/branch/node`. */
+export function nodesIn(nodes: GraphNodes, prefix = ''): [string, GraphNode][] {
+  return Object.entries(nodes).flatMap(([id, node]): [string, GraphNode][] => {
+    const name = prefix + id;
+    const bodies = node.type === 'parallel' ? node.branches : [];
+    return [
+      [name, node],
+      ...(node.type === 'for-each' ? nodesIn(node.nodes, `${name}/`) : []),
+      ...bodies.flatMap((branch) => nodesIn(branch.nodes, `${name}/${branch.name}/`)),
+    ];
+  });
+}
+
+const target = (route: Route): unknown => (route.length === 1 ? route[0]?.to : route);
+
+function byName(list: readonly { name: string }[]): unknown {
+  return Object.fromEntries(list.map(({ name, ...rest }) => [name, rest]));
+}
+
+function fields(list: readonly Field[]): unknown {
+  // A node's `output` repeats a name where it asks more than its action does.
+  const named = new Map<string, object>();
+  for (const { name, schema, optional, ...rest } of list) {
+    named.set(name, { ...named.get(name), ...schema, ...asWritten(rest), optional: optional || undefined });
+  }
+  return Object.fromEntries(named);
+}
+
+/** Compiled values that have another form in a file. Any other key is compared as it is. */
+const FORMS: { readonly [key: string]: (value: never) => unknown } = {
+  next: (routes: GraphNode['next']) => mapValues(routes, target),
+  retry: asWritten,
+  undo: withoutBinding,
+  agent: asWritten,
+  skill: asWritten,
+  tools: (tools: readonly Tool[]) => Object.fromEntries(tools.map((tool) => [tool.uses, withoutBinding(tool)])),
+  escalate: asWritten,
+  goals: byName,
+  fields,
+};
+
+/** An action of the team's own is compared once, as a definition. */
+function withoutBinding({ binding: _, ...call }: { readonly binding?: unknown }): JsonObject {
+  return asWritten(call);
+}
+
+function asWritten(compiled: object): JsonObject {
+  const entries = Object.entries(compiled).flatMap(([name, value]) => {
+    if (value === undefined) return [];
+    const key = name.replace(/Ms$/, '').replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+    return [[key, name.endsWith('Ms') ? formatDuration(value) : FORMS[name] ? FORMS[name](value as never) : value]];
+  });
+  return JSON.parse(JSON.stringify(Object.fromEntries(entries)));
+}
+
+export function nodeKeys(node: GraphNode): JsonObject {
+  const { asking, ...rest } = node as GraphNode & { asking?: JsonObject };
+  const { people, ...questions } = asking ?? {};
+  return asWritten({
+    ...rest,
+    ...questions,
+    [node.type === 'approval' ? 'approvers' : 'assignees']: people,
+    ...{ description: undefined, keepsHistory: undefined, binding: undefined, nodes: undefined },
+    ...(node.type === 'action' && { output: node.output && fields(node.output) }),
+    ...(node.type === 'parallel' && {
+      branches: Object.fromEntries(node.branches.map(({ name, start }) => [name, { start }])),
+    }),
+    ...(node.type === 'decision' && {
+      choices: Object.fromEntries(
+        node.choices.map(({ key, next, ...choice }) => [key, { ...choice, next: target(next) }]),
+      ),
+      orderOfChoices: node.choices.map(({ key }) => key),
+    }),
+  });
+}
+
+/** Keys that decide who or what gets through, and where to. A var that they read is compared as a part of them. */
+const DECIDING = ['approvers', 'assignees', 'exclude', 'escalate', 'requires', 'when', 'providers', 'repositories'];
+
+export function partsOf({ settings, pipelines, actions }: Revision): Map<string, Part> {
+  const parts = new Map<string, Part>();
+  const resolved = (value: Json, key: string): Json =>
+    DECIDING.includes(key) ? mapStrings(value, (text) => withVars(text, settings.vars)) : value;
+  const add = (kind: string, place: Place, keys: JsonObject): void =>
+    void parts.set(JSON.stringify(place), { kind, place, keys: mapValues(keys, resolved) });
+
+  // A hash's start tells tokens apart, and keeps the rest out of comments and logs.
+  const principals = mapValues(settings.principals ?? {}, ({ kind = 'human', roles = [], tokens = [], ...rest }) => ({
+    ...rest,
+    kind,
+    roles,
+    tokens: tokens.map((token) => `${token.slice(0, 23)}…`),
+  }));
+  add('settings', {}, { ...settings, principals } as JsonObject);
+  for (const [action, { definition, code }] of Object.entries(actions)) {
+    const { holdpoint: _, description: __, ...keys } = definition;
+    add('definition', { action }, { ...keys, ...(code !== undefined && { code: fingerprint(code).slice(0, 16) }) });
+  }
+  for (const [pipeline, graph] of Object.entries(pipelines)) {
+    const { nodes, triggers, input, version: _, pipelines: __, ...rest } = graph;
+    add('pipeline', { pipeline }, asWritten({ ...rest, input: input && fields(input) }));
+    for (const [trigger, each] of Object.entries(triggers)) add('trigger', { pipeline, trigger }, asWritten(each));
+    for (const [name, node] of nodesIn(nodes)) add(node.type, { pipeline, node: name }, nodeKeys(node));
+  }
+  return parts;
+}

@@ -1,0 +1,133 @@
+import { secretName } from '../../expression/expression.ts';
+import { scanTemplate } from '../../expression/template.ts';
+import type { Graph } from '../../format/graph.ts';
+import { isList, type Json, type JsonObject, mapStrings, own } from '../../format/json.ts';
+import { permissionsOf } from '../../format/needs.ts';
+import type { Invocation, Tool } from '../../format/nodes/action.ts';
+import type { GraphNode } from '../../format/nodes/index.ts';
+import type { Settings } from '../../format/settings.ts';
+import type { Change, GovernanceCode, Revision } from './change.ts';
+import { nodesIn } from './parts.ts';
+import { essenceOf, withVars } from './sameness.ts';
+
+type Vars = Settings['vars'];
+
+const CHOSEN_BY_MODEL = '(any)';
+
+/** A URL, with the vars and the action's inputs that are plain text filled in. */
+function filled(url: string, vars: Vars, input?: JsonObject): string {
+  const pieces = scanTemplate(url).map((part) => {
+    if (typeof part === 'string') return part;
+    const [, root, name = ''] = /^\s*(vars|input)\.(\w+)\s*$/.exec(part.source) ?? [];
+    const value = own(root === 'vars' ? vars : input, name);
+    if (typeof value === 'string') return root === 'vars' ? value : filled(value, vars);
+    return `\${{ ${withVars(part.source.trim(), vars)} }}`;
+  });
+  return pieces.join('');
+}
+
+/** A URL's scheme, host and port, or as much of it as computes them. */
+export function originOf(url: string): string {
+  let origin = '';
+  for (const part of scanTemplate(url.trim())) {
+    if (typeof part !== 'string') origin += `\${{${part.source}}}`;
+    else {
+      const [head, scheme = '', authority = ''] = /^(\w*:\/\/)?([^/?#\\]*)/.exec(part) as RegExpExecArray;
+      origin += (scheme + authority.replace(/^.*@/, '')).toLowerCase();
+      if (head.length < part.length) break;
+    }
+  }
+  return origin;
+}
+
+export function secretsIn(value: Json): string[] {
+  const names: string[] = [];
+  mapStrings(value, (text) => {
+    names.push(
+      ...scanTemplate(text).flatMap((part) => (typeof part === 'string' ? [] : (secretName(part.source) ?? []))),
+    );
+    return text;
+  });
+  return names;
+}
+
+/** Where a call goes. Undefined for an action that has no URL. */
+export function urlOf(
+  { uses, with: given, binding }: Pick<Invocation, 'uses' | 'with' | 'binding'>,
+  vars: Vars,
+): string | undefined {
+  const { uses: builtIn, with: input } = binding?.builtIn ?? { uses, with: given };
+  if (builtIn !== 'http') return undefined;
+  const defaults = binding?.input?.map(({ name, schema }) => [name, schema.default]) ?? [];
+  return filled(String(input.url), vars, binding && { ...Object.fromEntries(defaults), ...given });
+}
+
+type Fact = readonly [code: GovernanceCode, text: string];
+
+function factsOf(invocation: Invocation, { settings, actions }: Revision): Fact[] {
+  const { uses, with: given, binding } = invocation;
+  const { definition, code = '' } = own(actions, uses) ?? {};
+  const url = urlOf(invocation, settings.vars);
+  const hosts = (url === undefined ? (code.match(/https?:\/\/[^\s"'`/?#$\\]+/gi) ?? []) : [url]).map(originOf);
+  const declared = isList(definition?.secrets) ? definition.secrets.map(String) : [];
+  const secrets = [...secretsIn([given, binding?.builtIn?.with ?? null]), ...declared];
+  // A secret that a pipeline had is still news when it goes somewhere else.
+  const takers = url === undefined ? [uses] : hosts;
+  return [
+    ...hosts.map((host): Fact => ['new-host', host]),
+    ...secrets.flatMap((secret) => takers.map((taker): Fact => ['new-secret', `${secret} to ${taker}`])),
+    ...permissionsOf(invocation).map((permission): Fact => ['new-permission', permission]),
+  ];
+}
+
+/** The model fills in a tool's input, so no default says where it goes. */
+function asCalled({ binding, ...tool }: Tool): Invocation {
+  return {
+    ...tool,
+    with: binding ? {} : { url: CHOSEN_BY_MODEL },
+    binding: binding && { ...binding, input: undefined },
+  };
+}
+
+function factsOfNode(node: GraphNode, name: string, revision: Revision): Fact[] {
+  if (node.type === 'goal-check') return node.judge ? [['provider-changed', node.judge.provider]] : [];
+  if (node.type !== 'action') return [];
+  return [node, ...(node.undo ? [node.undo] : [])].flatMap((invocation): Fact[] => {
+    const { agent } = invocation;
+    if (agent === undefined) return factsOf(invocation, revision);
+    return [
+      ['provider-changed', agent.provider],
+      // What one model may call is still news for another, which reads other text.
+      ...agent.tools.map(({ uses }): Fact => ['new-tool', `${uses} for ${name}`]),
+      ...[invocation, ...agent.tools.map(asCalled)].flatMap((each) => factsOf(each, revision)),
+    ];
+  });
+}
+
+/** What a pipeline and those that it calls can reach, each with the first node that does. */
+function reachOf(graph: Graph | undefined, revision: Revision): Map<string, Change> {
+  const reach = new Map<string, Change>();
+  for (const body of graph ? [graph, ...Object.values(graph.pipelines ?? {})] : []) {
+    for (const [name, node] of nodesIn(body.nodes, body === graph ? '' : `${body.name}:`)) {
+      for (const [code, after] of factsOfNode(node, name, revision)) {
+        const id = `${code} ${essenceOf(after)}`;
+        if (!reach.has(id)) reach.set(id, { code, pipeline: graph?.name, node: name, after });
+      }
+    }
+  }
+  return reach;
+}
+
+/** Hosts, secrets, permissions, providers and tools that a pipeline did not have, and channels that a var has moved. */
+export function newReach(base: Revision, head: Revision): Change[] {
+  const gained = Object.values(head.pipelines).flatMap((graph) => {
+    const had = reachOf(own(base.pipelines, graph.name), base);
+    return [...reachOf(graph, head)].flatMap(([id, change]) => (had.has(id) ? [] : [change]));
+  });
+  const moved = Object.entries(head.settings.notify ?? {}).flatMap(([name, { url }]): Change[] => {
+    const [before, after] = [base, head].map(({ settings }) => filled(url, settings.vars));
+    const kept = own(base.settings.notify, name) !== undefined;
+    return kept && before !== after ? [{ code: 'channel-changed', key: `notify.${name}.url`, before, after }] : [];
+  });
+  return [...gained, ...moved];
+}

@@ -1,0 +1,125 @@
+import { durationMs } from '../../format/duration.ts';
+import { isList, isObject, type Json, own } from '../../format/json.ts';
+import type { GovernanceCode } from './change.ts';
+import { essenceOf } from './sameness.ts';
+
+type Value = Json | undefined;
+/** Asked only about values that differ. Where it cannot tell, it says yes. */
+type Loosens = (before: Value, after: Value) => boolean;
+
+const listOf = (value: Value): readonly Json[] => (value === undefined ? [] : isList(value) ? value : [value]);
+
+const gains: Loosens = (before, after) => {
+  const had = new Set(listOf(before).map((each) => essenceOf(each)));
+  return listOf(after).some((each) => !had.has(essenceOf(each)));
+};
+const loses: Loosens = (before, after) => gains(after, before);
+/** For a list whose absence means all. */
+const widens: Loosens = (before, after) => before !== undefined && (after === undefined || gains(before, after));
+const wasSet: Loosens = (before) => before !== undefined;
+const isSet: Loosens = (_, after) => after !== undefined;
+const turnsOn: Loosens = (_, after) => after === true;
+const turnsOff: Loosens = (before) => before === true;
+const never: Loosens = () => false;
+/** For a limit whose absence means none. */
+const rises: Loosens = (before, after) => before !== undefined && Number(after ?? Infinity) > Number(before);
+/** Dropping a key of a provider or a repository brings in its default. Dropping all of it opens nothing. */
+const stillThere: Loosens = (before, after) => after !== undefined || !isObject(before);
+const shortens: Loosens = (before, after) =>
+  typeof before === 'string' && typeof after === 'string' && durationMs(after) < durationMs(before);
+
+/** For a period whose absence means for ever. */
+const keepsLess: Loosens = (before, after) => after !== undefined && (before === undefined || shortens(before, after));
+
+const lowers: Loosens = (before, after) => {
+  if (isObject(before))
+    return Object.entries(before).some(([role, n]) => !isObject(after) || lowers(n, own(after, role) ?? 0));
+  return (
+    Number(before) >
+    (isObject(after) ? Object.values(after).reduce<number>((sum, n) => sum + Number(n), 0) : Number(after))
+  );
+};
+
+/** Whether the new text lacks an expression that the old one showed. */
+const showsLess: Loosens = (before, after) => {
+  const holes = (text: Value): Json => String(text ?? '').match(/\$\{\{.*?\}\}/gs) ?? [];
+  return loses(holes(before), holes(after));
+};
+
+/**
+ * Which changed keys are matters of governance: a part's kind and a key, with `*` for any one word. A rule covers
+ * what lies under its key, and the first that fits decides. A key with no rule is reported as behaviour.
+ */
+const RULES: readonly (readonly [string, GovernanceCode, Loosens])[] = [
+  ['approval.quorum', 'approval-weakened', lowers],
+  // With no `approvers`, every human may sign and no agent may, so naming some can let an agent in.
+  ['approval.approvers', 'approval-weakened', (before, after) => after === undefined || gains(before, after)],
+  ['approval.self_approval', 'approval-weakened', turnsOn],
+  ['approval.exclude', 'approval-weakened', loses],
+  ['approval.escalate.to', 'approval-weakened', gains],
+  ['approval.escalate.after', 'approval-weakened', shortens],
+  ['approval.show', 'approval-weakened', wasSet],
+  ['approval.prompt', 'approval-weakened', showsLess],
+  ['action.approved_by', 'approval-bypassed', widens],
+  ['action.requires', 'guard-changed', wasSet],
+  ['*.changes_code', 'guard-changed', turnsOff],
+  ['*.evidence', 'guard-changed', loses],
+  ['pipeline.budget', 'budget-raised', rises],
+  // Without the list, a step may need anything.
+  ['pipeline.permissions', 'new-permission', (before, after) => after === undefined || gains(before, after)],
+  ['pipeline.sandbox.repository', 'repository-changed', isSet],
+  ['*.assignees', 'access-widened', widens],
+  ['*.escalate.to', 'access-widened', gains],
+  ['definition.needs_approval', 'approval-bypassed', turnsOff],
+  ['definition.permissions', 'guard-changed', loses],
+  ['definition.code', 'code-changed', isSet],
+  // A new webhook is told by its `verify`.
+  ['trigger.type', 'trigger-widened', (_, after) => after === 'cron'],
+  ['trigger.verify', 'trigger-widened', isSet],
+  ['trigger.secret', 'trigger-widened', (before, after) => before !== undefined && after !== undefined],
+  ['trigger.run_as', 'trigger-widened', isSet],
+  ['trigger.when', 'trigger-widened', wasSet],
+  ['settings.secrets', 'new-secret', gains],
+  ['settings.roles.*', 'new-permission', gains],
+  ['settings.principals.*.roles', 'access-widened', gains],
+  ['settings.principals.*.tokens', 'access-widened', gains],
+  ['settings.principals.*.email', 'access-widened', isSet],
+  ['settings.principals.*.kind', 'access-widened', (before, after) => before === 'agent' && after === 'human'],
+  ['settings.oidc', 'access-widened', stillThere],
+  ['settings.public_url', 'new-host', isSet],
+  ['settings.notify.*.events', 'channel-changed', widens],
+  ['settings.notify.*.pipelines', 'channel-changed', widens],
+  ['settings.notify.*', 'channel-changed', isSet],
+  ['settings.policy.allow_hosts', 'policy-loosened', widens],
+  ['settings.policy.allow_private', 'policy-loosened', turnsOn],
+  ['settings.policy.providers', 'policy-loosened', widens],
+  ['settings.policy.models', 'policy-loosened', widens],
+  ['settings.policy.isolation', 'policy-loosened', widens],
+  ['settings.retention', 'policy-loosened', keepsLess],
+  ['settings.policy.budget', 'policy-loosened', rises],
+  // A budget of cost lasts longer at a lower price.
+  ['settings.providers.*.prices', 'budget-raised', (before, after) => Number(after) < Number(before)],
+  // Where it is not set, the repository decides.
+  ['settings.providers.*.network', 'sandbox-weakened', (before, after) => before === false || after === true],
+  // A pipeline that comes to use another provider is reported as such.
+  ['settings.providers.*.default', 'provider-changed', never],
+  ['settings.providers.*.model', 'provider-changed', never],
+  ['settings.providers.*.max_output_tokens', 'provider-changed', never],
+  ['settings.providers.*', 'provider-changed', stillThere],
+  ['settings.repositories.*.runners', 'access-widened', gains],
+  ['settings.repositories.*.network', 'sandbox-weakened', turnsOn],
+  [
+    'settings.repositories.*.isolation',
+    'sandbox-weakened',
+    (before = 'bubblewrap', after = 'bubblewrap') => before !== 'none' && before !== after,
+  ],
+  ['settings.repositories.*.keep', 'repository-changed', never],
+  ['settings.repositories.*', 'repository-changed', stillThere],
+];
+
+export function governanceOf(path: readonly string[], before: Value, after: Value): GovernanceCode | undefined {
+  const rule = RULES.find(([pattern]) =>
+    pattern.split('.').every((word, index) => word === '*' || word === path[index]),
+  );
+  return rule?.[2](before, after) ? rule[1] : undefined;
+}

@@ -1,0 +1,50 @@
+import { scanTemplate } from '../../expression/template.ts';
+import { canonical, type Json, type JsonObject, mapStrings, own } from '../../format/json.ts';
+import type { Settings } from '../../format/settings.ts';
+
+const TOKEN = /"""[\s\S]*?"""|'''[\s\S]*?'''|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\/\/.*|\w+|\S/g;
+const EXPRESSION_KEY = /^(when|check|items|skip_if|requires|ensures|exclude)$/;
+/** Under these, a key such as `when` is a user's data. */
+const DATA_KEY = /^(with|show|output|input|schema|vars)$/;
+const SET_KEY =
+  /^(approvers|assignees|exclude|approved_by|escalate\.to|permissions|secrets|roles\.[^.]+|principals\..+\.(roles|tokens)|evidence|with\.tools|repositories\.[^.]+\.runners|policy\.(allow_hosts|providers|models|isolation)|notify\.[^.]+\.(events|pipelines))$/;
+const LONGEST_FILLING = 1000;
+
+/** An expression without its spacing, comments and choice of quotes. */
+export function tokensOf(source: string): string {
+  const tokens = (source.match(TOKEN) ?? []).filter((token) => !token.startsWith('//'));
+  return tokens.map((token) => token.replace(/^"([^"'\\]*)"$/, "'$1'")).join(' ');
+}
+
+/** Equal for values at a key that differ only in how they are written. */
+export function essenceOf(value: Json | undefined, key: readonly string[] = []): string | undefined {
+  if (value === undefined) return undefined;
+  const plain = mapStrings(value, (text, inner) => {
+    const path = [...key, ...inner].map(String);
+    if (EXPRESSION_KEY.test(path.at(-1) ?? '') && !path.some((each) => DATA_KEY.test(each))) return tokensOf(text);
+    return scanTemplate(text).map((part) => (typeof part === 'string' ? part : [tokensOf(part.source)]));
+  });
+  return canonical(
+    Array.isArray(plain) && SET_KEY.test(key.join('.')) ? [...new Set(plain.map(canonical))].sort() : plain,
+  );
+}
+
+/** Puts the values of the vars that a text reads in their place, so that changing a var changes the text. */
+export function withVars(text: string, vars: Settings['vars'] = {}): string {
+  return text.replace(/(?<![\w.])vars\b(?:\s*\.\??\s*(\w+))?/g, (whole, name: string | undefined) => {
+    const value = name === undefined ? vars : own(vars, name);
+    return value === undefined ? whole : canonical(value);
+  });
+}
+
+/** Puts what a call was given in the place of each plain `${{ input.name }}`. */
+export function withInput(templates: JsonObject, given: JsonObject | undefined): JsonObject {
+  return mapStrings(templates, (text) => {
+    const filled = text.replace(/\$\{\{\s*input\.(\w+)\s*\}\}/g, (whole, name: string) => {
+      const value = own(given, name);
+      return value === undefined ? whole : typeof value === 'string' ? value : canonical(value);
+    });
+    // Nested calls can multiply a text's length at each level.
+    return filled.length > text.length + LONGEST_FILLING ? text : filled;
+  }) as JsonObject;
+}

@@ -1,0 +1,70 @@
+import type { Field } from '../../format/fields.ts';
+import { canonical, type Json, type JsonObject, own } from '../../format/json.ts';
+import type { GraphNodes } from '../../format/nodes/body.ts';
+import type { GraphNode } from '../../format/nodes/index.ts';
+import type { Settings } from '../../format/settings.ts';
+import { essenceOf, tokensOf, withVars } from './sameness.ts';
+
+/** What the expressions of one body can read. */
+export interface Scope {
+  readonly nodes: GraphNodes;
+  /** The scope of the block or the call that it is in. */
+  readonly outer?: Scope;
+  readonly loop?: GraphNode<'for-each'>;
+  /** For a pipeline's own body: its fields, and the maps by which a call or triggers fill them. */
+  readonly input?: { readonly fields: readonly Field[]; readonly given: readonly Json[] };
+}
+
+const READ = /(?<!\. )\b(\w+)(?: \. (?:\? )?(\w+)| \[ (?:\? )?'([^']*)' \])?(?: \. (?:\? )?(\w+))?/g;
+
+type Written = readonly [text: string | undefined, scope: Scope | undefined];
+
+/** Where a name gets its value, as far as a file says it. */
+function writersOf(
+  root: string,
+  name: string | undefined,
+  part: string | undefined,
+  scope: Scope | undefined,
+): Written[] {
+  if (scope === undefined) return [];
+  const { nodes, outer, loop, input } = scope;
+  if (loop && (root === 'item' || root === loop.as)) return [[itemsOf(loop), outer]];
+  if (root === 'input' && input) {
+    const fields = input.fields.filter((field) => name === undefined || field.name === name);
+    const given = input.given.map((map) => (name && typeof map === 'object' ? own(map as JsonObject, name) : map));
+    return [
+      ...fields.map(({ schema }): Written => [essenceOf(schema.default), scope]),
+      ...given.map((value): Written => [essenceOf(value), outer]),
+    ];
+  }
+  const node = (root === 'nodes' || root === 'history') && name !== undefined ? own(nodes, name) : undefined;
+  if (node)
+    return node.type === 'action' && node.uses === 'set'
+      ? [[essenceOf(own(node.with, part ?? '') ?? node.with), scope]]
+      : [];
+  return input ? [] : writersOf(root, name, part, outer);
+}
+
+export function itemsOf({ items }: GraphNode<'for-each'>): string {
+  return typeof items === 'string' ? tokensOf(items) : (essenceOf(items) as string);
+}
+
+/**
+ * Some expressions, as tokens, with all that the files put into them however indirectly: vars, `set` nodes, items,
+ * and an input's default, `with` or mapping. Changing any of those changes the result.
+ */
+export function withSources(texts: readonly string[], scope: Scope | undefined, vars: Settings['vars']): string {
+  const found = texts.map((text): readonly [string, Scope | undefined] => [text, scope]);
+  const seen = new Map<Scope | undefined, Set<string>>();
+  for (const [text, from] of found) {
+    for (const [, root = '', field, key, part] of text.matchAll(READ)) {
+      for (const [written, there] of writersOf(root, field ?? key, part, from)) {
+        const known = seen.get(there) ?? new Set();
+        if (written === undefined || known.has(written)) continue;
+        seen.set(there, known.add(written));
+        found.push([written, there]);
+      }
+    }
+  }
+  return canonical(found.map(([text]) => withVars(text, vars)));
+}

@@ -1,0 +1,133 @@
+import { isList, isObject, type Json, type JsonObject, mapStrings, type Path } from '../../format/json.ts';
+import type { NodeType } from '../../format/nodes/index.ts';
+import { END } from '../../format/nodes/routing.ts';
+import { CannotEdit, removeAt, renameAt, setAt } from './edit.ts';
+import { isGood, isWithin, mapIn, namesIn, type Place, placesOf, siblingsOf, type Way, waysOf } from './outline.ts';
+import { readYaml, valueAt } from './yaml-text.ts';
+
+export const STEP = { type: 'action', uses: 'set' };
+
+/** What a new node is called, and what it holds. */
+export const STARTERS: Readonly<Record<NodeType, readonly [id: string, keys: JsonObject]>> = {
+  action: ['step', STEP],
+  'follow-up': ['ask', { fields: { answer: 'string' } }],
+  decision: ['choose', { prompt: 'Which way?', choices: { go_on: { next: END }, stop: { next: END } } }],
+  approval: ['review', {}],
+  'goal-check': ['check', { goals: { ready: { ask: 'Is it ready?' } } }],
+  parallel: ['together', { branches: { first: { nodes: {} }, second: { nodes: {} } } }],
+  'for-each': ['each', { items: '[1, 2]', nodes: {} }],
+  call: ['call', { pipeline: '' }],
+  wait: ['pause', { for: '1h' }],
+  end: ['finish', {}],
+};
+
+const dataOf = (text: string): Json | undefined => readYaml(text)?.data;
+const nodeAt = (text: string, path: Path): JsonObject => mapIn(valueAt(dataOf(text), path));
+
+export function freeName(base: string, taken: readonly string[]): string {
+  let name = base;
+  for (let number = 2; taken.includes(name); number++) name = `${base}_${number}`;
+  return name;
+}
+
+export const freeId = (text: string, base: string): string =>
+  freeName(
+    base,
+    placesOf(dataOf(text)).map(({ id }) => id),
+  );
+
+/** Routes one way out of the node at `path`. A single `next` becomes a map only when it must. */
+export function setRoute(text: string, path: Path, way: Way, target: Json | undefined): string {
+  if (way.isChoice) return setAt(text, [...path, 'choices', way.outcome, 'next'], target);
+  const [node, next] = [nodeAt(text, path), [...path, 'next']];
+  if (isObject(node.next)) {
+    const isLast = target === undefined && Object.keys(node.next).every((outcome) => outcome === way.outcome);
+    return isLast ? removeAt(text, next) : setAt(text, [...next, way.outcome], target);
+  }
+  if (isGood(node, way)) return setAt(text, next, target);
+  if (target === undefined) return text;
+  // What the single `next` stood for must be spelt out.
+  const served = waysOf(node).filter((each) => each.target !== undefined);
+  const routes = served.filter(({ isChoice }) => !isChoice).map((each) => [each.outcome, each.target]);
+  const spelt = served.reduce(
+    (result, each) => (each.isChoice ? setRoute(result, path, each, each.target) : result),
+    text,
+  );
+  return setAt(spelt, next, { ...Object.fromEntries(routes), [way.outcome]: target });
+}
+
+/** Adds a node to a body. With `after`, it goes between that node and where its first way out led. */
+export function addNode(text: string, body: Path, id: string, type: NodeType, after?: Place): string {
+  const path = [...body, id];
+  let result = setAt(text, path, { type, ...STARTERS[type][1] });
+  const inner = type === 'for-each' ? [[]] : namesIn(STARTERS[type][1].branches).map((name) => ['branches', name]);
+  for (const at of inner) result = setAt(result, [...path, ...at, 'nodes', freeId(result, 'step')], STEP);
+  const [[way], [onward]] = [after ? waysOf(after.node) : [], waysOf(nodeAt(result, path))];
+  if (!after || !way) return result;
+  if (onward && way.target !== undefined) result = setRoute(result, path, onward, way.target);
+  return setRoute(result, after.path, way, id);
+}
+
+/** Where a node names a target, each with whether only a good outcome leads there. */
+function mentionsOf({ node, path }: Place): { path: Path; to: Json | undefined; good: boolean }[] {
+  const inTarget = (target: Json | undefined, at: Path, good: boolean) =>
+    isList(target)
+      ? target.map((entry, index) => ({ path: [...path, ...at, index, 'to'], to: mapIn(entry).to, good }))
+      : [{ path: [...path, ...at], to: target, good }];
+  return [
+    ...inTarget(node.next, ['next'], true),
+    ...waysOf(node).flatMap((way) => {
+      const at = way.isChoice ? ['choices', way.outcome, 'next'] : ['next', way.outcome];
+      return inTarget(valueAt(node, at), at, isGood(node, way));
+    }),
+  ];
+}
+
+/**
+ * What led to the node leads to where it went on to. Where that is not one place, or a failure would turn into a
+ * success, the edge is left for the compiler to flag.
+ */
+export function deleteNode(text: string, { id, node, path, body }: Place): string {
+  const siblings = siblingsOf(placesOf(dataOf(text)), body);
+  const onward = new Set(waysOf(node).flatMap((way) => (isGood(node, way) ? [way.target ?? END] : [])));
+  const [heir] = onward.size === 1 ? onward : [];
+  let result = removeAt(text, path);
+  if (typeof heir !== 'string' || heir === id) return result;
+  const others = siblings.filter((each) => each.id !== id);
+  for (const { path: at, to, good } of others.flatMap(mentionsOf)) {
+    if (to === id && (good || heir !== END)) result = setAt(result, at, heir);
+  }
+  const { start = siblings[0]?.id } = mapIn(dataOf(text));
+  if (body.length > 1 || start !== id || heir === END) return result;
+  return setAt(result, ['start'], others[0]?.id === heir ? undefined : heir);
+}
+
+const EXPRESSION_KEYS = ['when', 'check', 'items', 'skip_if', 'requires', 'ensures', 'exclude'];
+
+/** Edges, `start`, `approved_by` and expressions follow the new id. */
+export function renameNode(text: string, { id, path, body }: Place, name: string): string {
+  if (name === END || !/^[A-Za-z]\w{0,99}$/.test(name)) {
+    throw new CannotEdit('An id is a letter, then letters, digits and _, and is not `end`.');
+  }
+  let result = renameAt(text, path, name);
+  const places = placesOf(dataOf(result));
+  for (const { path: at, to } of siblingsOf(places, body).flatMap(mentionsOf)) {
+    if (to === id) result = setAt(result, at, name);
+  }
+  if (body.length === 1 && mapIn(dataOf(result)).start === id) result = setAt(result, ['start'], name);
+
+  // Quoted text is matched too, so that what only looks like a reference inside it is passed over.
+  const reference =
+    /(?<![\w.])((?:nodes|errors|visits|history)\.\??|callback\(\s*['"])(\w+)(['"]?)|'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"/g;
+  const inExpression = (source: string): string =>
+    source.replace(reference, (whole, lead, word, quote) => (word === id ? lead + name + quote : whole));
+  const nodes = mapStrings(valueAt(dataOf(result), body) ?? {}, (value, at) => {
+    const owner = places.findLast((place) => isWithin([...body, ...at], place.path));
+    const keys = [...body, ...at].slice(owner?.path.length);
+    if (keys[0] === 'approved_by') return value === id ? name : value;
+    const isData = keys.some((key) => key === 'with' || key === 'show') || keys[0] === 'output';
+    const isBare = !isData && EXPRESSION_KEYS.includes(String(keys.at(-1)));
+    return isBare ? inExpression(value) : value.replace(/\$\{\{.*?\}\}/gs, inExpression);
+  });
+  return setAt(result, body, nodes);
+}

@@ -1,0 +1,79 @@
+import { isList, isObject, type Json, type JsonObject, own, type Path } from '../../format/json.ts';
+import { type NodeType, nodeFile } from '../../format/nodes/index.ts';
+import { GOOD_OUTCOME } from '../views/exits.ts';
+
+// Reads a pipeline as it is written, whether or not it compiles.
+
+export interface Place {
+  /** The blocks and branches around the node, then its id, joined by `/`. */
+  readonly name: string;
+  readonly id: string;
+  /** Of the `nodes` that it is in. */
+  readonly body: Path;
+  readonly path: Path;
+  readonly node: JsonObject;
+}
+
+/** A way out of a node. `target` is undefined where it is not routed. */
+export interface Way {
+  readonly outcome: string;
+  readonly isChoice: boolean;
+  readonly target: Json | undefined;
+}
+
+export const mapIn = (value: Json | undefined): JsonObject => (isObject(value) ? value : {});
+
+export const namesIn = (value: Json | undefined): string[] =>
+  Object.keys(mapIn(value)).filter((name) => !name.startsWith('x-'));
+
+export const shapeOf = ({ type }: JsonObject) => nodeFile.options.find(({ entries }) => entries.type.literal === type);
+
+/** The bodies in a block, by their paths from it. */
+export function bodiesOf(node: JsonObject): Path[] {
+  if (node.type === 'for-each') return [['nodes']];
+  return node.type === 'parallel' ? namesIn(node.branches).map((name) => ['branches', name, 'nodes']) : [];
+}
+
+export function placesOf(data: Json | undefined, body: Path = ['nodes'], scope: readonly string[] = []): Place[] {
+  const nodes = mapIn(body.reduce<Json | undefined>((value, step) => own(mapIn(value), String(step)), data));
+  return namesIn(nodes).flatMap((id) => {
+    const [node, path] = [mapIn(nodes[id]), [...body, id]];
+    const inner = bodiesOf(node).flatMap((at) =>
+      placesOf(data, [...path, ...at], [...scope, id, ...at.slice(1, -1).map(String)]),
+    );
+    return [{ name: [...scope, id].join('/'), id, body, path, node }, ...inner];
+  });
+}
+
+export const isWithin = (path: Path, outer: Path): boolean => outer.every((step, at) => path[at] === step);
+
+export const siblingsOf = (places: readonly Place[], body: Path): Place[] =>
+  places.filter((each) => each.body.length === body.length && isWithin(each.body, body));
+
+/** Choices and the good outcome come first. */
+export function waysOf(node: JsonObject): Way[] {
+  const keys = shapeOf(node)?.entries;
+  if (keys === undefined || !('next' in keys)) return [];
+  const [, , byOutcome] = keys.next.wrapped.options;
+  const single = isObject(node.next) ? undefined : node.next;
+  const choices = Object.entries(node.type === 'decision' ? mapIn(node.choices) : {});
+  return [
+    ...choices.map(([outcome, choice]) => ({ outcome, isChoice: true, target: mapIn(choice).next ?? single })),
+    ...Object.keys(byOutcome.entries).map((outcome) => ({
+      outcome,
+      isChoice: false,
+      target: outcome === GOOD_OUTCOME[node.type as NodeType] && single ? single : own(mapIn(node.next), outcome),
+    })),
+  ];
+}
+
+export const isGood = (node: JsonObject, way: Way): boolean =>
+  way.isChoice || way.outcome === GOOD_OUTCOME[node.type as NodeType];
+
+/** A target as the entries of a `when` list. */
+export function routeOf(target: Json | undefined): { when?: string; to: string }[] {
+  if (typeof target === 'string') return [{ to: target }];
+  return (isList(target) ? target.map(mapIn) : []).flatMap(({ when, to }) =>
+    typeof to === 'string' ? [{ to, ...(when !== undefined && { when: String(when) }) }] : [],
+  );
+}

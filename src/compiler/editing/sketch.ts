@@ -1,0 +1,87 @@
+import { isList, isObject, type Json, type JsonObject, own } from '../../format/json.ts';
+import { END } from '../../format/nodes/routing.ts';
+import { type Arrow, type Box, type Kind, line, type Picture } from '../views/picture.ts';
+import { isGood, mapIn, namesIn, routeOf, shapeOf, waysOf } from './outline.ts';
+
+const said = (value: Json | undefined): string =>
+  isList(value) ? value.map(said).join(', ') : isObject(value) ? namesIn(value).join(', ') : String(value ?? '');
+
+const NOTES: Readonly<Record<string, (node: JsonObject) => string>> = {
+  action: ({ uses }) => said(uses),
+  approval: ({ approvers, quorum }) => `approval: ${said(approvers ?? (isObject(quorum) ? quorum : 'any approver'))}`,
+  'follow-up': ({ fields }) => `asks for ${said(fields)}`,
+  'goal-check': ({ goals }) => `checks ${said(goals)}`,
+  'for-each': ({ items }) => `for each of ${said(items)}`,
+  call: ({ pipeline }) => `calls ${said(pipeline)}`,
+  wait: (node) => (node.for === undefined ? `waits until ${said(node.until)}` : `waits ${said(node.for)}`),
+  end: ({ error }) => (error === undefined ? '' : 'fails'),
+};
+
+/** The picture of a draft, which has no graph until it compiles. A target that is not there is drawn as missing. */
+export function sketchOf(data: Json | undefined, name: string): Picture {
+  let count = 0;
+  const box = (kind: Kind, title: string, more: Partial<Box> = {}): Box => ({
+    id: `n${count++}`,
+    kind,
+    title: line(title),
+    notes: [],
+    ...more,
+  });
+
+  const insideOf = (node: JsonObject, scope: readonly string[]): Picture | undefined => {
+    if (node.type === 'for-each') return draw(node.nodes, scope);
+    const branches = node.type === 'parallel' ? mapIn(node.branches) : {};
+    const boxes = namesIn(branches).map((each) =>
+      box('branch', each, { inside: draw(mapIn(branches[each]).nodes, [...scope, each]) }),
+    );
+    return boxes.length > 0 ? { boxes, arrows: [] } : undefined;
+  };
+
+  const draw = (body: Json | undefined, scope: readonly string[], start?: [Box, string]): Picture | undefined => {
+    const nodes = namesIn(body).map((id) => [id, mapIn(mapIn(body)[id])] as const);
+    if (nodes.length === 0) return undefined;
+    const named = new Map(
+      nodes.map(([id, node]) => {
+        const kind = node.type === 'end' && node.error !== undefined ? 'error' : shapeOf(node) && (node.type as Kind);
+        const notes = [line(own(NOTES, said(node.type))?.(node) ?? said(node.type))].filter(Boolean);
+        return [id, box(kind ?? 'action', id, { node: id, scope, notes, inside: insideOf(node, [...scope, id]) })];
+      }),
+    );
+    const loose: Box[] = [];
+    const idOf = (to: string): string => {
+      if (!named.has(to)) loose.push(to === END ? box('end', to, { scope }) : box('error', to, { notes: ['missing'] }));
+      return (named.get(to) ?? (loose.at(-1) as Box)).id;
+    };
+    const arrows = nodes.flatMap(([id, node]) => arrowsOf(node, idOf(id), idOf));
+    if (start) arrows.unshift({ from: start[0].id, to: idOf(start[1]), label: [], tone: 'plain' });
+    return { boxes: [...(start ? [start[0]] : []), ...named.values(), ...loose], arrows };
+  };
+
+  const { nodes, start = namesIn(nodes)[0], name: title = name } = mapIn(data);
+  const entry = box('start', said(title));
+  return draw(nodes, [], [entry, said(start)]) ?? { boxes: [entry], arrows: [] };
+}
+
+function arrowsOf(node: JsonObject, from: string, idOf: (target: string) => string): Arrow[] {
+  const exits = waysOf(node).flatMap((way) =>
+    routeOf(way.target).map(({ when, to }, index) => {
+      const outcome = !way.isChoice && /^(done|answered)$/.test(way.outcome) ? '' : way.outcome;
+      const rule = way.isChoice ? mapIn(mapIn(node.choices)[way.outcome]).when : undefined;
+      const tests = [rule, when].filter((each) => each !== undefined).map(said);
+      const condition =
+        index > 0 && when === undefined ? 'otherwise' : tests.length > 0 ? `if ${tests.join(' && ')}` : '';
+      return { to, good: isGood(node, way), label: line(`${outcome} ${condition}`) };
+    }),
+  );
+  // A good outcome that is not routed ends the run too.
+  const [first] = waysOf(node);
+  if (first && !first.isChoice && isGood(node, first) && first.target === undefined) {
+    exits.unshift({ to: END, good: true, label: /^(done|answered)$/.test(first.outcome) ? '' : first.outcome });
+  }
+  return [...new Set(exits.map(({ to }) => to))].map((to) => {
+    const ways = exits.filter((exit) => exit.to === to);
+    const signed = node.type === 'approval' && ways.every(({ good }) => good);
+    const tone = signed ? 'approved' : ways.some(({ good }) => good) ? 'plain' : 'bad';
+    return { from, to: idOf(to), label: ways.map(({ label }) => label).filter(Boolean), tone };
+  });
+}

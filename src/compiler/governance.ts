@@ -1,0 +1,157 @@
+import { BUILT_INS } from '../format/actions.ts';
+import type { Graph } from '../format/graph.ts';
+import { own } from '../format/json.ts';
+import { needsSandbox, permissionsOf } from '../format/needs.ts';
+import type { Invocation } from '../format/nodes/action.ts';
+import type { GraphNode } from '../format/nodes/index.ts';
+import type { PipelineFile } from '../format/pipeline.ts';
+import { listNames, suggest } from '../format/wording.ts';
+import { Lowering, Sites } from './lowering.ts';
+import type { Subject } from './rules/rule.ts';
+import type { Declared } from './settings.ts';
+
+type Used = Pick<Invocation, 'uses' | 'binding' | 'agent'>;
+
+function usedBy(node: GraphNode): Used[] {
+  if (node.type === 'action') return node.undo ? [node, node.undo] : [node];
+  return node.type === 'goal-check' && node.judge ? [{ uses: 'agent', agent: node.judge }] : [];
+}
+
+/** All that a compiled pipeline and those that it calls use. */
+function usedIn(nodes: readonly GraphNode[]): Used[] {
+  return nodes.flatMap((node) => {
+    if (node.type === 'parallel') return usedIn(node.branches.flatMap((branch) => Object.values(branch.nodes)));
+    return node.type === 'for-each' ? usedIn(Object.values(node.nodes)) : usedBy(node);
+  });
+}
+
+/** Holds every step to its pipeline's `sandbox`, `permissions` and `budget`, and those to the settings. */
+export function checkGovernance(
+  pipeline: PipelineFile,
+  subjects: readonly Subject[],
+  callees: ReadonlyMap<string, Graph | undefined>,
+): void {
+  const { source, declared } = subjects[0] as Subject;
+  const top = new Lowering(source, new Sites(), [], 'node');
+  let callsModels = false;
+  for (const { graph, base } of subjects) {
+    for (const [id, node] of Object.entries(graph.nodes)) {
+      const callee = node.type === 'call' ? callees.get(node.pipeline) : undefined;
+      const inside =
+        callee && [callee, ...Object.values(callee.pipelines ?? {})].flatMap(({ nodes }) => Object.values(nodes));
+      const used = inside ? usedIn(inside) : usedBy(node);
+      if (used.length === 0 && callee === undefined) continue;
+      // An action whose own file has an error is not bound, and may be a model's.
+      callsModels ||= used.some(({ uses, binding, agent }) => agent || !(binding || Object.hasOwn(BUILT_INS, uses)));
+      checkStep(pipeline, used, callee, new Lowering(source, top.sites, [...base, id], 'node', { declared }));
+    }
+  }
+  if (!callsModels && !source.hasErrors && [...callees.values()].every(Boolean)) {
+    top.refuseIdle(['budget'], 'no step calls a model', 'remove it');
+  }
+  if (declared?.sound) checkAgainstSettings(pipeline, declared, top);
+}
+
+function checkStep(
+  { sandbox, permissions, budget }: PipelineFile,
+  used: readonly Used[],
+  callee: Graph | undefined,
+  step: Lowering,
+): void {
+  const name = `\`${step.base.at(-1)}\``;
+  const wrote = (key: string): boolean => step.source.tree([key]) !== undefined;
+  if (used.some(needsSandbox) && !wrote('sandbox')) {
+    step.report(
+      [],
+      'missing-key',
+      `${name} needs a sandbox, and the pipeline has none`,
+      'add `sandbox: { repository: NAME }`, with one of `repositories` in holdpoint.yaml',
+    );
+  } else if (sandbox && callee?.sandbox && callee.sandbox.repository !== sandbox.repository) {
+    step.report(
+      [],
+      'invalid-value',
+      `${callee.name} works in \`${callee.sandbox.repository}\`, and a run has one sandbox`,
+      'give both the same repository',
+    );
+  }
+  const dropped = (['tokens', 'cost'] as const).find(
+    (measure) => callee?.budget?.[measure] !== undefined && step.source.tree(['budget', measure]) === undefined,
+  );
+  if (dropped) {
+    step.report(
+      [],
+      'missing-key',
+      `${callee?.name} has a budget of ${dropped}, and a run has only that of its own pipeline`,
+      `add \`budget.${dropped}\` to this one`,
+    );
+  }
+  const needed = new Set([...used.flatMap(permissionsOf), ...(callee?.permissions ?? [])]);
+  const unlisted = [...needed].filter((permission) => permissions?.includes(permission as 'read') === false);
+  if (unlisted.length > 0) {
+    step.report(
+      [],
+      'policy-violation',
+      `${name} needs ${listNames(unlisted)}, which the pipeline's \`permissions\` do not list`,
+      'add it there',
+    );
+  }
+  const { providers, policy } = step.declared?.settings ?? {};
+  if ((budget?.cost ?? policy?.budget?.cost) === undefined) return;
+  for (const { agent } of used) {
+    const provider = agent && own(providers, agent.provider);
+    if (provider === undefined || own(provider.prices, agent?.model ?? '') !== undefined) continue;
+    step.report(
+      [],
+      'missing-key',
+      `the run has a budget of cost, and ${agent?.model ?? 'its model'} has no price`,
+      `name the model, and add it to the \`prices\` of \`${agent?.provider}\``,
+    );
+    return;
+  }
+}
+
+function checkAgainstSettings(
+  { sandbox, budget, permissions = [], triggers = {} }: PipelineFile,
+  { settings, principals }: Declared,
+  top: Lowering,
+): void {
+  const { repositories = {}, policy } = settings;
+  if (sandbox && own(repositories, sandbox.repository) === undefined) {
+    const hint = suggest(
+      sandbox.repository,
+      Object.keys(repositories),
+      'add it under `repositories` in holdpoint.yaml',
+    );
+    top.reportValue(
+      ['sandbox', 'repository'],
+      'unknown-target',
+      `there is no repository \`${sandbox.repository}\``,
+      hint,
+    );
+  }
+  if (budget && (budget.tokens ?? budget.cost) === undefined && !top.source.hasErrors) {
+    top.report(['budget'], 'missing-key', 'the budget limits nothing', 'add `tokens` or `cost`');
+  }
+  for (const measure of ['tokens', 'cost'] as const) {
+    const most = policy?.budget?.[measure] ?? Infinity;
+    if ((budget?.[measure] ?? 0) <= most) continue;
+    top.reportValue(
+      ['budget', measure],
+      'policy-violation',
+      `\`policy.budget\` allows at most ${most}`,
+      'lower it, or change the policy',
+    );
+  }
+  for (const [name, { run_as: actor }] of Object.entries(triggers)) {
+    const held = actor === undefined ? [] : principals.get(actor)?.permissions;
+    const lacking = permissions.filter((permission) => held?.includes(permission) === false);
+    if (lacking.length === 0) continue;
+    top.report(
+      ['triggers', name],
+      'policy-violation',
+      `this trigger could start no run: the pipeline needs ${listNames(lacking)}`,
+      'give it a `run_as` whose roles have that',
+    );
+  }
+}

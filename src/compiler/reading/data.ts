@@ -1,0 +1,38 @@
+import type { Json } from '../../format/json.ts';
+import { type SchemaObject, typesOf } from '../../format/json-schema.ts';
+import { isExactNumber } from '../../format/parse-json.ts';
+import { declaredWithin } from './declared-types.ts';
+import type { Source } from './source.ts';
+import type { Tree } from './tree.ts';
+
+/** Reads free data. Its declared type, not YAML's guess, decides whether `1.10` is a number or text. */
+export function readData(source: Source, tree: Tree, declared: SchemaObject | undefined, sentAsText = false): Json {
+  if (tree.kind === 'broken') return null;
+  if (tree.kind === 'list')
+    return tree.items.map((item) => readData(source, item, declaredWithin(declared), sentAsText));
+  if (tree.kind === 'map') {
+    return Object.fromEntries(
+      [...tree.entries].map(([name, { value }]) => [
+        name,
+        readData(source, value, declaredWithin(declared, name), sentAsText),
+      ]),
+    );
+  }
+  if (typeof tree.value === 'string' || tree.value === null) return tree.value;
+  const types = declared ? typesOf(declared) : [];
+  const takesText = types.includes('string');
+  if (typeof tree.value === 'boolean') return takesText && !types.includes('boolean') ? tree.text : tree.value;
+  const takesNumber = types.includes('number') || types.includes('integer');
+  if (takesText && !takesNumber) return tree.text;
+  if (String(tree.value) === tree.text) return tree.value;
+  if (sentAsText) return tree.text;
+  const exact = Number.isFinite(tree.value) && isExactNumber(tree.text);
+  if (exact && takesNumber && !takesText) return tree.value;
+  source.report(tree, {
+    code: 'ambiguous-number',
+    message: `YAML reads \`${tree.text}\` as the number ${tree.value}`,
+    hint: `quote it, "${tree.text}", to keep the text${exact ? `; or write ${tree.value}` : ''}`,
+  });
+  // Of the declared type, so that nothing more is said of it.
+  return takesNumber && Number.isFinite(tree.value) ? tree.value : tree.text;
+}

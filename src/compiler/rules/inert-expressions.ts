@@ -1,0 +1,51 @@
+import { scanTemplate } from '../../expression/template.ts';
+import type { Rule } from './rule.ts';
+
+const BRACES = /\{\{\s*(\w+)\b(\.?)[^{}]*\}\}|\$\{\s*(\w+)\.[^{}]*\}/g;
+const BARE = /^(input|nodes|vars|secrets)\.(\w+)[\w.]*$/;
+/** Under these, a text is data that goes somewhere as it is. */
+const DATA_KEYS = ['with', 'show', 'output'];
+/** Text for another template engine has braces too, so only a field of one of these counts. */
+const ROOTS = ['input', 'nodes', 'errors', 'visits', 'history', 'run', 'vars', 'secrets', 'event', 'fields'];
+
+/** Finding each one's place reads the text from its start. */
+const MOST_IN_ONE_TEXT = 20;
+
+/** Warns of `{{ input.x }}`, `${input.x}` and a bare `input.x`, which are sent as they stand. */
+export const inertExpressions: Rule = ({ source, sites, locals, nodeIds, declared }) => {
+  // Only a name that exists counts, since `input.txt` may be a file.
+  const exists = (root: string, name: string): boolean | undefined => {
+    if (root === 'input') return source.tree(['input', name]) !== undefined;
+    return (root === 'nodes' ? nodeIds : root === 'vars' ? declared?.vars : declared?.secrets)?.has(name);
+  };
+  for (const { path, text } of sites.braces) {
+    const [, bare, name = ''] = BARE.exec(text) ?? [];
+    if (bare && exists(bare, name) && DATA_KEYS.some((key) => path.includes(key))) {
+      source.report(source.value(path), {
+        code: 'inert-expression',
+        severity: 'warning',
+        message: 'this has no `${{ }}` around it, so it stays text',
+        hint: `write "\${{ ${text} }}"; to keep the text, write "\${{ '${text}' }}"`,
+      });
+    }
+    let [offset, found] = [0, 0];
+    for (const part of scanTemplate(text)) {
+      if (typeof part !== 'string') {
+        offset = part.start + part.source.length + (part.closed ? '}}'.length : 0);
+        continue;
+      }
+      for (const { 0: whole, 1: root = '', 2: dot, 3: single, index } of part.matchAll(BRACES)) {
+        if (!locals.includes(single ?? root) && !((dot || single) && ROOTS.includes(single ?? root))) continue;
+        if (++found > MOST_IN_ONE_TEXT) break;
+        source.report(source.within(path, { start: offset + index, end: offset + index + whole.length }), {
+          code: 'inert-expression',
+          severity: 'warning',
+          message: `this has ${single ? 'single braces' : 'no `$`'}, so it stays text`,
+          hint: single
+            ? `write \${${whole.slice(1)}}; to keep the text, write \${{ '$' }} for its first character`
+            : `write $${whole}; to keep the braces, write \${{ '{{' }} for the first two`,
+        });
+      }
+    }
+  }
+};

@@ -1,0 +1,19 @@
+import type { Field } from '../../format/fields.ts';
+import type { Sites } from '../lowering.ts';
+import { prove } from '../proofs/index.ts';
+import type { Source } from '../reading/source.ts';
+import type { Declared } from '../settings.ts';
+import { Visible } from '../visible.ts';
+import { expressions } from './expressions.ts';
+import { inertExpressions } from './inert-expressions.ts';
+import { schemas } from './schemas.ts';
+import { secrets } from './secrets.ts';
+
+/** The rules and proofs for a file that has no nodes: the settings, an action or a skill. */
+export function checkLoose(source: Source, sites: Sites, declared: Declared | undefined, input?: Field[]): void {
+  const graph = { triggers: {}, start: '', nodes: {} };
+  const visible = new Visible(new Map());
+  const subject = { source, sites, graph, base: [], nodeIds: new Set<string>(), visible, locals: [], declared };
+  for (const rule of [expressions, inertExpressions, secrets, schemas]) rule(subject);
+  prove([subject], input, new Map());
+}

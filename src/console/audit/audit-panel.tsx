@@ -1,0 +1,34 @@
+import type { VNode } from 'preact';
+import type { AuditEvent } from '../../format/audit.ts';
+import type { JsonObject } from '../../format/json.ts';
+import { href } from '../data/route.ts';
+import { useCan } from '../data/session.ts';
+import { Data, Facts } from '../parts/data.tsx';
+import { Panel } from '../parts/screen.tsx';
+import { labelOf } from './wording.ts';
+
+export function AuditPanel({ of, onClose }: { of: AuditEvent; onClose: () => void }): VNode {
+  const { type, runId, pipeline, seq, at, by, node, omitted, ...details } = of;
+  const run = useCan('read') ? <a href={href(['runs', runId])}>{runId}</a> : runId;
+  return (
+    <Panel title={labelOf(type)} onClose={onClose}>
+      <Facts
+        of={[
+          ['By', by],
+          ['At', at],
+          ['Pipeline', pipeline],
+          ['Run', run],
+          ['Step', node],
+          ['Journal entry', `${seq}, ${type}`],
+        ]}
+      />
+      {Object.keys(details).length > 0 && (
+        <section class="stack">
+          <h3>Details</h3>
+          <Data of={details as JsonObject} />
+        </section>
+      )}
+      {omitted && <p class="soft">Too large to list here: {omitted.join(', ')}. The run's journal has all of it.</p>}
+    </Panel>
+  );
+}

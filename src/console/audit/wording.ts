@@ -1,0 +1,36 @@
+import type { AuditEvent, AuditType } from '../../format/audit.ts';
+import { isObject, type Json, own } from '../../format/json.ts';
+import { clip } from '../../format/wording.ts';
+
+const GIST_CHARS = 160;
+
+const LABELS: Record<AuditType, string> = {
+  'run.started': 'Run started',
+  'request.replied': 'Request answered',
+  'request.escalated': 'Request escalated',
+  'request.closed': 'Request closed',
+  'callback.received': 'Callback received',
+  'run.paused': 'Run paused',
+  'run.resumed': 'Run resumed',
+  'run.retried': 'Run retried',
+  'run.message': 'Message posted',
+  'budget.raised': 'Budget raised',
+  'workbench.requested': 'Sandbox job requested',
+  'workbench.finished': 'Sandbox job finished',
+  'run.completed': 'Run completed',
+  'run.rejected': 'Run rejected',
+  'run.failed': 'Run failed',
+  'run.cancelled': 'Run cancelled',
+};
+
+export const labelOf = (type: string): string => own<string>(LABELS, type) ?? type;
+
+const within = (value: Json | undefined, key: string): Json | undefined =>
+  value !== undefined && isObject(value) ? value[key] : undefined;
+
+/** What tells an entry from others of its type. */
+export function gistOf({ node, how, values, text, action, path, run, error }: AuditEvent): string[] {
+  return [node, how, within(values, 'choice'), text, action, path, run, within(error, 'message')]
+    .filter((part) => typeof part === 'string')
+    .map((part) => clip(part, GIST_CHARS));
+}

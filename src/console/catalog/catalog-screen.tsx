@@ -1,0 +1,117 @@
+import './catalog.css';
+import { FileQuestion, FolderTree, Plus } from 'lucide';
+import type { VNode } from 'preact';
+import type { Catalog, CatalogEntry } from '../../format/catalog.ts';
+import type { PipelineSummary } from '../../format/documents.ts';
+import { plural } from '../../format/wording.ts';
+import { get } from '../data/api.ts';
+import { go, href, useRoute } from '../data/route.ts';
+import { useCan, useSession } from '../data/session.ts';
+import { useQuery } from '../data/use-query.ts';
+import { LazyEditor } from '../editor/lazy-editor.tsx';
+import { Icon } from '../parts/icon.tsx';
+import { Await } from '../parts/problem.tsx';
+import { Empty, Screen } from '../parts/screen.tsx';
+import { FileTree } from './file-tree.tsx';
+import { KINDS } from './kinds.ts';
+import { Preview } from './preview.tsx';
+import { StartPanel } from './start-panel.tsx';
+
+interface Holdings {
+  readonly files: readonly CatalogEntry[];
+  readonly pipelines: readonly PipelineSummary[];
+}
+
+async function load(canRead: boolean, signal: AbortSignal): Promise<Holdings> {
+  const [{ pipelines }, catalog] = await Promise.all([
+    get<{ pipelines: PipelineSummary[] }>(['pipelines'], {}, signal),
+    canRead ? get<Catalog>(['catalog'], {}, signal) : undefined,
+  ]);
+  // Whoever may only start sees no files, so each pipeline stands under its name.
+  const files =
+    catalog?.files ??
+    pipelines.map(
+      ({ name, description }): CatalogEntry => ({
+        path: name,
+        kind: 'pipeline',
+        name,
+        description,
+        uses: [],
+        usedBy: [],
+      }),
+    );
+  return { files, pipelines };
+}
+
+export function CatalogScreen(): VNode {
+  return useRoute().path[1] === 'edit' ? <LazyEditor /> : <Browser />;
+}
+
+function Browser(): VNode {
+  const route = useRoute();
+  const { query } = route;
+  const [canRead, canStart, canOperate] = [useCan('read'), useCan('start'), useCan('operate', 'read')];
+  const editable = useSession().editable && canOperate;
+  const loaded = useQuery((signal) => load(canRead, signal), [canRead]);
+  const asked = query.file ?? query.pipeline;
+  const entry = loaded.data?.files.find(({ path, kind, name }) =>
+    query.file === undefined ? kind === 'pipeline' && name === query.pipeline : path === query.file,
+  );
+  const pipeline =
+    entry?.kind === 'pipeline' ? loaded.data?.pipelines.find(({ name }) => name === entry.name) : undefined;
+  const tools = editable && (
+    <a class="button" href={href(['catalog', 'edit'])}>
+      <Icon of={Plus} />
+      New pipeline
+    </a>
+  );
+  const panel = query.start !== undefined && canStart && pipeline && (
+    <StartPanel key={pipeline.name} pipeline={pipeline} onClose={() => go(route.with({ start: undefined }))} />
+  );
+  return (
+    <Screen title="Catalog" tools={tools} panel={panel}>
+      <Await loaded={loaded}>
+        {({ files }) =>
+          files.length === 0 ? (
+            <Empty icon={FolderTree} title="No pipelines yet">
+              Pipelines, actions and skills are YAML files in the project's folder. <code>holdpoint init</code> writes a
+              first one.
+            </Empty>
+          ) : (
+            <div class={asked === undefined ? 'catalog' : 'catalog catalog-open'}>
+              <FileTree files={files} current={entry?.path} />
+              {entry ? (
+                <Preview key={entry.path} entry={entry} files={files} pipeline={pipeline} />
+              ) : (
+                <div class="catalog-preview">
+                  {asked === undefined ? (
+                    <Empty icon={FolderTree} title={canRead ? 'Choose a file' : 'Choose a pipeline to start'}>
+                      <p>{census(files)}</p>
+                      <p>
+                        <kbd>f</kbd> filters, <kbd>j</kbd> and <kbd>k</kbd> move, <kbd>Enter</kbd> opens.
+                      </p>
+                    </Empty>
+                  ) : (
+                    <Empty icon={FileQuestion} title="Not in the catalog">
+                      <p>
+                        <code>{asked}</code> may have been moved or removed.{' '}
+                        <a href={href(['catalog'])}>See all files</a>
+                      </p>
+                    </Empty>
+                  )}
+                </div>
+              )}
+            </div>
+          )
+        }
+      </Await>
+    </Screen>
+  );
+}
+
+function census(files: readonly CatalogEntry[]): string {
+  return Object.keys(KINDS)
+    .map((kind) => [files.filter((file) => file.kind === kind).length, kind] as const)
+    .flatMap(([count, kind]) => (count > 0 ? [plural(count, kind)] : []))
+    .join(' · ');
+}

@@ -1,0 +1,113 @@
+import { ChevronLeft, Download, Pencil, Play } from 'lucide';
+import type { VNode } from 'preact';
+import type { CatalogEntry, CatalogFile } from '../../format/catalog.ts';
+import type { PipelineSummary } from '../../format/documents.ts';
+import type { Graph } from '../../format/graph.ts';
+import { get } from '../data/api.ts';
+import { go, href, useRoute } from '../data/route.ts';
+import { useCan, useSession } from '../data/session.ts';
+import { useKeys } from '../data/use-keys.ts';
+import { useQuery } from '../data/use-query.ts';
+import { GraphView } from '../graph/graph-view.tsx';
+import { Icon } from '../parts/icon.tsx';
+import { Await, Problem } from '../parts/problem.tsx';
+import { Tabs } from '../parts/tabs.tsx';
+import { Details } from './details.tsx';
+import { KINDS } from './kinds.ts';
+import { Source } from './source.tsx';
+
+interface PreviewProps {
+  readonly entry: CatalogEntry;
+  readonly files: readonly CatalogEntry[];
+  readonly pipeline: PipelineSummary | undefined;
+}
+
+function download({ path, text }: CatalogFile): void {
+  const link = document.createElement('a');
+  link.href = URL.createObjectURL(new Blob([text], { type: 'application/yaml' }));
+  link.download = path.slice(path.lastIndexOf('/') + 1);
+  link.click();
+  // A browser may begin to read it only later.
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+}
+
+export function Preview({ entry, files, pipeline }: PreviewProps): VNode {
+  const route = useRoute();
+  const { path, kind, name } = entry;
+  const [canRead, canStart, canOperate] = [useCan('read'), useCan('start'), useCan('operate', 'read')];
+  const editable = useSession().editable && canOperate && entry.kind === 'pipeline';
+  const file = useQuery(
+    async (signal) => (canRead ? get<CatalogFile>(['catalog', 'file'], { path }, signal) : undefined),
+    [path, canRead],
+  );
+  const text = file.data?.text;
+  const reading = useQuery(
+    async () => (text === undefined ? undefined : (await import('./read-file.ts')).readFile(text)),
+    [text],
+    { live: false },
+  );
+  const graph = useQuery(
+    async (signal) => (canRead && pipeline ? get<Graph>(['pipelines', name], {}, signal) : undefined),
+    [pipeline?.version, canRead],
+    { live: false },
+  );
+  const startAt = canStart && pipeline ? route.with({ start: 1 }) : undefined;
+  useKeys({ s: startAt === undefined ? undefined : () => go(startAt) });
+  // Of a TypeScript action, the server has only the definition.
+  const isYaml = /\.ya?ml$/i.test(path);
+  const showsSource = canRead && route.query.view === 'source';
+  const tabs = [
+    { label: 'Overview', to: route.with({ view: undefined }), current: !showsSource },
+    { label: isYaml ? 'YAML' : 'Definition', to: route.with({ view: 'source' }), current: showsSource },
+  ];
+  return (
+    <article class="catalog-preview" aria-label={name}>
+      <header class="bar">
+        <a class="button quiet catalog-back" href={href(['catalog'])} aria-label="All files">
+          <Icon of={ChevronLeft} />
+        </a>
+        <h2 class="clip">
+          {name} <span class="catalog-kind soft">{KINDS[kind].label}</span>
+        </h2>
+        {canRead && <Tabs label="Views" of={tabs} />}
+        <div class="tools">
+          {canRead && isYaml && (
+            <button type="button" disabled={!file.data} onClick={() => file.data && download(file.data)}>
+              <Icon of={Download} />
+              Export
+            </button>
+          )}
+          {editable && isYaml && (
+            <a class="button" href={href(['catalog', 'edit'], { file: path })}>
+              <Icon of={Pencil} />
+              Edit
+            </a>
+          )}
+          {startAt && (
+            <a
+              class={route.query.start === undefined ? 'button primary' : 'button'}
+              href={startAt}
+              title="Start a run (s)"
+            >
+              <Icon of={Play} />
+              Start a run
+            </a>
+          )}
+        </div>
+      </header>
+      {file.problem?.status !== 0 && <Problem of={file.problem} />}
+      {showsSource ? (
+        <Await loaded={reading}>{(read) => read && <Source lines={read.lines} />}</Await>
+      ) : (
+        <div class="catalog-overview">
+          <Details entry={entry} files={files} pipeline={pipeline} graph={graph.data} written={reading.data?.value} />
+          {canRead && pipeline && (
+            <div class="catalog-graph">
+              <Await loaded={graph}>{(drawn) => drawn && <GraphView graph={drawn} />}</Await>
+            </div>
+          )}
+        </div>
+      )}
+    </article>
+  );
+}

@@ -1,0 +1,58 @@
+import { useEffect, useState } from 'preact/hooks';
+import type { ProblemDocument } from '../../format/documents.ts';
+import { isUnanswered, problemOf } from './api.ts';
+import { onChange } from './live.ts';
+
+const FIRST_RETRY_MS = 1_000;
+const LONGEST_RETRY_MS = 30_000;
+
+/** With neither, it is loading. `data` stays through a failed reload. */
+export interface Loaded<T> {
+  readonly data?: T;
+  readonly problem?: ProblemDocument;
+}
+
+/** Loads when `inputs` change and, unless `live` is false, when anything on the server does. An unanswered load is repeated. */
+export function useQuery<T>(
+  load: (signal: AbortSignal) => Promise<T>,
+  inputs: readonly unknown[],
+  { live = true } = {},
+): Loaded<T> {
+  const key = JSON.stringify(inputs);
+  const [state, setState] = useState<Loaded<T> & { key?: string }>({});
+  useEffect(() => {
+    const controller = new AbortController();
+    const { signal } = controller;
+    let [loading, stale] = [false, false];
+    let retryMs = FIRST_RETRY_MS;
+    let retry: ReturnType<typeof setTimeout> | undefined;
+    // One load at a time, so that an old answer never replaces a newer one.
+    const reload = async (): Promise<void> => {
+      stale = loading;
+      if (loading) return;
+      loading = true;
+      clearTimeout(retry);
+      try {
+        const data = await load(signal);
+        if (!signal.aborted) setState({ key, data });
+        retryMs = FIRST_RETRY_MS;
+      } catch (error) {
+        const problem = problemOf(error);
+        if (signal.aborted) return;
+        setState((last) => ({ key, problem, data: last.key === key ? last.data : undefined }));
+        if (isUnanswered(problem)) retry = setTimeout(reload, retryMs);
+        retryMs = Math.min(2 * retryMs, LONGEST_RETRY_MS);
+      }
+      loading = false;
+      if (stale && !signal.aborted) void reload();
+    };
+    void reload();
+    const stopListening = live ? onChange(reload) : undefined;
+    return () => {
+      controller.abort();
+      clearTimeout(retry);
+      stopListening?.();
+    };
+  }, [key, live]);
+  return state.key === key ? state : {};
+}

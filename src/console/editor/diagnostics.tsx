@@ -1,0 +1,91 @@
+import { CircleAlert, TriangleAlert } from 'lucide';
+import type { VNode } from 'preact';
+import { useEffect, useState } from 'preact/hooks';
+import type { Diagnostic } from '../../compiler/diagnostic.ts';
+import { isWithin, placesOf } from '../../compiler/editing/outline.ts';
+import { pathAt, readYaml } from '../../compiler/editing/yaml-text.ts';
+import type { ProblemDocument } from '../../format/documents.ts';
+import { problemOf } from '../data/api.ts';
+import { Icon } from '../parts/icon.tsx';
+import { Wording } from '../parts/problem.tsx';
+import type { Draft } from './draft.ts';
+import { checkDraft } from './files.ts';
+
+const PAUSE_MS = 200;
+
+/** `node` names the innermost node that it stands in. */
+export type Located = Diagnostic & { readonly node?: string };
+
+interface Checked {
+  readonly text?: string;
+  readonly diagnostics: readonly Located[];
+  readonly problem?: ProblemDocument;
+}
+
+function locate(diagnostics: readonly Diagnostic[], path: string, text: string): Located[] {
+  const yaml = readYaml(text);
+  const places = placesOf(yaml?.data);
+  return diagnostics.map((each) => {
+    const at = yaml && each.file === path ? pathAt(yaml, each.line, each.column) : [];
+    return { ...each, node: places.findLast((place) => isWithin(at, place.path))?.name };
+  });
+}
+
+/** The last findings stay until the next come. Another `round` checks the same text again. */
+export function useDiagnostics({ path, text }: Draft, round: unknown): Checked {
+  const [checked, setChecked] = useState<Checked>({ diagnostics: [] });
+  useEffect(() => {
+    const controller = new AbortController();
+    const { signal } = controller;
+    const timer = setTimeout(async () => {
+      const result = await checkDraft({ path, text }, signal).then(
+        (found) => ({ text, diagnostics: locate(found, path, text) }),
+        (error) => ({ text, diagnostics: [], problem: problemOf(error) }),
+      );
+      if (!signal.aborted) setChecked(result);
+    }, PAUSE_MS);
+    return () => {
+      clearTimeout(timer);
+      controller.abort();
+    };
+  }, [text, round]);
+  return checked;
+}
+
+interface ListProps {
+  readonly of: readonly Located[];
+  readonly path: string;
+  readonly onOpen?: (diagnostic: Located) => void;
+}
+
+export function DiagnosticList({ of, path, onOpen }: ListProps): VNode | null {
+  if (of.length === 0) return null;
+  return (
+    <ul class="editor-diagnostics">
+      {of.map((each, index) => (
+        <li key={index}>
+          <span class={each.severity === 'error' ? 'bad' : 'warn'} role="img" aria-label={each.severity}>
+            <Icon of={each.severity === 'error' ? CircleAlert : TriangleAlert} />
+          </span>
+          <div>
+            <p>
+              <Wording text={each.message} />
+            </p>
+            <p class="soft">
+              <Wording text={each.hint} />
+            </p>
+          </div>
+          {each.file !== path ? (
+            <span class="soft">{`${each.file}:${each.line}`}</span>
+          ) : (
+            onOpen && (
+              <button type="button" class="quiet" onClick={() => onOpen(each)}>
+                <span class="clip">{each.node ? `${each.node}, line ${each.line}` : `Line ${each.line}`}</span>
+              </button>
+            )
+          )}
+        </li>
+      ))}
+    </ul>
+  );
+}

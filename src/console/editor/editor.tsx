@@ -1,0 +1,147 @@
+import { type IconNode, Redo2, Undo2 } from 'lucide';
+import type { VNode } from 'preact';
+import { useRef, useState } from 'preact/hooks';
+import { readYaml } from '../../compiler/editing/yaml-text.ts';
+import { isObject, type JsonObject } from '../../format/json.ts';
+import { plural } from '../../format/wording.ts';
+import { problemOf } from '../data/api.ts';
+import { href } from '../data/route.ts';
+import { useAction } from '../data/use-action.ts';
+import { useKeys } from '../data/use-keys.ts';
+import { Icon } from '../parts/icon.tsx';
+import { Problem } from '../parts/problem.tsx';
+import { Screen } from '../parts/screen.tsx';
+import { Changes, Conflict } from './changes.tsx';
+import { DiagnosticList, type Located, useDiagnostics } from './diagnostics.tsx';
+import { Modal } from './dialogs.tsx';
+import { DraftContext, useNewDraft } from './draft.ts';
+import { type Base, readFile, saveDraft } from './files.ts';
+import { RawText } from './raw-text.tsx';
+import { useGraphEditing } from './use-graph-editing.tsx';
+import { useLeaveGuard } from './use-leave-guard.ts';
+
+const VIEWS = ['Graph', 'YAML', 'Changes'] as const;
+
+function Tool(props: { icon: IconNode; label: string; keys: string; enabled: boolean; onClick(): void }): VNode {
+  const { icon, label, keys, enabled, onClick } = props;
+  return (
+    <button
+      type="button"
+      class="quiet"
+      aria-label={label}
+      title={`${label} (${keys})`}
+      disabled={!enabled}
+      onClick={onClick}
+    >
+      <Icon of={icon} />
+    </button>
+  );
+}
+
+export function Editor({ path, found }: { path: string; found: Base }): VNode {
+  const draft = useNewDraft(path, found);
+  useLeaveGuard(draft);
+  const [view, setView] = useState<(typeof VIEWS)[number]>('Graph');
+  const [shown, show] = useState<Located>();
+  const [theirs, setTheirs] = useState<Base>();
+  const [tried, setTried] = useState<{ text: string }>();
+  const saving = useAction();
+  const checked = useDiagnostics(draft, tried);
+  const { diagnostics } = checked;
+
+  // While the text is not YAML, the graph is that of the last text that was.
+  const data = readYaml(draft.text)?.data;
+  const sound = useRef<JsonObject>({});
+  if (isObject(data)) sound.current = data;
+  const graph = useGraphEditing(draft, sound.current, diagnostics, view === 'Graph' && isObject(data));
+
+  const save = async (): Promise<void> => {
+    // A name that is being typed takes effect when its field loses the focus.
+    const { activeElement } = document;
+    if (activeElement instanceof HTMLInputElement) {
+      activeElement.blur();
+      activeElement.focus();
+    }
+    const { text, base, isDirty } = draft;
+    if (!isDirty) return;
+    setTried({ text });
+    await saving.run(text, async () => {
+      try {
+        draft.saved(await saveDraft({ path, text, hash: base.hash }));
+      } catch (error) {
+        if (problemOf(error).code !== 'FILE_CHANGED') throw error;
+        setTheirs(await readFile(path));
+      }
+    });
+  };
+  const [undo, redo] = [() => draft.undo(), () => draft.redo()];
+  useKeys({ 'mod+s': save, 'mod+z': undo, 'mod+Z': redo, 'mod+y': redo });
+
+  const open = (diagnostic: Located): void => {
+    if (view === 'Graph' && diagnostic.node) graph.select(diagnostic.node);
+    else setView('YAML');
+    show({ ...diagnostic });
+  };
+  const errors = diagnostics.filter(({ severity }) => severity === 'error').length;
+  const verdict = checked.text !== draft.text ? 'Checking…' : errors > 0 ? plural(errors, 'error') : 'Compiles';
+  const tools = (
+    <>
+      <Tool icon={Undo2} label="Undo" keys="Ctrl+Z" enabled={draft.past.length > 0} onClick={undo} />
+      <Tool icon={Redo2} label="Redo" keys="Ctrl+Shift+Z" enabled={draft.future.length > 0} onClick={redo} />
+      <button
+        type="button"
+        class="primary"
+        title="Save (Ctrl+S)"
+        disabled={!draft.isDirty || saving.busy}
+        onClick={save}
+      >
+        Save
+      </button>
+    </>
+  );
+  const crumb = <a href={href(['catalog'], { file: draft.base.hash === null ? undefined : path })}>Catalog</a>;
+  return (
+    <DraftContext.Provider value={draft}>
+      <Screen title={path} crumb={crumb} tools={tools} panel={graph.panel}>
+        <div class="editor-bar">
+          {VIEWS.map((name) => (
+            <button type="button" class="quiet" key={name} aria-pressed={name === view} onClick={() => setView(name)}>
+              {name}
+            </button>
+          ))}
+          <div class="tools">{graph.tools}</div>
+        </div>
+        {tried?.text === draft.text && <Problem of={saving.problem} />}
+        {draft.refusal && !graph.panel && <Problem of={{ detail: draft.refusal, hints: [] }} />}
+        {view === 'Graph' && !isObject(data) && (
+          <Problem
+            of={{
+              detail: 'The text is not a valid YAML map, so the graph is out of date.',
+              hints: ['Mend it in the YAML view, or undo.'],
+            }}
+          />
+        )}
+        {view === 'Graph' && graph.picture}
+        {view === 'YAML' && <RawText diagnostics={diagnostics} shown={shown} />}
+        {view === 'Changes' && (
+          <div class="editor-changes">
+            <Changes from={draft.base.text} to={draft.text} />
+          </div>
+        )}
+        <section class="editor-foot" aria-label="Diagnostics">
+          <p class="soft" role="status">
+            {checked.problem ? 'Not checked' : verdict} · {draft.isDirty ? 'Unsaved changes' : 'Saved'}
+          </p>
+          <Problem of={checked.problem} />
+          <DiagnosticList of={diagnostics} path={path} onOpen={open} />
+        </section>
+      </Screen>
+      {graph.dialog}
+      {theirs && (
+        <Modal label="Conflict" onClose={() => setTheirs(undefined)}>
+          <Conflict draft={draft} theirs={theirs} onDone={() => setTheirs(undefined)} />
+        </Modal>
+      )}
+    </DraftContext.Provider>
+  );
+}

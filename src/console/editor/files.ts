@@ -1,0 +1,39 @@
+import type { Diagnostic } from '../../compiler/diagnostic.ts';
+import type { CheckBody, EditedFile, SaveBody } from '../../format/editor.ts';
+import { get, post, problemOf } from '../data/api.ts';
+
+const RETRY_MS = 300;
+const RETRIES = 40;
+
+/** Every save makes `dev` start its server again. All three calls are safe to repeat. */
+async function patiently<T>(send: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await send();
+    } catch (error) {
+      if (problemOf(error).status !== 0 || signal?.aborted || tries >= RETRIES) throw error;
+      await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+    }
+  }
+}
+
+/** A file as it was read. A null `hash` says that there was none. */
+export type Base = Pick<SaveBody, 'text' | 'hash'>;
+
+export async function readFile(path: string, signal?: AbortSignal): Promise<Base> {
+  try {
+    return await patiently(() => get<EditedFile>(['editor', 'file'], { path }, signal), signal);
+  } catch (error) {
+    if (problemOf(error).code !== 'FILE_NOT_FOUND') throw error;
+    return { text: '', hash: null };
+  }
+}
+
+export async function checkDraft(body: CheckBody, signal: AbortSignal): Promise<Diagnostic[]> {
+  const send = () => post<{ diagnostics: Diagnostic[] }>(['editor', 'check'], body, { signal });
+  return (await patiently(send, signal)).diagnostics;
+}
+
+export function saveDraft(body: SaveBody): Promise<Base> {
+  return patiently(() => post<EditedFile>(['editor', 'save'], body));
+}

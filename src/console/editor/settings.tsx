@@ -1,0 +1,193 @@
+import { Plus } from 'lucide';
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import { removeAt, renameAt, setAt } from '../../compiler/editing/edit.ts';
+import { freeName } from '../../compiler/editing/node-edits.ts';
+import { mapIn } from '../../compiler/editing/outline.ts';
+import { isObject, type Json, type JsonObject, own, type Path } from '../../format/json.ts';
+import { Icon } from '../parts/icon.tsx';
+import { useDraft } from './draft.ts';
+import { Choice, LINES, Line, NameInput, RemoveButton, TEXT, ValueInput, YAML } from './inputs.tsx';
+
+// Forms are made from the format's own shapes, so a new key needs nothing here.
+
+/** As much of a Valibot schema as a form needs. */
+interface Shape {
+  readonly type: string;
+  readonly wrapped?: Shape;
+  readonly item?: Shape;
+  readonly value?: Shape;
+  readonly options?: readonly unknown[];
+  readonly entries?: Shapes;
+  readonly pipe?: readonly { readonly description?: string }[];
+}
+export type Shapes = Readonly<Record<string, Shape>>;
+
+/** Shown even while they are not set. */
+const USUAL = ['description', 'prompt', 'approvers', 'with', 'input', 'label', 'check', 'ask', 'message', 'for'];
+const PROSE = ['description', 'prompt', 'label', 'ask', 'judge', 'message', 'error', 'title'];
+/** Edited elsewhere in the panel, or on the graph. */
+const APART = ['holdpoint', 'nodes', 'branches', 'next'];
+
+const [STRING, ANY] = [{ type: 'string' }, { type: 'any' }];
+const FIELD_TYPES = ['string', 'number', 'integer', 'boolean', 'array', 'object'];
+const FIELD: Shapes = {
+  type: { type: 'picklist', options: FIELD_TYPES },
+  ...Object.fromEntries(
+    Object.entries({ title: STRING, description: STRING, optional: { type: 'boolean' }, default: ANY, enum: ANY }).map(
+      ([key, wrapped]) => [key, { type: 'optional', wrapped }],
+    ),
+  ),
+};
+const ASKED_FIELD: Shapes = {
+  ...FIELD,
+  choices: { type: 'optional', wrapped: ANY },
+  allow_custom: { type: 'optional', wrapped: { type: 'boolean' } },
+  when: { type: 'optional', wrapped: STRING },
+};
+
+/** The maps whose entries each get a form: what one is called, and what a new one holds. */
+const MAPS: Readonly<Record<string, { noun: string; fresh: Json; shapes?: Shapes }>> = {
+  choices: { noun: 'choice', fresh: { next: 'end' } },
+  goals: { noun: 'goal', fresh: { ask: 'Is it ready?' } },
+  fields: { noun: 'field', fresh: 'string', shapes: ASKED_FIELD },
+  input: { noun: 'input', fresh: 'string', shapes: FIELD },
+  output: { noun: 'output', fresh: 'string', shapes: FIELD },
+};
+
+const titleOf = (key: string): string => key.replace(/^./, (first) => first.toUpperCase()).replaceAll('_', ' ');
+
+interface SettingsProps {
+  readonly path: Path;
+  readonly value: Json | undefined;
+  readonly shapes: Shapes;
+  /** Names an entry of a map, to tell its controls from those of the others. */
+  readonly owner?: string;
+  readonly without?: readonly string[];
+}
+
+export function Settings({ path, value, shapes, owner, without = [] }: SettingsProps): VNode {
+  // `name: string` is short for `name: {type: string}`.
+  const isShort = shapes.type !== undefined && typeof value === 'string';
+  const values = isShort ? { type: value } : mapIn(value);
+  const write = (key: string) => (text: string, given: Json | undefined) => {
+    if (key === 'type' && isShort) return setAt(text, path, given ?? {});
+    if (shapes.type === undefined || owner === undefined) return setAt(text, [...path, key], given);
+    const entries = Object.entries({ ...values, [key]: given }).filter(([, each]) => each !== undefined);
+    return isShort && given === undefined ? text : setAt(text, path, Object.fromEntries(entries) as JsonObject);
+  };
+  const keys = [...new Set([...Object.keys(shapes), ...Object.keys(values)])].filter(
+    (key) => !APART.includes(key) && !without.includes(key) && !key.startsWith('x-'),
+  );
+  // A key that has been shown stays, or it would vanish under the cursor when it is emptied.
+  const [seen] = useState(() => new Set<string>());
+  const [, render] = useState(0);
+  for (const key of keys) {
+    const isUsual = USUAL.includes(key) && !(owner && key === 'description');
+    if (isUsual || Object.hasOwn(values, key) || own(shapes, key)?.type !== 'optional') seen.add(key);
+  }
+  const others = keys.filter((key) => !seen.has(key));
+  return (
+    <>
+      {keys
+        .filter((key) => seen.has(key))
+        .map((key) => (
+          <Setting
+            key={key}
+            name={key}
+            label={owner ? `${titleOf(key)} of ${owner}` : titleOf(key)}
+            path={[...path, key]}
+            value={own(values, key)}
+            shape={own(shapes, key) ?? ANY}
+            write={write(key)}
+          />
+        ))}
+      {others.length > 0 && (
+        <div class="editor-more">
+          <Choice
+            label={owner ? `More settings of ${owner}` : 'More settings'}
+            none="More…"
+            options={others.map(titleOf)}
+            onPick={(title) => render(seen.add(others.find((key) => titleOf(key) === title) ?? '').size)}
+          />
+        </div>
+      )}
+    </>
+  );
+}
+
+interface SettingProps {
+  readonly name: string;
+  readonly label: string;
+  readonly path: Path;
+  readonly value: Json | undefined;
+  readonly shape: Shape;
+  readonly write: (text: string, value: Json | undefined) => string;
+}
+
+function Setting(props: SettingProps): VNode {
+  const { name, label, path, value, write } = props;
+  const draft = useDraft();
+  const shape = props.shape.wrapped ?? props.shape;
+  const about = shape.pipe?.findLast(({ description }) => description)?.description?.replace(/`([^`]*)`/g, '“$1”');
+  if (shape.type === 'record' && own(MAPS, name) && (value === undefined || isObject(value))) {
+    return <Entries {...props} shape={shape} />;
+  }
+  const options = shape.type === 'boolean' ? [true, false] : shape.type === 'picklist' ? shape.options : undefined;
+  const codec = shape.type === 'string' ? TEXT : shape.item?.type === 'string' ? LINES : YAML;
+  const pick = (picked?: string) => options?.find((option) => String(option) === picked) as Json | undefined;
+  return (
+    <Line name={titleOf(name)} about={about}>
+      {options ? (
+        <Choice
+          label={label}
+          value={value === undefined ? undefined : TEXT.show(value)}
+          none="Not set"
+          options={options.map(String)}
+          onPick={(picked) => draft.edit((text) => write(text, pick(picked)))}
+        />
+      ) : (
+        <ValueInput
+          {...{ label, path, value, codec, write }}
+          isCode={!PROSE.includes(name)}
+          placeholder={codec === LINES ? 'One a line' : shape.type === 'record' ? 'name: value' : about}
+        />
+      )}
+    </Line>
+  );
+}
+
+function Entries({ name, path, value, shape }: SettingProps): VNode {
+  const draft = useDraft();
+  const { noun, fresh, shapes = shape.value?.entries ?? {} } = MAPS[name] as (typeof MAPS)[string];
+  const entries = Object.entries(mapIn(value));
+  const added = freeName(noun, Object.keys(mapIn(value)));
+  // Rows go by position, so that renaming one keeps the focus, and start afresh when one comes or goes.
+  return (
+    <section class="editor-section">
+      <header>
+        <h3>{titleOf(name)}</h3>
+        <button type="button" class="quiet" onClick={() => draft.edit((text) => setAt(text, [...path, added], fresh))}>
+          <Icon of={Plus} />
+          Add {noun}
+        </button>
+      </header>
+      {entries.map(([key, entry], index) => (
+        <div class="editor-entry" key={`${index} ${entries.length}`}>
+          <div class="editor-pair">
+            <NameInput
+              label={`Name of ${noun} ${key}`}
+              name={key}
+              onRename={(to) => draft.edit((text) => renameAt(text, [...path, key], to))}
+            />
+            <RemoveButton
+              what={`${noun} ${key}`}
+              onClick={() => draft.edit((text) => removeAt(text, entries.length > 1 ? [...path, key] : path))}
+            />
+          </div>
+          <Settings path={[...path, key]} value={entry} shapes={shapes} owner={key} />
+        </div>
+      ))}
+    </section>
+  );
+}

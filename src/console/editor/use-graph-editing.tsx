@@ -1,0 +1,153 @@
+import { Plus, Settings2, Spline } from 'lucide';
+import type { ComponentChildren } from 'preact';
+import { useMemo, useState } from 'preact/hooks';
+import { addNode, deleteNode, freeId, STARTERS } from '../../compiler/editing/node-edits.ts';
+import { type Place, placesOf, siblingsOf, waysOf } from '../../compiler/editing/outline.ts';
+import { sketchOf } from '../../compiler/editing/sketch.ts';
+import { readYaml } from '../../compiler/editing/yaml-text.ts';
+import type { JsonObject, Path } from '../../format/json.ts';
+import type { NodeType } from '../../format/nodes/index.ts';
+import { pipelineFile } from '../../format/pipeline.ts';
+import { useKeys } from '../data/use-keys.ts';
+import { GraphView } from '../graph/graph-view.tsx';
+import { Icon } from '../parts/icon.tsx';
+import { Problem } from '../parts/problem.tsx';
+import { Panel } from '../parts/screen.tsx';
+import { DiagnosticList, type Located } from './diagnostics.tsx';
+import { Modal, NodeTypes } from './dialogs.tsx';
+import type { Draft } from './draft.ts';
+import { NodeForm } from './node-form.tsx';
+import { ConnectForm } from './routes.tsx';
+import { Settings, type Shapes } from './settings.tsx';
+
+/** Selected in place of a node. */
+const PIPELINE = '/';
+
+type Asking = { readonly body: Path; readonly after?: Place } | { readonly from: Place; readonly to?: string };
+
+/** The parts of the screen that make up the graph's view. */
+interface GraphEditing extends Record<'picture' | 'tools' | 'panel' | 'dialog', ComponentChildren> {
+  select(name: string): void;
+}
+
+export function useGraphEditing(
+  draft: Draft,
+  data: JsonObject,
+  diagnostics: readonly Located[],
+  active: boolean,
+): GraphEditing {
+  // `round` tells one form from the next, and outlasts a rename.
+  const [{ name: selected, round }, setSelection] = useState<{ name?: string; round: number }>({ round: 0 });
+  const select = (name?: string): void => setSelection({ name, round: round + Number(name !== selected) });
+  const [asking, ask] = useState<Asking>();
+  const places = useMemo(() => placesOf(data), [data]);
+  const sketch = useMemo(() => sketchOf(data, draft.path.replace(/^.*\/|\.\w+$/g, '')), [data]);
+  const placeOf = (name: string | null | undefined) => places.find((each) => each.name === name);
+  const place = placeOf(selected);
+
+  const add = (after = place): void => {
+    const body = after?.body ?? ['nodes'];
+    const last = siblingsOf(places, body).findLast(
+      ({ node }) => waysOf(node).length > 0 && node.next === undefined && !node.choices,
+    );
+    ask({ body, after: after && waysOf(after.node).length > 0 ? after : after ? undefined : last });
+  };
+  const connect = (from = place, to?: string): void => void (from && waysOf(from.node).length > 0 && ask({ from, to }));
+  const remove = (gone = place): void => {
+    if (!gone || !draft.edit((text) => deleteNode(text, gone))) return;
+    select(undefined);
+    document.querySelector<HTMLElement>('.graph-frame')?.focus();
+  };
+  const insert = (body: Path, after: Place | undefined, type: NodeType): void => {
+    const id = freeId(draft.text, STARTERS[type][0]);
+    draft.edit((text) => addNode(text, body, id, type, after));
+    ask(undefined);
+    select(siblingsOf(placesOf(readYaml(draft.text)?.data), body).find((each) => each.id === id)?.name);
+  };
+  // A key acts on the node that has the focus, or else on the selected one.
+  const focused = () => placeOf(document.activeElement?.getAttribute('data-node'));
+  const erase = (): void => remove(focused());
+  useKeys(
+    active
+      ? { n: () => add(focused()), l: () => connect(focused()), Delete: erase, Backspace: () => focused() && erase() }
+      : {},
+  );
+
+  // Errors come last, and so win.
+  const marked = diagnostics.toSorted((a, b) => b.severity.localeCompare(a.severity));
+  const picture = (
+    <GraphView
+      picture={sketch}
+      marks={new Map(marked.flatMap(({ node, severity }) => (node ? [[node, severity]] : [])))}
+      selected={selected}
+      onSelect={active ? select : undefined}
+      onConnect={active ? (from, to) => connect(placeOf(from), to.replace(/^.*\//, '')) : undefined}
+    />
+  );
+  const tools = active && (
+    <>
+      <button type="button" class="quiet" title="Add node (N)" onClick={() => add()}>
+        <Icon of={Plus} />
+        Add node
+      </button>
+      <button
+        type="button"
+        class="quiet"
+        title="Connect the selected node (L), or drag from it to another"
+        disabled={!place || waysOf(place.node).length === 0}
+        onClick={() => connect()}
+      >
+        <Icon of={Spline} />
+        Connect
+      </button>
+      <button type="button" class="quiet" onClick={() => select(PIPELINE)}>
+        <Icon of={Settings2} />
+        Pipeline
+      </button>
+    </>
+  );
+  const panel = active && (place || selected === PIPELINE) && (
+    <Panel
+      title={place?.name ?? 'Pipeline'}
+      tools={typeof place?.node.type === 'string' && <span class="tag clip">{place.node.type}</span>}
+      onClose={() => select(undefined)}
+    >
+      {draft.refusal && <Problem of={{ detail: draft.refusal, hints: [] }} />}
+      {place ? (
+        <NodeForm
+          key={round}
+          place={place}
+          places={places}
+          onSelect={select}
+          onRenamed={(name) => setSelection({ name, round })}
+          onAdd={(body) => ask({ body, after: siblingsOf(places, body).at(-1) })}
+          onDelete={() => remove()}
+        />
+      ) : (
+        <div class="editor-form">
+          <Settings path={[]} value={data} shapes={pipelineFile.entries as Shapes} />
+        </div>
+      )}
+      <DiagnosticList of={diagnostics.filter(({ node }) => node === selected)} path={draft.path} />
+    </Panel>
+  );
+  const dialog = asking && (
+    <Modal label={'from' in asking ? 'Connect' : 'Add a node'} onClose={() => ask(undefined)}>
+      {'from' in asking ? (
+        <ConnectForm
+          place={asking.from}
+          to={asking.to}
+          targets={siblingsOf(places, asking.from.body).map(({ id }) => id)}
+          onDone={() => ask(undefined)}
+        />
+      ) : (
+        <NodeTypes
+          onCancel={() => ask(undefined)}
+          after={asking.after?.id}
+          onPick={(type) => insert(asking.body, asking.after, type)}
+        />
+      )}
+    </Modal>
+  );
+  return { picture, tools, panel, dialog, select };
+}

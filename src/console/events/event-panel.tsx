@@ -1,0 +1,100 @@
+import { RotateCw } from 'lucide';
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import type { TriggerEvent, TriggerEventDetail } from '../../format/trigger-events.ts';
+import { get, post } from '../data/api.ts';
+import { href } from '../data/route.ts';
+import { useCan } from '../data/session.ts';
+import { useAction } from '../data/use-action.ts';
+import { useQuery } from '../data/use-query.ts';
+import { Data, Facts } from '../parts/data.tsx';
+import { Icon } from '../parts/icon.tsx';
+import { Await, Problem, Wording } from '../parts/problem.tsx';
+import { Panel } from '../parts/screen.tsx';
+import { Time } from '../parts/time.tsx';
+import { OUTCOMES, Outcome } from './outcome.tsx';
+
+export function EventPanel({ id, listed, onClose }: { id: string; listed?: TriggerEvent; onClose: () => void }): VNode {
+  const canOpen = useCan('operate');
+  const canReplay = useCan('operate', 'start');
+  // Once, since a payload never changes and may be many megabytes.
+  const detail = useQuery(
+    async (signal) => (canOpen ? get<TriggerEventDetail>(['trigger-events', id], {}, signal) : null),
+    [id, canOpen],
+    { live: false },
+  );
+  const replaying = useAction();
+  const [replayed, setReplayed] = useState<TriggerEvent>();
+  // A run is final, whoever's replay started it.
+  const event = listed?.runId ? listed : (replayed ?? listed ?? detail.data);
+  const replay = async (): Promise<void> =>
+    setReplayed((await replaying.run(id, () => post<TriggerEvent>(['trigger-events', id, 'replay']))) ?? replayed);
+  const tools = canReplay && event?.runId === null && (
+    <button type="button" title="Put it through the trigger as it is now" disabled={replaying.busy} onClick={replay}>
+      <Icon of={RotateCw} />
+      Replay
+    </button>
+  );
+  return (
+    <Panel title={event ? `${event.pipeline} / ${event.trigger}` : 'Event'} tools={tools} onClose={onClose}>
+      <Problem of={replaying.problem} />
+      {replayed && !replaying.busy && !replaying.problem && (
+        <p class="well" role="status">
+          {replayed.outcome === 'started'
+            ? 'The replay started a run.'
+            : `The replay started no run: ${OUTCOMES[replayed.outcome].label.toLowerCase()}.`}
+        </p>
+      )}
+      {event && <EventFacts event={event} />}
+      <Await loaded={detail}>{(found) => <Payload of={found} />}</Await>
+    </Panel>
+  );
+}
+
+function EventFacts({ event }: { event: TriggerEvent }): VNode {
+  const { runId, reason, scheduledAt } = event;
+  const outcome = <Outcome of={event.outcome} />;
+  const why = reason && <Wording text={reason} />;
+  const run = runId && <a href={href(['runs', runId])}>{runId}</a>;
+  const recorded = <Time at={event.at} />;
+  return (
+    <Facts
+      of={[
+        ['Outcome', outcome],
+        ['Reason', why],
+        ['Run', run],
+        ['Recorded', recorded],
+        ['Scheduled for', scheduledAt],
+        ['By', event.by],
+        ['Requested by', event.requestedBy],
+        ['Delivery', event.deliveryId],
+        ['Event', event.id],
+      ]}
+    />
+  );
+}
+
+function Payload({ of }: { of: TriggerEventDetail | null }): VNode | null {
+  if (of === null) {
+    return (
+      <p class="soft">
+        A payload and a replay need the permission <code>operate</code>.
+      </p>
+    );
+  }
+  if (of.type === 'cron') return null;
+  if (of.payload === null) return <p class="soft">The delivery was cut off, so its payload was not stored.</p>;
+  const { body, headers, query } = of.payload;
+  return (
+    <>
+      <section class="stack">
+        <h3>Body</h3>
+        <Data of={body} />
+      </section>
+      <details>
+        <summary>Headers and query</summary>
+        <Data of={{ headers, query }} />
+      </details>
+    </>
+  );
+}

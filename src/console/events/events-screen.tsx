@@ -1,0 +1,70 @@
+import { Webhook } from 'lucide';
+import type { VNode } from 'preact';
+import { EVENT_OUTCOMES, type TriggerEvent } from '../../format/trigger-events.ts';
+import { go, href, useRoute } from '../data/route.ts';
+import { useChosen } from '../data/use-chosen.ts';
+import { usePages } from '../data/use-pages.ts';
+import { ChoiceFilter, PipelineFilter } from '../parts/filter.tsx';
+import { List, Row } from '../parts/list.tsx';
+import { Wording } from '../parts/problem.tsx';
+import { Empty, Screen } from '../parts/screen.tsx';
+import { Time } from '../parts/time.tsx';
+import { EventPanel } from './event-panel.tsx';
+import { OUTCOMES, Outcome } from './outcome.tsx';
+
+export function EventsScreen(): VNode {
+  const route = useRoute();
+  const { pipeline, outcome, event: id } = route.query;
+  const pages = usePages<TriggerEvent>(['trigger-events'], 'events', { pipeline, outcome });
+  const listed = useChosen(pages.data, id, (event) => event.id);
+  const tools = (
+    <>
+      <PipelineFilter />
+      <ChoiceFilter
+        name="outcome"
+        label="Outcome"
+        options={EVENT_OUTCOMES.map((each) => [each, OUTCOMES[each].label])}
+      />
+    </>
+  );
+  const empty =
+    pipeline || outcome ? (
+      <Empty icon={Webhook} title="No event matches">
+        <a href={href(['events'])}>Clear the filters</a>
+      </Empty>
+    ) : (
+      <Empty icon={Webhook} title="No events yet">
+        <p>
+          Give a pipeline <code>triggers</code>. Each webhook delivery and each tick of a schedule then shows here, with
+          what became of it.
+        </p>
+      </Empty>
+    );
+  const panel = id && (
+    <EventPanel key={id} id={id} listed={listed} onClose={() => go(route.with({ event: undefined }))} />
+  );
+  return (
+    <Screen title="Events" tools={tools} panel={panel}>
+      <List label="Events" pages={pages} empty={empty}>
+        {(event) => (
+          <Row key={event.id} to={route.with({ event: event.id })} current={event.id === id}>
+            <Outcome of={event.outcome} />
+            <span class="grow">
+              {event.pipeline} / {event.trigger}
+              {event.reason && (
+                <span class="soft">
+                  {' · '}
+                  <Wording text={event.reason} />
+                </span>
+              )}
+            </span>
+            <span class="cell optional">{event.type === 'cron' ? 'Schedule' : 'Webhook'}</span>
+            <span class="when">
+              <Time at={event.at} />
+            </span>
+          </Row>
+        )}
+      </List>
+    </Screen>
+  );
+}

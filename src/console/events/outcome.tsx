@@ -1,0 +1,16 @@
+import { CircleCheck, CircleMinus, CircleSlash, CircleX, Copy } from 'lucide';
+import type { VNode } from 'preact';
+import type { EventOutcome } from '../../format/trigger-events.ts';
+import { type Look, StatusLabel } from '../parts/status.tsx';
+
+export const OUTCOMES: Record<EventOutcome, Look> = {
+  started: { label: 'Started', icon: CircleCheck, tone: 'good' },
+  duplicate: { label: 'Duplicate', icon: Copy, tone: 'soft' },
+  ignored: { label: 'Ignored', icon: CircleMinus, tone: 'soft' },
+  skipped: { label: 'Skipped', icon: CircleSlash, tone: 'warn' },
+  failed: { label: 'Failed', icon: CircleX, tone: 'bad' },
+};
+
+export function Outcome({ of }: { of: EventOutcome }): VNode {
+  return <StatusLabel {...OUTCOMES[of]} />;
+}

@@ -1,0 +1,96 @@
+import { choosable, offeredBy } from '../../format/asked-fields.ts';
+import { canonical, isList, isObject, type Json, own } from '../../format/json.ts';
+import { type Schema, type SchemaObject, typesOf } from '../../format/json-schema.ts';
+import { type Option, optionsOf } from '../../format/options.ts';
+import { parseJson } from '../../format/parse-json.ts';
+import { readAnswers } from '../../format/typed-answers.ts';
+
+// A draft is what a control holds, which need not be a value yet: `1.` is on its way to a number.
+
+export type Draft = string | Picks | readonly Draft[] | Members;
+export type Members = ReadonlyMap<string, Draft>;
+export interface Picks {
+  readonly picked: readonly Json[];
+  /** Typed beside the choices. */
+  readonly others: readonly string[];
+}
+
+type Control = 'one' | 'many' | 'list' | 'group' | 'moment' | 'text' | 'json';
+
+export const asObject = (schema: Schema | undefined): SchemaObject => (typeof schema === 'object' ? schema : {});
+export const isSame = (one: Json, other: Json): boolean => canonical(one) === canonical(other);
+
+export function membersOf({ properties = {} }: SchemaObject): [string, SchemaObject][] {
+  return Object.entries(properties).map(([name, member]) => [name, asObject(member)]);
+}
+
+export function controlOf(schema: SchemaObject): Control {
+  if (offeredBy(schema).length > 0) return 'one';
+  const [type, another] = typesOf(schema).filter((each) => each !== 'null');
+  if (type === undefined || another !== undefined || schema.prefixItems) return 'json';
+  if (type === 'array') return optionsOf(schema.items).length > 0 ? 'many' : 'list';
+  if (type === 'object') return membersOf(schema).length > 0 ? 'group' : 'json';
+  return schema.format === 'date-time' ? 'moment' : 'text';
+}
+
+export const choicesOf = (schema: SchemaObject): Option[] => offeredBy(choosable(schema));
+export const textOf = (value: Json): string => (typeof value === 'string' ? value : JSON.stringify(value));
+
+export function draftOf(schema: SchemaObject, value?: Json): Draft {
+  const control = controlOf(schema);
+  if (control === 'one' || control === 'many') {
+    const given = value === undefined ? [] : control === 'many' && isList(value) ? value : [value];
+    const isListed = (each: Json): boolean => choicesOf(schema).some((option) => isSame(option.value, each));
+    const others = given.filter((each) => each !== null && !isListed(each));
+    return { picked: given.filter(isListed), others: others.map(textOf) };
+  }
+  if (control === 'list') return isList(value) ? value.map((item) => draftOf(asObject(schema.items), item)) : [];
+  if (control === 'group') {
+    const given = isObject(value) ? value : {};
+    return new Map(membersOf(schema).map(([name, member]) => [name, draftOf(member, own(given, name))]));
+  }
+  if (value === undefined || value === null) return '';
+  if (control !== 'json') return textOf(value);
+  return typeof value === 'string' && !parseJson(value).ok ? value : JSON.stringify(value, null, 2);
+}
+
+/** Undefined where nothing is filled in. What cannot be read stays text, for the server to say what is allowed. */
+export function answerOf(schema: SchemaObject, draft: Draft): Json | undefined {
+  const control = controlOf(schema);
+  if (control === 'one' || control === 'many') {
+    const { picked, others } = draft as Picks;
+    const all = [...picked, ...present(others.map((text) => typed(choosable(schema), text)))];
+    return control === 'one' ? all[0] : all.length > 0 ? all : undefined;
+  }
+  if (control === 'list') {
+    const items = present((draft as Draft[]).map((item) => answerOf(asObject(schema.items), item)));
+    return items.length > 0 ? items : undefined;
+  }
+  if (control === 'group') {
+    const draftFor = (name: string): Draft => (draft as Members).get(name) as Draft;
+    if (membersOf(schema).every(([name, member]) => answerOf(member, draftFor(name)) === undefined)) return undefined;
+    return Object.fromEntries(
+      membersOf(schema).flatMap(([name, member]) => {
+        const given = answerOf(member, draftFor(name));
+        const value = given === undefined && schema.required?.includes(name) ? noneOf(member) : given;
+        return value === undefined ? [] : [[name, value]];
+      }),
+    );
+  }
+  const parsed = control === 'json' ? parseJson(draft as string) : undefined;
+  return parsed?.ok ? parsed.value : typed(schema, draft as string);
+}
+
+/** The answer "none", where a schema has one. */
+export function noneOf(schema: SchemaObject): Json | undefined {
+  if (typesOf(schema).includes('null')) return null;
+  if (schema.type === 'array' && !schema.minItems) return [];
+  return controlOf(schema) === 'group' && !schema.required?.length ? {} : undefined;
+}
+
+const present = (values: readonly (Json | undefined)[]): Json[] => values.filter((value) => value !== undefined);
+
+function typed(schema: SchemaObject, text: string): Json | undefined {
+  if (text.trim() === '') return undefined;
+  return readAnswers([{ name: 'text', schema, optional: false }], { text }).text;
+}

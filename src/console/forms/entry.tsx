@@ -1,0 +1,72 @@
+import type { VNode } from 'preact';
+import { INPUT_TYPES, inputModeOf, isLongText } from '../../format/asked-fields.ts';
+import { type SchemaObject, typesOf } from '../../format/json-schema.ts';
+import { controlOf, textOf } from './draft.ts';
+
+const MOST_ROWS = 14;
+
+interface EntryProps {
+  readonly id: string;
+  readonly schema: SchemaObject;
+  readonly text: string;
+  readonly invalid: boolean;
+  readonly onChange: (text: string) => void;
+}
+
+/** The picker knows no zone, so it shows the browser's own time. */
+function localTime(iso: string): string {
+  const time = new Date(iso);
+  if (Number.isNaN(+time)) return '';
+  return new Date(+time - time.getTimezoneOffset() * 60_000).toISOString().slice(0, 16);
+}
+
+function placeholderOf(schema: SchemaObject): string | undefined {
+  if (schema.default !== undefined) return textOf(schema.default);
+  if (schema.examples?.[0] !== undefined) return `For example: ${textOf(schema.examples[0])}`;
+  if (controlOf(schema) === 'json') return schema.type === undefined ? 'Text or JSON' : 'JSON';
+  return schema.format === 'time' ? 'For example: 09:30:00Z' : undefined;
+}
+
+/** A value that is typed. */
+export function Entry({ id, schema, text, invalid, onChange }: EntryProps): VNode {
+  const control = controlOf(schema);
+  const shared = { id, 'aria-invalid': invalid, 'aria-describedby': `${id}-notes`, placeholder: placeholderOf(schema) };
+  if (control === 'moment') {
+    const pick = ({ value }: HTMLInputElement): void => onChange(new Date(value).toJSON() ?? '');
+    return (
+      <input
+        {...shared}
+        type="datetime-local"
+        max="9999-12-31T23:59"
+        value={localTime(text)}
+        onInput={(event) => pick(event.currentTarget)}
+      />
+    );
+  }
+  const isString = typesOf(schema).includes('string');
+  // Any free text may turn out to have several lines, which an `input` would join.
+  if (control === 'json' || (isString && schema.format === undefined)) {
+    const fewest = isLongText(schema) || schema.type === 'object' ? 2 : 1;
+    return (
+      <textarea
+        {...shared}
+        class={`${control === 'json' ? 'mono' : ''} ${fewest > 1 ? 'form-long' : ''}`}
+        rows={Math.min(MOST_ROWS, Math.max(fewest, text.split('\n').length))}
+        value={text}
+        onInput={(event) => onChange(event.currentTarget.value)}
+      />
+    );
+  }
+  return (
+    <input
+      {...shared}
+      class={isString ? undefined : 'form-number'}
+      type={(INPUT_TYPES[schema.format ?? ''] ?? 'text') as 'text'}
+      inputMode={inputModeOf(schema)}
+      autocapitalize="off"
+      autocomplete="off"
+      value={text}
+      onInput={(event) => onChange(event.currentTarget.value)}
+    />
+  );
+}

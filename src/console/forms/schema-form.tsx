@@ -1,0 +1,153 @@
+import './form.css';
+import type { ComponentChildren, VNode } from 'preact';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { titleOf } from '../../format/asked-fields.ts';
+import { type JsonObject, own } from '../../format/json.ts';
+import type { SchemaObject } from '../../format/json-schema.ts';
+import type { FieldError } from '../../format/problems.ts';
+import { sentence } from '../../format/wording.ts';
+import { useKeys } from '../data/use-keys.ts';
+import { Problem } from '../parts/problem.tsx';
+import { answerOf, draftOf, type Members, membersOf, noneOf } from './draft.ts';
+import { errorsIn, Field, isAbout } from './field.tsx';
+
+export interface Asked {
+  readonly name: string;
+  readonly optional: boolean;
+  readonly note?: string;
+}
+
+interface SchemaFormProps {
+  /** Of an object. */
+  readonly schema: SchemaObject;
+  /** A field follows this, or else its default, until it is edited. */
+  readonly initial?: JsonObject;
+  readonly errors?: readonly FieldError[];
+  readonly submitLabel: string;
+  readonly busy: boolean;
+  /** Keeps what was typed in sight, and takes no more. */
+  readonly frozen?: boolean;
+  /** The fields to show for the answers so far. Without it, all. */
+  readonly asks?: (values: JsonObject) => readonly Asked[];
+  /** What to do when required fields are empty. Either of the last two marks them first. */
+  readonly ifIncomplete?: 'send' | 'offer' | 'refuse';
+  /** Ctrl+Enter sends it even before the focus is in a field. */
+  readonly sendsFromPanel?: boolean;
+  /** Further buttons. */
+  readonly children?: ComponentChildren;
+  readonly onSubmit: (values: JsonObject) => void;
+}
+
+const SEND_KEYS = /Mac|iPhone|iPad/.test(navigator.userAgent) ? '⌘ ↵' : 'Ctrl ↵';
+
+export function SchemaForm(props: SchemaFormProps): VNode {
+  const { schema, initial, errors, submitLabel, busy, frozen, asks, ifIncomplete = 'send', children, onSubmit } = props;
+  const form = useRef<HTMLFormElement>(null);
+  const [edits, setEdits] = useState<Members>(new Map());
+  // The edits as they were sent: an error goes once its field has changed.
+  const [sent, setSent] = useState(edits);
+  const [stopped, setStopped] = useState<{ names: readonly string[] }>();
+
+  const all = membersOf(schema).map(([name, member]) => {
+    const first = own(initial, name) ?? member.default;
+    const draft = edits.get(name) ?? draftOf(member, first);
+    const optional = !schema.required?.includes(name);
+    // Left out, an emptied list would come back as it was.
+    const given = answerOf(member, draft);
+    return {
+      name,
+      member,
+      draft,
+      optional,
+      value: given === undefined && first !== undefined ? noneOf(member) : given,
+    };
+  });
+  const asked = asks?.(valuesOf(all));
+  const fields = all.flatMap((field) => {
+    const ask: Asked | undefined = asked ? asked.find(({ name }) => name === field.name) : field;
+    if (ask === undefined) return [];
+    const value = field.value === undefined && !ask.optional ? noneOf(field.member) : field.value;
+    return [{ ...field, optional: ask.optional, note: ask.note, value }];
+  });
+  const empty = fields.filter(({ value, optional }) => value === undefined && !optional).map(({ name }) => name);
+  const needed = empty.filter((name) => stopped?.names.includes(name));
+  const unplaced = (errors ?? []).filter((error) => !all.some(({ name }) => isAbout(error, name)));
+
+  useLayoutEffect(() => {
+    const field = form.current?.querySelector('.form-error')?.closest('.form-field');
+    field?.querySelector<HTMLElement>('input, textarea, select, button')?.focus();
+  }, [stopped, JSON.stringify(errors)]);
+
+  const send = (): void => {
+    if (busy || frozen) return;
+    setSent(edits);
+    onSubmit(valuesOf(fields));
+  };
+  const submit = (event: Event): void => {
+    event.preventDefault();
+    if (empty.length > 0 && ifIncomplete !== 'send') setStopped({ names: empty });
+    else send();
+  };
+  const press = (event: KeyboardEvent): void => {
+    // A key that is held down must not answer the next question too.
+    if (event.key === 'Enter' && event.repeat && !(event.target instanceof HTMLTextAreaElement)) event.preventDefault();
+    else if (event.key === 'Enter' && (event.ctrlKey || event.metaKey) && !event.repeat) submit(event);
+  };
+  const sendFromPanel = (): void => {
+    if (document.activeElement?.contains(form.current)) form.current?.requestSubmit();
+  };
+  useKeys({ 'mod+Enter': props.sendsFromPanel ? sendFromPanel : undefined });
+  return (
+    <form class="form" noValidate ref={form} onSubmit={submit} onKeyDown={press}>
+      <fieldset class="form-fields" disabled={frozen}>
+        {fields.map(({ name, member, draft, optional, note }) => (
+          <Field
+            key={name}
+            title={titleOf(name, member)}
+            schema={member}
+            draft={draft}
+            optional={optional && member.default === undefined}
+            note={note}
+            errors={
+              needed.includes(name)
+                ? [{ field: '', message: 'needs an answer' }]
+                : errorsIn(edits.get(name) === sent.get(name) ? (errors ?? []) : [], name)
+            }
+            onChange={(changed) => setEdits((last) => new Map(last).set(name, changed))}
+          />
+        ))}
+      </fieldset>
+      {unplaced.map(({ field, message }) => (
+        <Problem
+          key={field + message}
+          of={{ detail: sentence(field ? `\`${field}\` ${message}` : message), hints: [] }}
+        />
+      ))}
+      {!frozen && (
+        <div class="inline form-buttons">
+          {/* Not `disabled`, which would drop the focus. */}
+          <button type="submit" class="primary" aria-disabled={busy} onClick={ignoreSecondClick}>
+            {submitLabel}
+          </button>
+          {needed.length > 0 && ifIncomplete === 'offer' ? (
+            <button type="button" aria-disabled={busy} onClick={send}>
+              Send what I have
+            </button>
+          ) : (
+            <kbd>{SEND_KEYS}</kbd>
+          )}
+          {children}
+        </div>
+      )}
+    </form>
+  );
+}
+
+/** By then the next question's button may be under the pointer. */
+function ignoreSecondClick(event: MouseEvent): void {
+  if (event.detail > 1) event.preventDefault();
+}
+
+function valuesOf(fields: readonly { name: string; value: JsonObject[string] | undefined }[]): JsonObject {
+  return Object.fromEntries(fields.flatMap(({ name, value }) => (value === undefined ? [] : [[name, value]])));
+}

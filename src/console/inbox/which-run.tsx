@@ -1,0 +1,38 @@
+import type { VNode } from 'preact';
+import type { RequestDocument, RunDocument } from '../../format/documents.ts';
+import { get } from '../data/api.ts';
+import { useCan } from '../data/session.ts';
+import { useQuery } from '../data/use-query.ts';
+import { partsOf } from '../requests/message.tsx';
+
+/** Each takes a call, so the rest have only the end of their run's id. */
+const MOST_DESCRIBED = 20;
+const ID_END_CHARS = 5;
+const GIST_CHARS = 80;
+
+/** The ids of the requests that read like another, in order. */
+export function lookAlikes(requests: readonly RequestDocument[]): string[] {
+  const looks = requests.map((request) => partsOf(request)[0]);
+  return requests
+    .filter((_, at) => looks.some((look, other) => other !== at && look === looks[at]))
+    .map(({ id }) => id);
+}
+
+function gistOf({ subject, input }: RunDocument): string {
+  const plain = Object.values(input).filter((value) => typeof value === 'string' || typeof value === 'number');
+  return (subject?.title ?? subject?.url ?? plain.join(', ')).slice(0, GIST_CHARS);
+}
+
+/** Tells a row from its look-alikes, among which it has the place `rank`. */
+export function WhichRun({ of: { runId, scope }, rank }: { of: RequestDocument; rank: number }): VNode {
+  const describes = useCan('read') && rank < MOST_DESCRIBED;
+  const load = async (signal: AbortSignal): Promise<string> =>
+    describes ? gistOf(await get<RunDocument>(['runs', runId], {}, signal)) : '';
+  const gist = useQuery(load, [runId, describes], { live: false }).data;
+  return (
+    <span class="inbox-run soft" title={runId}>
+      <span class="clip">{[scope, gist].filter(Boolean).join(' · ')}</span>
+      <span class="mono">…{runId.slice(-ID_END_CHARS)}</span>
+    </span>
+  );
+}

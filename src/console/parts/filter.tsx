@@ -1,0 +1,62 @@
+import type { VNode } from 'preact';
+import type { PipelineSummary } from '../../format/documents.ts';
+import { get } from '../data/api.ts';
+import { go, useRoute } from '../data/route.ts';
+import { useQuery } from '../data/use-query.ts';
+
+// A filter's value is a part of the address, so that a filtered list can be linked to.
+
+interface FilterProps {
+  readonly name: string;
+  readonly label: string;
+}
+
+/** `options` are values with their labels. */
+export function ChoiceFilter({
+  name,
+  label,
+  options,
+}: FilterProps & { options: readonly (readonly [string, string])[] }): VNode {
+  const route = useRoute();
+  const value = route.query[name] ?? '';
+  const isListed = value === '' || options.some(([each]) => each === value);
+  return (
+    <select
+      aria-label={label}
+      value={value}
+      onChange={(event) => go(route.with({ [name]: event.currentTarget.value }))}
+    >
+      <option value="">Any {label.toLowerCase()}</option>
+      {[...options, ...(isListed ? [] : [[value, value]])].map(([each, text]) => (
+        <option key={each} value={each}>
+          {text}
+        </option>
+      ))}
+    </select>
+  );
+}
+
+export function TextFilter({ name, label }: FilterProps): VNode {
+  const route = useRoute();
+  const value = route.query[name] ?? '';
+  return (
+    <input
+      key={value}
+      type="search"
+      aria-label={label}
+      placeholder={label}
+      defaultValue={value}
+      onChange={(event) => go(route.with({ [name]: event.currentTarget.value.trim() }))}
+    />
+  );
+}
+
+export function usePipelines(): readonly PipelineSummary[] | undefined {
+  return useQuery((signal) => get<{ pipelines: PipelineSummary[] }>(['pipelines'], {}, signal), [], { live: false })
+    .data?.pipelines;
+}
+
+export function PipelineFilter(): VNode {
+  const options = usePipelines()?.map(({ name }) => [name, name] as const) ?? [];
+  return <ChoiceFilter name="pipeline" label="Pipeline" options={options} />;
+}

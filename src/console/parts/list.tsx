@@ -1,0 +1,65 @@
+import './list.css';
+import type { ComponentChildren, VNode } from 'preact';
+import { useRef } from 'preact/hooks';
+import { useKeys } from '../data/use-keys.ts';
+import type { Pages } from '../data/use-pages.ts';
+import { Await } from './problem.tsx';
+
+/** `Row`s, through which `j` and `k` move the focus. */
+export function Rows({ label, children }: { label: string; children: ComponentChildren }): VNode {
+  const list = useRef<HTMLUListElement>(null);
+  const move = (by: number) => () => {
+    const rows = [...(list.current?.querySelectorAll<HTMLElement>('.row') ?? [])];
+    const focused = rows.indexOf(document.activeElement as HTMLElement);
+    const from = focused >= 0 ? focused : rows.findIndex((row) => row.ariaCurrent === 'true');
+    rows[Math.max(0, Math.min(rows.length - 1, from + by))]?.focus();
+  };
+  useKeys({ j: move(1), k: move(-1) });
+  return (
+    <ul class="rows" aria-label={label} ref={list}>
+      {children}
+    </ul>
+  );
+}
+
+/** Its cells take the classes `grow`, `cell` or `when`, and `optional` to go where there is little room. */
+export function Row({ to, current, children }: { to: string; current?: boolean; children: ComponentChildren }): VNode {
+  return (
+    <li>
+      <a class="row" href={to} aria-current={current || undefined}>
+        {children}
+      </a>
+    </li>
+  );
+}
+
+interface ListProps<T> {
+  readonly label: string;
+  readonly pages: Pages<T>;
+  readonly empty: ComponentChildren;
+  /** Gives a `Row` with a key. */
+  readonly children: (item: T) => VNode;
+}
+
+export function List<T>({ label, pages, empty, children }: ListProps<T>): VNode {
+  const { previous, next } = pages;
+  return (
+    <Await loaded={pages}>
+      {(items) => (
+        <>
+          {items.length === 0 ? empty : <Rows label={label}>{items.map(children)}</Rows>}
+          {(previous || next) && (
+            <nav class="pager" aria-label="Pages">
+              <button type="button" disabled={!previous} onClick={previous}>
+                Previous
+              </button>
+              <button type="button" disabled={!next} onClick={next}>
+                Next
+              </button>
+            </nav>
+          )}
+        </>
+      )}
+    </Await>
+  );
+}

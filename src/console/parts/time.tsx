@@ -1,0 +1,42 @@
+import type { VNode } from 'preact';
+import { useEffect, useState } from 'preact/hooks';
+
+const TICK_MS = 15_000;
+const UNITS = [
+  ['d', 86_400_000],
+  ['h', 3_600_000],
+  ['m', 60_000],
+] as const;
+
+const ticking = new Set<(now: number) => void>();
+setInterval(() => {
+  for (const tick of ticking) tick(Date.now());
+}, TICK_MS);
+
+/** The time, and a new render now and then. */
+export function useNow(): number {
+  const [, tick] = useState(0);
+  useEffect(() => {
+    ticking.add(tick);
+    return () => ticking.delete(tick);
+  }, []);
+  return Date.now();
+}
+
+/** In its largest unit, such as `3h`. */
+export function roughly(ms: number): string {
+  const [unit, size] = UNITS.find(([, each]) => ms >= each) ?? ['s', 1_000];
+  return `${Math.round(ms / size)}${unit}`;
+}
+
+const FULL = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'long' });
+
+export function Time({ at }: { at: string }): VNode {
+  const ago = useNow() - Date.parse(at);
+  const text = ago > -5_000 && ago < 60_000 ? 'just now' : ago > 0 ? `${roughly(ago)} ago` : `in ${roughly(-ago)}`;
+  return (
+    <time dateTime={at} title={FULL.format(new Date(at))}>
+      {text}
+    </time>
+  );
+}

@@ -1,0 +1,47 @@
+import type { VNode } from 'preact';
+import { useMemo } from 'preact/hooks';
+import { summarizeChanges } from '../../format/changed-files.ts';
+import { isObject, type Json } from '../../format/json.ts';
+import { LIMITS } from '../../format/limits.ts';
+import type { TreeSnapshot } from '../../format/sandbox.ts';
+import { call } from '../data/api.ts';
+import { useCan } from '../data/session.ts';
+import { useQuery } from '../data/use-query.ts';
+import { FIRST_ENTRIES } from '../parts/data.tsx';
+import { Diff, headsAll } from '../parts/diff.tsx';
+import { Await } from '../parts/problem.tsx';
+
+/** The snapshot that an approval's digest covers, which the sandbox may since have left behind. */
+export function Changes({ runId, of, show }: { runId: string; of: TreeSnapshot; show: Json }): VNode | null {
+  const { patch, changedFiles } = of;
+  const { title, lines } = summarizeChanges(runId, of, LIMITS.changedFiles);
+  const canRead = useCan('read');
+  const load = async (signal: AbortSignal): Promise<string> =>
+    patch !== null && canRead ? (await call('GET', ['runs', runId, 'evidence', patch], { signal })).text() : '';
+  const loaded = useQuery(load, [runId, patch, canRead], { live: false });
+  const diff = loaded.data ?? '';
+  // A question often shows the very same diff itself.
+  const isShown = (isObject(show) ? Object.values(show).slice(0, FIRST_ENTRIES) : [show]).includes(diff);
+  const namesFiles = useMemo(() => diff !== '' && headsAll(diff, changedFiles), [diff, changedFiles]);
+  if (isShown && namesFiles) return null;
+  return (
+    <div class="stack">
+      <p class="soft">{title}</p>
+      {lines.length > 0 && !namesFiles && (
+        <ul class="mono">
+          {lines.map((line) => (
+            <li key={line}>{line}</li>
+          ))}
+        </ul>
+      )}
+      {patch !== null &&
+        (canRead ? (
+          <Await loaded={loaded}>{(text) => !isShown && <Diff of={text} />}</Await>
+        ) : (
+          <p class="warn">
+            Seeing the diff needs the permission <code>read</code>.
+          </p>
+        ))}
+    </div>
+  );
+}

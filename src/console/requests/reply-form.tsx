@@ -1,0 +1,101 @@
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import { describeCondition, fieldsOf } from '../../format/asked-fields.ts';
+import type { ReplyBody, RequestState } from '../../format/documents.ts';
+import { type JsonObject, own } from '../../format/json.ts';
+import type { SchemaObject } from '../../format/json-schema.ts';
+import { optionsOf, withOptions } from '../../format/options.ts';
+import type { Action } from '../data/use-action.ts';
+import { useQuery } from '../data/use-query.ts';
+import { type Asked, SchemaForm } from '../forms/schema-form.tsx';
+
+type Judge = typeof import('../../expression/applicable-fields.ts');
+
+const VERDICTS: Readonly<Record<string, string>> = { approve: 'Approve', reject: 'Reject', revise: 'Ask for changes' };
+
+/** Whoever has approved can still reject or revise. */
+function approvalSchema({ schema, canReply, closed }: RequestState): SchemaObject {
+  const verdicts = optionsOf(schema.properties?.choice)
+    .filter(({ value }) => canReply || closed || value !== 'approve')
+    .map(({ value }) => ({ value, label: VERDICTS[value as string] }));
+  return { ...schema, properties: { ...schema.properties, choice: withOptions({ title: 'Your review' }, verdicts) } };
+}
+
+/** What a choice calls for comes straight after it. */
+function commentLast(schema: SchemaObject): SchemaObject {
+  const { comment = {}, ...others } = schema.properties ?? {};
+  return { ...schema, properties: { ...others, comment } };
+}
+
+/** No reply can take back a value that the server has kept. */
+function noteKept({ collected }: RequestState, values: JsonObject, asked: Asked): Asked {
+  const stays = own(collected, asked.name) !== undefined && own(values, asked.name) === undefined;
+  return stays ? { ...asked, optional: true, note: 'Left empty, the saved answer stays' } : asked;
+}
+
+/** A field whose condition cannot be judged here is offered with it, since a reply may close the request. */
+function askedOf(request: RequestState, values: JsonObject, judge: Judge | 'loading' | 'absent'): Asked[] {
+  const applicable = typeof judge === 'object' ? judge.applicableFields(request, values) : undefined;
+  return fieldsOf(request).flatMap(({ name }): Asked[] => {
+    const condition = own(request.conditions, name);
+    if (condition === undefined) {
+      const needsReason = request.inputType === 'approval' && values.choice === 'revise';
+      return [{ name, optional: !needsReason && !request.schema.required?.includes(name) }];
+    }
+    if (judge === 'absent' || (judge !== 'loading' && judge.needsServer(condition.when))) {
+      if (!condition.applies) return [{ name, optional: true, note: describeCondition(condition.when) }];
+    }
+    const applies = applicable?.some((field) => field.name === name) ?? condition.applies;
+    return applies ? [{ name, optional: !condition.required }] : [];
+  });
+}
+
+interface ReplyFormProps {
+  readonly request: RequestState;
+  readonly replying: Action;
+  readonly onReply: (body: ReplyBody) => void;
+}
+
+export function ReplyForm({ request, replying, onReply }: ReplyFormProps): VNode {
+  const { inputType, conditions, recommended, collected, digest, closed } = request;
+  const [declining, setDeclining] = useState(false);
+  const judge = useQuery(async () => conditions && (await import('../../expression/applicable-fields.ts')), [], {
+    live: false,
+  });
+  const isGathering = inputType === 'input' || inputType === 'follow-up' || inputType === 'goal-check';
+  return (
+    <SchemaForm
+      schema={
+        inputType === 'approval' ? approvalSchema(request) : isGathering ? request.schema : commentLast(request.schema)
+      }
+      initial={{ ...recommended, ...collected }}
+      errors={replying.problem?.errors}
+      submitLabel="Send"
+      busy={replying.busy}
+      frozen={closed !== undefined}
+      asks={(values) =>
+        askedOf(request, values, judge.data ?? (judge.problem ? 'absent' : 'loading')).map((asked) =>
+          noteKept(request, values, asked),
+        )
+      }
+      ifIncomplete={isGathering ? 'offer' : 'refuse'}
+      onSubmit={(values) => onReply({ values, digest })}
+    >
+      {(isGathering || inputType === 'decision') && (
+        <span class="inline request-decline">
+          {declining && (
+            <>
+              <span class="soft">This may end the run.</span>
+              <button type="button" class="bad" disabled={replying.busy} onClick={() => onReply({ cancel: true })}>
+                Yes, decline
+              </button>
+            </>
+          )}
+          <button key="toggle" type="button" class="quiet" onClick={() => setDeclining(!declining)}>
+            {declining ? 'Keep it' : 'Decline'}
+          </button>
+        </span>
+      )}
+    </SchemaForm>
+  );
+}

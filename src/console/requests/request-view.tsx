@@ -1,0 +1,142 @@
+import './request.css';
+import type { VNode } from 'preact';
+import { useEffect, useRef, useState } from 'preact/hooks';
+import { titleOf } from '../../format/asked-fields.ts';
+import type { ReplyBody, RequestState, RunDocument } from '../../format/documents.ts';
+import { isObject, own } from '../../format/json.ts';
+import { listNames } from '../../format/wording.ts';
+import { post } from '../data/api.ts';
+import { useSession } from '../data/session.ts';
+import { useAction } from '../data/use-action.ts';
+import { membersOf } from '../forms/draft.ts';
+import { Data } from '../parts/data.tsx';
+import { Problem } from '../parts/problem.tsx';
+import { Time } from '../parts/time.tsx';
+import { Changes } from './changes.tsx';
+import { endedWithRun } from './closing.ts';
+import { Message, partsOf } from './message.tsx';
+import { ReplyForm } from './reply-form.tsx';
+import { Signatures } from './signatures.tsx';
+import { TimeLeft } from './time-left.tsx';
+
+/** Long enough for a quick step between two questions, and no longer than a person likes to wait. */
+const WAIT_SECONDS = 3;
+
+interface RequestViewProps {
+  readonly request: RequestState;
+  /** After a reply that leaves the caller nothing more to do here. */
+  readonly onAnswered?: (run: RunDocument) => void;
+}
+
+/** A question with all that is needed to answer it. */
+export function RequestView(props: RequestViewProps): VNode {
+  // Nothing typed for one request may pass to another.
+  return <Question key={props.request.id} {...props} />;
+}
+
+function Question({ request, onAnswered }: RequestViewProps): VNode {
+  const { id, runId, feedback, changes, expiresAt, closed, canReply, approvals } = request;
+  const me = useSession().principal.name;
+  const replying = useAction();
+  const [rethinking, setRethinking] = useState(false);
+  const wasAsked = useRef(false);
+  wasAsked.current ||= canReply;
+  const answered = useRef(onAnswered);
+  answered.current = onAnswered;
+  useEffect(
+    () => () => {
+      answered.current = undefined;
+    },
+    [],
+  );
+  const reply = async (body: ReplyBody): Promise<void> => {
+    const run = await replying.run(body, (idempotencyKey) =>
+      post<RunDocument>(['requests', id, 'reply'], body, { idempotencyKey, query: { wait: WAIT_SECONDS } }),
+    );
+    if (run && !run.requests.some((open) => open.id === id && open.canReply)) answered.current?.(run);
+  };
+
+  const hasSigned = approvals?.some(({ by }) => by === me) ?? false;
+  const hasForm = closed ? wasAsked.current && closed.by !== me && !hasSigned : canReply || rethinking;
+  const { problem } = replying;
+  const [, more] = partsOf(request);
+  return (
+    <div class="request">
+      <div class="request-head">
+        <h3 class="text">
+          <Message of={request} />
+        </h3>
+        {expiresAt !== null && !closed && <TimeLeft until={expiresAt} />}
+      </div>
+      {more !== '' && <p class="text">{more}</p>}
+      {feedback !== null && (
+        <div class="request-feedback">
+          <p class="soft">Sent back because</p>
+          <p class="text">{feedback}</p>
+        </div>
+      )}
+      <Shown of={request} />
+      {changes && <Changes runId={runId} of={changes} show={request.show} />}
+      {approvals && <Signatures of={request} />}
+      <div class="request-standing" role="status">
+        <Standing request={request} me={me} hasSigned={hasSigned} />
+        {hasSigned && !closed && !rethinking && (
+          <button type="button" class="quiet" onClick={() => setRethinking(true)}>
+            Change your mind
+          </button>
+        )}
+      </div>
+      {hasForm && <ReplyForm request={request} replying={replying} onReply={reply} />}
+      {!problem?.errors?.length && <Problem of={problem} />}
+    </div>
+  );
+}
+
+function Shown({ of: { inputType, show } }: { of: RequestState }): VNode | null {
+  if (show === null) return null;
+  if (inputType !== 'recovery' || !isObject(show) || !isObject(show.error)) {
+    return (
+      <div>
+        <Data of={show} />
+      </div>
+    );
+  }
+  // The question has said it already.
+  const { message: _, ...error } = show.error;
+  return (
+    <>
+      <Data of={error} />
+      {show.mayHaveRun === true && (
+        <p class="request-feedback">It may have taken effect. Check before you try again.</p>
+      )}
+    </>
+  );
+}
+
+function howClosed({ how, by }: NonNullable<RequestState['closed']>, me: string): string {
+  const whom = by === null ? '' : ` by ${by === me ? 'you' : by}`;
+  if (how === 'timeout') return 'This timed out';
+  if (endedWithRun(how)) return `This was closed, as the run was ${how.slice(4)}${whom}`;
+  const words = { approved: 'approved', rejected: 'rejected', cancelled: 'declined', revised: 'sent back' };
+  return `This was ${own(words, how) ?? (by === null ? 'closed' : 'answered')}${whom}`;
+}
+
+function Standing({ request, me, hasSigned }: { request: RequestState; me: string; hasSigned: boolean }): VNode | null {
+  const { closed, canReply, answerableBy, collected, missingFields, schema } = request;
+  if (closed) {
+    return (
+      <p>
+        {howClosed(closed, me)} <Time at={closed.at} />.
+      </p>
+    );
+  }
+  if (hasSigned) return <p>Your approval is recorded.</p>;
+  if (!canReply) {
+    return (
+      <p>This waits for {answerableBy?.length ? listNames(answerableBy) : 'someone else'}. You cannot answer it.</p>
+    );
+  }
+  if (Object.keys(collected).length === 0 || missingFields.length === 0) return null;
+  const missing = membersOf(schema).filter(([name]) => missingFields.includes(name));
+  return <p>Saved so far. Still needed: {listNames(missing.map(([name, field]) => titleOf(name, field)))}.</p>;
+}

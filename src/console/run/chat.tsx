@@ -1,0 +1,167 @@
+import { ArrowDown, ChevronDown, ChevronUp, type IconNode, Workflow, X } from 'lucide';
+import type { VNode } from 'preact';
+import { useMemo, useState } from 'preact/hooks';
+import { hasEnded, type RunDocument } from '../../format/documents.ts';
+import type { Graph } from '../../format/graph.ts';
+import { plural } from '../../format/wording.ts';
+import { useCan } from '../data/session.ts';
+import type { Loaded } from '../data/use-query.ts';
+import { GraphView } from '../graph/graph-view.tsx';
+import { nodePath } from '../graph/trail.ts';
+import { Icon } from '../parts/icon.tsx';
+import { Await } from '../parts/problem.tsx';
+import { RequestView } from '../requests/request-view.tsx';
+import { useCanFork } from './controls.tsx';
+import { MessageBox } from './message-box.tsx';
+import { NoteEntry } from './note-entry.tsx';
+import { StepEntry } from './step-entry.tsx';
+import type { Entry } from './timeline.ts';
+import type { Followed } from './use-run.ts';
+import { useWindow } from './use-window.ts';
+
+const FIRST_REQUESTS = 5;
+
+function pathOf({ kind, first: { node, scope } }: Entry): string | undefined {
+  return kind === 'note' || node === undefined ? undefined : nodePath({ node, scope: scope as string | undefined });
+}
+
+/** Drawn again only after an event of its own. */
+function EntryView({ run, entry }: { run: RunDocument; entry: Entry }): VNode {
+  const canFork = useCanFork();
+  return useMemo(
+    () =>
+      entry.kind === 'note' ? (
+        <NoteEntry of={entry.first} result={run.output} />
+      ) : (
+        <StepEntry runId={run.id} step={entry} canFork={canFork} />
+      ),
+    [entry.seq, canFork],
+  );
+}
+
+function Requests({ run, onAnswered }: { run: RunDocument; onAnswered: () => void }): VNode {
+  const [shown, setShown] = useState(FIRST_REQUESTS);
+  const more = run.requests.length - shown;
+  return (
+    <>
+      {run.requests.slice(0, shown).map((request) => (
+        <section
+          key={request.id}
+          class="run-request"
+          aria-label={`Request: ${request.scope ?? ''} ${request.node ?? 'inputs'}`}
+        >
+          {request.scope && <p class="soft">{request.scope}</p>}
+          <RequestView request={request} onAnswered={onAnswered} />
+        </section>
+      ))}
+      {more > 0 && (
+        <button type="button" class="quiet" onClick={() => setShown(shown * 2)}>
+          {plural(more, 'more open request')}
+        </button>
+      )}
+    </>
+  );
+}
+
+function Tool({ label, icon, act }: { label: string; icon: IconNode; act: (() => void) | false }): VNode {
+  return (
+    <button type="button" class="quiet" aria-label={label} title={label} disabled={!act} onClick={act || undefined}>
+      <Icon of={icon} />
+    </button>
+  );
+}
+
+export function Chat({ run, timeline, trail, graph }: Followed & { graph: Loaded<Graph> }): VNode {
+  const { entries } = timeline;
+  const view = useWindow(entries.length);
+  const canOperate = useCan('operate');
+  // Where there is no room for both.
+  const [graphOnly, setGraphOnly] = useState(false);
+  const [chosen, setChosen] = useState<{ path: string; index?: number }>();
+  const stepsOf = (path: string): number[] => entries.flatMap((entry, at) => (pathOf(entry) === path ? at : []));
+  const steps = useMemo(() => (chosen ? stepsOf(chosen.path) : []), [chosen?.path, entries.length]);
+  const place = steps.indexOf(chosen?.index ?? -1);
+  const choose = (path: string, index: number | undefined): void => {
+    setChosen({ path, index });
+    setGraphOnly(false);
+    if (index !== undefined) view.show(index);
+  };
+  const later = entries.length - view.to;
+  return (
+    <div class={graphOnly ? 'run-split graph-only' : 'run-split'}>
+      <button type="button" class="quiet run-swap" onClick={() => setGraphOnly(!graphOnly)}>
+        <Icon of={Workflow} /> {graphOnly ? 'Show the timeline' : 'Show the graph'}
+      </button>
+      <div class="run-chat">
+        {chosen && (
+          <div class="run-chosen">
+            <p class="clip" role="status">
+              <span class="run-name">{chosen.path}</span>{' '}
+              <span class="soft">{steps.length === 0 ? 'has not run' : `step ${place + 1} of ${steps.length}`}</span>
+            </p>
+            <Tool
+              label="Earlier step"
+              icon={ChevronUp}
+              act={place > 0 && (() => choose(chosen.path, steps[place - 1]))}
+            />
+            <Tool
+              label="Later step"
+              icon={ChevronDown}
+              act={place + 1 < steps.length && (() => choose(chosen.path, steps[place + 1]))}
+            />
+            <Tool label="Clear the choice" icon={X} act={() => setChosen(undefined)} />
+          </div>
+        )}
+        {/* biome-ignore lint/a11y/noNoninteractiveTabindex: a keyboard must be able to scroll it. */}
+        <section class="run-scroll" aria-label="Timeline" tabIndex={0} ref={view.frame} onScroll={view.onScroll}>
+          <div class="run-column">
+            {view.from > 0 && <p class="soft">{view.from.toLocaleString()} earlier entries</p>}
+            <ol onClickCapture={view.hold}>
+              {entries.slice(view.from, view.to).map((entry, at) => (
+                <li
+                  key={entry.first.seq}
+                  class="run-entry"
+                  data-at={view.from + at}
+                  aria-current={view.from + at === chosen?.index || undefined}
+                >
+                  <EntryView run={run} entry={entry} />
+                </li>
+              ))}
+            </ol>
+            {later > 0 && <p class="soft">{later.toLocaleString()} later entries</p>}
+            {/* Hidden and not removed, so that reading back loses no typing. */}
+            <div hidden={later > 0}>
+              <Requests run={run} onAnswered={view.follow} />
+            </div>
+          </div>
+        </section>
+        <div class="run-jumps">
+          {!view.following && view.from > 0 && (
+            <button type="button" onClick={() => view.show(0)}>
+              Start
+            </button>
+          )}
+          {!view.following && (
+            <button type="button" onClick={view.follow}>
+              <Icon of={ArrowDown} /> Latest
+            </button>
+          )}
+        </div>
+        {canOperate && <MessageBox runId={run.id} ended={hasEnded(run.status)} onSent={view.follow} />}
+      </div>
+      <div class="run-graph">
+        <Await loaded={graph}>
+          {(pinned) => (
+            <GraphView
+              graph={pinned}
+              trail={trail}
+              active={run.active}
+              selected={chosen?.path}
+              onSelect={(path) => choose(path, stepsOf(path).at(-1))}
+            />
+          )}
+        </Await>
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,55 @@
+import { ArrowUp } from 'lucide';
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import { post } from '../data/api.ts';
+import { useAction } from '../data/use-action.ts';
+import { Icon } from '../parts/icon.tsx';
+import { Problem } from '../parts/problem.tsx';
+
+/** It outlasts the run's end only while it holds text, which would otherwise be lost. */
+export function MessageBox({
+  runId,
+  ended,
+  onSent,
+}: {
+  runId: string;
+  ended: boolean;
+  onSent: () => void;
+}): VNode | null {
+  const [text, setText] = useState('');
+  const action = useAction();
+  if (ended && text === '') return null;
+  const send = async (event: Event): Promise<void> => {
+    event.preventDefault();
+    if (text.trim() === '') return;
+    const sent = await action.run(text, (idempotencyKey) =>
+      post(['runs', runId, 'messages'], { text }, { idempotencyKey }),
+    );
+    if (sent === undefined) return;
+    setText((now) => (now.startsWith(text) ? now.slice(text.length) : now));
+    onSent();
+  };
+  return (
+    <form class="run-message stack" onSubmit={send}>
+      <Problem of={action.problem} />
+      <div>
+        <textarea
+          rows={1}
+          aria-label="Message"
+          placeholder="Leave a message for later steps"
+          value={text}
+          onInput={(event) => setText(event.currentTarget.value)}
+          onKeyDown={(event) => event.key === 'Enter' && !event.shiftKey && !event.isComposing && send(event)}
+        />
+        <button
+          type="submit"
+          aria-label="Post the message"
+          title="Post (Enter)"
+          disabled={action.busy || text.trim() === ''}
+        >
+          <Icon of={ArrowUp} />
+        </button>
+      </div>
+    </form>
+  );
+}

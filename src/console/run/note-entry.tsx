@@ -1,0 +1,81 @@
+import { CircleHelp, type IconNode, MessageSquare, Pause, Play, RotateCw, Webhook } from 'lucide';
+import type { ComponentChildren, VNode } from 'preact';
+import { ENDED_STATUSES, type EventDocument } from '../../format/documents.ts';
+import { isObject, type Json, own } from '../../format/json.ts';
+import { Icon } from '../parts/icon.tsx';
+import { STATUSES, type Tone } from '../parts/status.tsx';
+import { Time } from '../parts/time.tsx';
+import { Folded, Value } from './folded.tsx';
+import { Failure, Unknown } from './happenings.tsx';
+
+interface Told {
+  readonly icon: IconNode;
+  readonly tone?: Tone;
+  readonly who?: string;
+  readonly words: string;
+  readonly body?: ComponentChildren;
+}
+
+function started({ by, input, trigger, fork, actsAs, requestedBy, supervision }: EventDocument): Told {
+  const words = [
+    fork ? 'forked the run' : 'started the run',
+    isObject(trigger) && `from a ${trigger.type === 'cron' ? 'schedule' : trigger.type}`,
+    actsAs && `as ${actsAs}`,
+    requestedBy && `at the request of ${requestedBy}`,
+    supervision && 'under supervision',
+  ];
+  return { icon: Play, who: by, words: words.filter(Boolean).join(' '), body: <Value label="Input" of={input} /> };
+}
+
+const NOTES: Record<string, (event: EventDocument) => Told> = {
+  'run.started': started,
+  'run.admitted': () => ({ icon: Play, words: 'The run left the queue' }),
+  'run.paused': ({ by }) => ({ icon: Pause, who: by, words: 'paused the run' }),
+  'run.resumed': ({ by }) => ({ icon: Play, who: by, words: 'resumed the run' }),
+  'run.retried': ({ by }) => ({ icon: RotateCw, who: by, words: 'retried the run' }),
+  'run.message': ({ by, text }) => ({
+    icon: MessageSquare,
+    who: by,
+    words: 'wrote',
+    body: <p class="run-said text">{text}</p>,
+  }),
+  'callback.received': ({ node }) => ({ icon: Webhook, words: `An answer for ${node} came early, and is held` }),
+  ...Object.fromEntries(
+    ENDED_STATUSES.map((status) => [
+      `run.${status}`,
+      ({ by, error }: EventDocument): Told => ({
+        ...STATUSES[status],
+        who: `Run ${status}`,
+        words: by ? `by ${by}` : '',
+        body: status !== 'cancelled' && isObject(error) && (
+          <Folded summary={<code>{error.code}</code>}>
+            <Failure of={error} />
+          </Folded>
+        ),
+      }),
+    ]),
+  ),
+};
+
+/** `result` is the run's output, which its last event does not hold. */
+export function NoteEntry({ of, result }: { of: EventDocument; result: Json }): VNode {
+  const told: Told = own(NOTES, of.type)?.(of) ?? {
+    icon: CircleHelp,
+    words: 'Another event',
+    body: <Unknown of={of} />,
+  };
+  return (
+    <>
+      <span class={told.tone ?? 'soft'}>
+        <Icon of={told.icon} />
+      </span>
+      <div class="run-heading">
+        <p>
+          <span class="run-name">{told.who}</span> <span class="soft">{told.words}</span>
+        </p>
+        <Time at={of.at} />
+      </div>
+      <div class="run-body">{of.type === 'run.completed' ? <Value label="Result" of={result} /> : told.body}</div>
+    </>
+  );
+}

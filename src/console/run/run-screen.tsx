@@ -1,0 +1,67 @@
+import './run.css';
+import type { VNode } from 'preact';
+import type { Graph } from '../../format/graph.ts';
+import { get } from '../data/api.ts';
+import { href, useRoute } from '../data/route.ts';
+import { useAction } from '../data/use-action.ts';
+import { useQuery } from '../data/use-query.ts';
+import { Await, Problem } from '../parts/problem.tsx';
+import { Screen } from '../parts/screen.tsx';
+import { Tabs } from '../parts/tabs.tsx';
+import { objectiveOf } from '../runs/wording.ts';
+import { Workbench } from '../workbench/workbench.tsx';
+import { Chat } from './chat.tsx';
+import { Controls, useCanFork } from './controls.tsx';
+import { ForkPanel } from './fork-panel.tsx';
+import { Summary } from './summary.tsx';
+import type { Step } from './timeline.ts';
+import { useRun } from './use-run.ts';
+
+export function RunScreen({ id }: { id: string }): VNode {
+  const { path, query } = useRoute();
+  const loaded = useRun(id);
+  const { run, timeline } = loaded.data ?? {};
+  const graph = useQuery((signal) => get<Graph>(['runs', id, 'graph'], {}, signal), [id], { live: false });
+  const action = useAction();
+  const canFork = useCanFork();
+  const inSandbox = path[2] === 'sandbox';
+  const tabs = [
+    { label: 'Chat', to: href(['runs', id]), current: !inSandbox },
+    { label: 'Sandbox', to: href(['runs', id, 'sandbox']), current: inSandbox },
+  ];
+  const step = query.fork
+    ? timeline?.entries.find(
+        (entry): entry is Step => entry.kind === 'node' && entry.first.visit === Number(query.fork),
+      )
+    : undefined;
+  const forks = canFork && (query.fork === 'start' || step !== undefined);
+  return (
+    <Screen
+      title={run ? (objectiveOf(run) ?? graph.data?.description ?? run.pipeline) : id}
+      crumb={<a href={href(['runs'])}>Runs</a>}
+      tools={
+        run && (
+          <>
+            {(run.sandbox || inSandbox) && <Tabs label="Views of the run" of={tabs} />}
+            <Controls run={run} action={action} />
+          </>
+        )
+      }
+      panel={forks && run && graph.data && <ForkPanel key={query.fork} run={run} graph={graph.data} step={step} />}
+    >
+      <Problem of={action.problem} />
+      <Await loaded={loaded}>
+        {(followed) => (
+          <>
+            <Summary run={followed.run} timeline={followed.timeline} graph={graph.data} />
+            {inSandbox && <Workbench run={followed.run} />}
+            {/* Hidden and not removed, so that a look at the diff loses no typing. */}
+            <div style={{ display: inSandbox ? 'none' : 'contents' }}>
+              <Chat {...followed} graph={graph} />
+            </div>
+          </>
+        )}
+      </Await>
+    </Screen>
+  );
+}

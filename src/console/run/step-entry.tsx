@@ -1,0 +1,110 @@
+import { Check, CircleDot, GitFork, type IconNode, LoaderCircle, Minus, Undo2, X } from 'lucide';
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import { isObject } from '../../format/json.ts';
+import type { Usage } from '../../format/models.ts';
+import { href } from '../data/route.ts';
+import { Icon } from '../parts/icon.tsx';
+import type { Tone } from '../parts/status.tsx';
+import { Time } from '../parts/time.tsx';
+import { endedWithRun } from '../requests/closing.ts';
+import { span, usageText } from './figures.ts';
+import { Happening } from './happenings.tsx';
+import type { Step } from './timeline.ts';
+
+const LAST_EVENTS = 60;
+const BAD = new Set(['failed', 'rejected', 'timeout', 'exhausted']);
+const DOUBTFUL = new Set(['unmet', 'incomplete', 'revised']);
+const NEUTRAL = new Set(['skipped', 'cancelled', 'cut short']);
+
+function outcomeOf({ ending }: Step): string | undefined {
+  if (ending === undefined) return undefined;
+  const { type, outcome, how, error } = ending;
+  if (type.startsWith('run.') || endedWithRun(how)) return 'cut short';
+  if (type === 'node.cancelled') return 'cancelled';
+  return String(outcome ?? how ?? (error ? 'failed' : 'done'));
+}
+
+function stateOf(step: Step): readonly [string, IconNode, Tone] {
+  const outcome = outcomeOf(step);
+  if (outcome === undefined) {
+    const last = step.events.at(-1)?.type ?? '';
+    if (last.startsWith('request.')) return ['needs input', CircleDot, 'warn'];
+    const waits = last === 'job.waiting' || last.endsWith('.retrying') || step.first.until !== undefined;
+    return [waits ? 'waiting' : 'running', LoaderCircle, 'accent'];
+  }
+  if (BAD.has(outcome)) return [outcome, X, 'bad'];
+  if (NEUTRAL.has(outcome)) return [outcome, Minus, 'soft'];
+  if (DOUBTFUL.has(outcome)) return [outcome, Undo2, 'warn'];
+  // With `allow_failure`, tests that fail are `done` too.
+  const output = step.ending?.output;
+  const exitCode = isObject(output) ? output.exit_code : step.ending?.exitCode;
+  return typeof exitCode === 'number' && exitCode !== 0
+    ? [`${outcome}, exit code ${exitCode}`, X, 'warn']
+    : [outcome, Check, 'good'];
+}
+
+function nameOf({ kind, first }: Step): string {
+  if (kind === 'inputs') return 'Missing inputs';
+  if (kind === 'workbench') return `Workbench ${first.action}`;
+  return kind === 'undo' ? `Undo ${first.node}` : String(first.node);
+}
+
+function detailsOf({ kind, first, events, ending }: Step): string {
+  const tookMs = ending ? Date.parse(ending.at) - Date.parse(first.at) : 0;
+  const runner = events.findLast((event) => event.runner !== undefined)?.runner;
+  const details = [
+    ending?.inherited && 'taken over',
+    (kind === 'workbench' || ending?.inherited) && ending?.by && `by ${ending.by}`,
+    tookMs > 0 && span(tookMs),
+    ending?.usage && usageText(ending.usage as Usage),
+    events.findLast(({ type }) => type === 'model.usage')?.model,
+    events.findLast(({ type }) => type === 'model.replied')?.skill,
+    runner && `on ${runner}`,
+  ];
+  return details.flatMap((detail) => (detail ? ` · ${detail}` : [])).join('');
+}
+
+export function StepEntry({ runId, step, canFork }: { runId: string; step: Step; canFork: boolean }): VNode {
+  const [shown, setShown] = useState(LAST_EVENTS);
+  const { first, kind } = step;
+  const events = step.events.slice(-shown);
+  const [state, icon, tone] = stateOf(step);
+  const details = detailsOf(step);
+  return (
+    <>
+      <span class={tone}>
+        <Icon of={icon} />
+      </span>
+      <div class="run-heading">
+        <p class="clip soft" title={state + details}>
+          <span class="run-name">{nameOf(step)}</span> {first.scope && <span class="tag">{first.scope}</span>}{' '}
+          <span class="soft">
+            {state}
+            {details}
+          </span>
+        </p>
+        {canFork && kind === 'node' && (
+          <a
+            class="run-fork"
+            href={href(['runs', runId], { fork: Number(first.visit) })}
+            aria-label={`Fork from ${first.node}`}
+          >
+            <Icon of={GitFork} /> <span>Fork</span>
+          </a>
+        )}
+        <Time at={first.at} />
+      </div>
+      <div class="run-body">
+        {step.events.length > shown && (
+          <button type="button" class="quiet" onClick={() => setShown(shown + LAST_EVENTS)}>
+            Show earlier events of this step
+          </button>
+        )}
+        {events.map((event, at) => (
+          <Happening key={event.seq} of={event} runId={runId} step={step} later={events.slice(at + 1)} />
+        ))}
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,48 @@
+import { useMemo } from 'preact/hooks';
+import type { EventDocument, RunDocument } from '../../format/documents.ts';
+import { LIMITS } from '../../format/limits.ts';
+import { get } from '../data/api.ts';
+import { type Loaded, useQuery } from '../data/use-query.ts';
+import { Trail } from '../graph/trail.ts';
+import { Timeline } from './timeline.ts';
+
+const PAGES_AT_ONCE = 4;
+
+export interface Followed {
+  readonly run: RunDocument;
+  /** Both change in place. */
+  readonly timeline: Timeline;
+  readonly trail: Trail;
+}
+
+/** `seq` has no gaps, so pages can be asked for together. Those after a page that came short are asked for again. */
+async function catchUp({ run, timeline, trail }: Followed, signal: AbortSignal): Promise<void> {
+  while (timeline.seq < run.seq) {
+    const from = timeline.seq;
+    const length = Math.min(PAGES_AT_ONCE, Math.ceil((run.seq - from) / LIMITS.pageItems));
+    const pages = await Promise.all(
+      Array.from({ length }, (_, page) =>
+        get<{ events: EventDocument[] }>(['runs', run.id, 'events'], { after: from + page * LIMITS.pageItems }, signal),
+      ),
+    );
+    for (const event of pages.flatMap(({ events }) => events)) {
+      if (event.seq !== timeline.seq + 1 || event.seq > run.seq) break;
+      timeline.take(event);
+      trail.add([event]);
+    }
+    if (timeline.seq === from) return;
+  }
+}
+
+/** A run with its journal, of which a reload reads only what is new. */
+export function useRun(id: string): Loaded<Followed> {
+  const folds = useMemo(() => ({ timeline: new Timeline(), trail: new Trail() }), [id]);
+  return useQuery(
+    async (signal) => {
+      const followed = { run: await get<RunDocument>(['runs', id], {}, signal), ...folds };
+      await catchUp(followed, signal);
+      return followed;
+    },
+    [id],
+  );
+}

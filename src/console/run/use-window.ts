@@ -1,0 +1,108 @@
+import type { RefObject } from 'preact';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+
+const WINDOW = 120;
+const SHIFT = 30;
+const EDGE_PX = 240;
+const BOTTOM_PX = 16;
+
+interface ScrollWindow {
+  /** The element that scrolls. It has one child, and the entries in that have `data-at`. */
+  readonly frame: RefObject<HTMLElement | null>;
+  readonly from: number;
+  readonly to: number;
+  readonly following: boolean;
+  follow(): void;
+  /** Brings an entry to the top. */
+  show(index: number): void;
+  /** For a click that may open something, which must not scroll away. */
+  hold(): void;
+  onScroll(): void;
+}
+
+/** The part of a growing list that is drawn. It slides with the reader, and follows the end while they are there. */
+export function useWindow(count: number): ScrollWindow {
+  const frame = useRef<HTMLElement>(null);
+  const [, draw] = useState({});
+  // Not state, since observers and frames read it between renders.
+  const view = useRef({
+    from: 0,
+    count,
+    following: true,
+    top: 0,
+    anchor: undefined as [number, number] | undefined,
+  }).current;
+  const last = (): number => Math.max(0, view.count - WINDOW);
+  view.count = count;
+  if (view.following) view.from = last();
+
+  const offsetOf = (index: number): number => {
+    const box = frame.current as HTMLElement;
+    const top = box.getBoundingClientRect().top;
+    return (box.querySelector(`[data-at="${index}"]`)?.getBoundingClientRect().top ?? top) - top;
+  };
+  const move = (from: number, anchor: [index: number, offset: number]): void => {
+    Object.assign(view, { from: Math.max(0, Math.min(last(), from)), following: false, anchor });
+    draw({});
+  };
+  const stick = (): void => {
+    const box = frame.current;
+    if (box === null || !view.following) return;
+    box.scrollTop = box.scrollHeight;
+    view.top = box.scrollTop;
+  };
+  const onScroll = (): void => {
+    const box = frame.current;
+    if (box === null || box.clientHeight === 0 || view.anchor) return;
+    const below = box.scrollHeight - box.clientHeight - box.scrollTop;
+    // Growth also leaves the end out of sight, so only a move upwards stops the following.
+    const following = (below < BOTTOM_PX && view.from === last()) || (view.following && box.scrollTop >= view.top);
+    view.top = box.scrollTop;
+    if (following !== view.following) draw({});
+    view.following = following;
+    if (following) return;
+    const final = view.from + WINDOW - 1;
+    if (box.scrollTop < EDGE_PX && view.from > 0) move(view.from - SHIFT, [view.from, offsetOf(view.from)]);
+    else if (below < EDGE_PX && view.from < last()) move(view.from + SHIFT, [final, offsetOf(final)]);
+  };
+
+  useLayoutEffect(() => {
+    const box = frame.current as HTMLElement;
+    if (view.anchor) {
+      const by = offsetOf(view.anchor[0]) - view.anchor[1];
+      box.scrollTop += by;
+      view.anchor = undefined;
+    }
+    stick();
+  });
+  useLayoutEffect(() => {
+    const box = frame.current as HTMLElement;
+    const sizes = new ResizeObserver(stick);
+    for (const element of [box, ...box.children]) sizes.observe(element);
+    return () => sizes.disconnect();
+  }, []);
+
+  return {
+    frame,
+    from: view.from,
+    to: Math.min(count, view.from + WINDOW),
+    following: view.following,
+    onScroll,
+    show(index) {
+      move(index - SHIFT, [index, 12]);
+      requestAnimationFrame(onScroll);
+    },
+    follow() {
+      view.following = true;
+      draw({});
+    },
+    hold() {
+      if (!view.following) return;
+      view.following = false;
+      requestAnimationFrame(() => {
+        onScroll();
+        draw({});
+      });
+    },
+  };
+}

@@ -1,0 +1,42 @@
+import type { RunDocument } from '../../format/documents.ts';
+import type { Graph } from '../../format/graph.ts';
+import { own } from '../../format/json.ts';
+import { clip, plural } from '../../format/wording.ts';
+
+const MOST_NAMED = 3;
+
+/** What the run is for, if it says so itself. */
+export function objectiveOf({ subject, input }: RunDocument): string | undefined {
+  const said = [subject?.title, input.objective, input.title].find((each) => typeof each === 'string' && each.trim());
+  return typeof said === 'string' ? clip(said, 300) : undefined;
+}
+
+export function few(names: readonly string[]): string {
+  const all = [...new Set(names)];
+  return all.slice(0, MOST_NAMED).join(', ') + (all.length > MOST_NAMED ? ` and ${all.length - MOST_NAMED} more` : '');
+}
+
+/** The steps under way, without the blocks around them; or the one at which it ended badly. */
+export function stepOf({ active = [], error }: RunDocument): string {
+  const inner = active.filter(({ node, scope }) => {
+    const inside = `${scope === undefined ? '' : `${scope}/`}${node}/`;
+    return !active.some((other) => `${other.scope}/`.startsWith(inside));
+  });
+  return few(inner.map(({ node }) => node)) || (error?.node ?? '');
+}
+
+export function runnerWait({ waitingFor }: RunDocument): string | undefined {
+  return waitingFor && `a runner of ${few(waitingFor.map(({ repository }) => repository))}`;
+}
+
+/** What a queued run waits for, by the graph that it is pinned to. */
+export function queueWait({ startedBy }: RunDocument, graph: Graph | undefined): string {
+  const trigger = startedBy.startsWith('trigger:') ? own(graph?.triggers ?? {}, startedBy.slice(8)) : undefined;
+  const limit = graph?.concurrency;
+  const reasons = [
+    limit &&
+      `a place: the limit is ${plural(limit.limit, 'run')} at a time${limit.key.includes('${{') ? ' for each key' : ''}`,
+    trigger?.type === 'cron' && trigger.overlap !== 'allow' && "its schedule's earlier run",
+  ];
+  return reasons.filter(Boolean).join(', or ') || 'its turn';
+}

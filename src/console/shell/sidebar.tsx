@@ -1,0 +1,102 @@
+import { LogOut, Menu, Search, SunMoon } from 'lucide';
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import { actAs, call } from '../data/api.ts';
+import { useLiveConnection } from '../data/live.ts';
+import { href, useRoute } from '../data/route.ts';
+import { useSession } from '../data/session.ts';
+import { useKeys } from '../data/use-keys.ts';
+import { Icon } from '../parts/icon.tsx';
+import { SCREENS, type ScreenEntry } from '../screens.ts';
+import { useChords } from './chords.ts';
+import { Mark } from './mark.tsx';
+import { Palette } from './palette.tsx';
+import { switchTheme } from './theme.ts';
+
+export function Sidebar({ current, onIdentity }: { current?: ScreenEntry; onIdentity: () => void }): VNode {
+  const { principal } = useSession();
+  const screens = SCREENS.filter(
+    ({ needs }) => needs === undefined || [needs].flat().some((each) => principal.permissions.includes(each)),
+  );
+  const connected = useLiveConnection();
+  const route = useRoute();
+  // On a phone the menu closes by itself once it has led somewhere.
+  const [menuAt, setMenuAt] = useState<unknown>();
+  const [searching, setSearching] = useState(false);
+  useChords(screens);
+  useKeys({ 'mod+k': () => setSearching(true), '/': () => setSearching(true) });
+  return (
+    <header class={menuAt === route ? 'sidebar open' : 'sidebar'}>
+      <div class="brand">
+        <Mark />
+        <strong>Holdpoint</strong>
+        <button type="button" class="quiet" aria-label="Go to" title="Go to (/)" onClick={() => setSearching(true)}>
+          <Icon of={Search} />
+        </button>
+        <button
+          type="button"
+          class="quiet menu"
+          aria-label="Menu"
+          aria-expanded={menuAt === route}
+          onClick={() => setMenuAt(menuAt === route ? undefined : route)}
+        >
+          <Icon of={Menu} />
+        </button>
+      </div>
+      <nav aria-label="Screens">
+        {screens.map((screen) => (
+          <a
+            key={screen.path}
+            href={href([screen.path])}
+            title={`g then ${screen.key}`}
+            aria-current={screen === current ? 'page' : undefined}
+          >
+            <Icon of={screen.icon} />
+            <span>{screen.title}</span>
+            {screen.badge && <screen.badge />}
+          </a>
+        ))}
+      </nav>
+      <p class="offline warn" role="status">
+        {connected ? '' : 'Not connected. Trying again…'}
+      </p>
+      <Account onIdentity={onIdentity} />
+      {searching && <Palette screens={screens} onClose={() => setSearching(false)} />}
+    </header>
+  );
+}
+
+function Account({ onIdentity }: { onIdentity: () => void }): VNode {
+  const { principal, via, actAs: names } = useSession();
+  const become = (name: string): void => {
+    actAs(name);
+    onIdentity();
+  };
+  const signOut = (): void => {
+    actAs(null);
+    void call('DELETE', ['session']).then(onIdentity, onIdentity);
+  };
+  return (
+    <div class="account">
+      {names.length > 1 ? (
+        <select aria-label="Act as" value={principal.name} onChange={(event) => become(event.currentTarget.value)}>
+          {names.map((name) => (
+            <option key={name} value={name}>
+              As {name}
+            </option>
+          ))}
+        </select>
+      ) : (
+        <span class="clip">{principal.name}</span>
+      )}
+      <button type="button" class="quiet" aria-label="Light or dark" title="Light or dark" onClick={switchTheme}>
+        <Icon of={SunMoon} />
+      </button>
+      {via === 'login' && (
+        <button type="button" class="quiet" aria-label="Sign out" title="Sign out" onClick={signOut}>
+          <Icon of={LogOut} />
+        </button>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,49 @@
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import type { ProblemDocument } from '../../format/documents.ts';
+import { post } from '../data/api.ts';
+import { useAction } from '../data/use-action.ts';
+import { Problem } from '../parts/problem.tsx';
+import { Mark } from './mark.tsx';
+
+export function SignIn({ refusal, onDone }: { refusal: ProblemDocument; onDone: () => void }): VNode {
+  const [token, setToken] = useState('');
+  const signing = useAction();
+  const submit = async (event: Event): Promise<void> => {
+    event.preventDefault();
+    if (await signing.run('sign in', () => post(['session'], { token: token.trim() }))) onDone();
+  };
+  return (
+    <main class="sign-in">
+      <form class="stack" onSubmit={submit}>
+        <Mark />
+        <h1>Sign in to Holdpoint</h1>
+        <label class="stack">
+          Your token
+          <input
+            type="password"
+            autocomplete="current-password"
+            required
+            value={token}
+            onInput={(event) => setToken(event.currentTarget.value)}
+          />
+        </label>
+        <Problem
+          of={
+            signing.problem
+              ? { ...signing.problem, hints: signing.problem.status === 401 ? [] : signing.problem.hints }
+              : refusal.status === 401
+                ? undefined
+                : refusal
+          }
+        />
+        <button type="submit" class="primary" disabled={signing.busy}>
+          Sign in
+        </button>
+        <p class="soft">
+          <code>holdpoint token NAME</code> makes one. If <code>holdpoint dev</code> printed a token, use that.
+        </p>
+      </form>
+    </main>
+  );
+}

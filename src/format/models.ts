@@ -1,0 +1,124 @@
+import * as v from 'valibot';
+import type { Json, JsonObject } from './json.ts';
+import type { SchemaObject } from './json-schema.ts';
+import { identifier, key, requiredKey, template, wholeNumber } from './keys.ts';
+
+const price = v.pipe(v.number(), v.minValue(0, 'a price of 0 or more'));
+
+const providerKeys = {
+  default: key(v.boolean(), 'Use this provider where none is named. With only one provider, it is the default.'),
+  model: key(v.string(), 'The model to use where none is named.'),
+  prices: key(
+    v.record(
+      v.string(),
+      v.strictObject({
+        input: requiredKey(price, 'The price of a million input tokens.'),
+        cached_input: key(price, 'The price of a million input tokens read from the cache. Default: that of `input`.'),
+        cache_write: key(price, 'The price of a million input tokens written to the cache. Default: that of `input`.'),
+        output: requiredKey(price, 'The price of a million output tokens.'),
+      }),
+    ),
+    'Prices by model, all in one currency.',
+  ),
+};
+
+const secret = key(v.string(), 'The name of the secret that holds the API key.');
+const maxOutputTokens = key(wholeNumber(1, 1_000_000), 'The most tokens that one turn may write.');
+
+const vendorKeys = {
+  base_url: key(template, "Where the API is, up to and including /v1. It may hold `vars`. Default: the vendor's own."),
+  secret,
+  max_output_tokens: maxOutputTokens,
+  ...providerKeys,
+};
+
+export const provider = v.variant('type', [
+  v.strictObject({ type: requiredKey(v.literal('openai'), "OpenAI's Responses API."), ...vendorKeys }),
+  v.strictObject({ type: requiredKey(v.literal('anthropic'), "Anthropic's Messages API."), ...vendorKeys }),
+  v.strictObject({
+    type: requiredKey(v.literal('openai-compatible'), 'A chat completions endpoint: Ollama, llama.cpp, Workers AI.'),
+    base_url: requiredKey(template, 'Where the API is, up to and including /v1. It may hold `vars`.'),
+    secret,
+    max_output_tokens: maxOutputTokens,
+    ...providerKeys,
+  }),
+  v.strictObject({
+    type: requiredKey(v.literal('command'), "A command in the run's sandbox, such as a coding agent's CLI."),
+    run: requiredKey(v.string(), 'The command. It reads the prompt on standard input.'),
+    env: key(v.record(identifier, template), 'Its environment. Values may hold `vars` and secrets.'),
+    network: key(v.boolean(), "Let it reach the network. Default: as the repository's settings say."),
+    ...providerKeys,
+  }),
+]);
+export type Provider = v.InferOutput<typeof provider>;
+
+export const budget = v.strictObject({
+  tokens: key(wholeNumber(1, 1e12), 'Input and output tokens together.'),
+  cost: key(v.pipe(v.number(), v.gtValue(0, 'a cost above 0')), "In the currency of the providers' `prices`."),
+});
+export type SpendingLimit = v.InferOutput<typeof budget>;
+
+/** `input` includes `cachedInput`, whatever the provider does. `cost` is null where no price is known. */
+export const usage = v.object({
+  input: v.number(),
+  cachedInput: v.number(),
+  output: v.number(),
+  cost: v.nullable(v.number()),
+});
+export type Usage = v.InferOutput<typeof usage>;
+type Tokens = Omit<Usage, 'cost'>;
+
+/** `written` are those of `input` that went into the cache. */
+export type BilledTokens = Tokens & { readonly written?: number };
+
+export function priced(
+  { written = 0, ...tokens }: BilledTokens,
+  { prices = {} }: Provider,
+  model: string | null,
+): Usage {
+  const each = model !== null && Object.hasOwn(prices, model) ? prices[model] : undefined;
+  if (each === undefined) return { ...tokens, cost: null };
+  const { input, cachedInput, output } = tokens;
+  const millions =
+    (input - cachedInput - written) * each.input +
+    written * (each.cache_write ?? each.input) +
+    cachedInput * (each.cached_input ?? each.input) +
+    output * each.output;
+  return { ...tokens, cost: millions / 1e6 };
+}
+
+/** The cost of a sum is that of the calls which have one. */
+export function addUsage(total: Usage | undefined, more: Usage): Usage {
+  if (total === undefined) return more;
+  return {
+    input: total.input + more.input,
+    cachedInput: total.cachedInput + more.cachedInput,
+    output: total.output + more.output,
+    cost: (total.cost ?? more.cost) === null ? null : Number(((total.cost ?? 0) + (more.cost ?? 0)).toFixed(12)),
+  };
+}
+
+/** `input` is text where the model wrote arguments that are not JSON. */
+export type ToolCall = { readonly id: string; readonly name: string; readonly input: Json };
+
+/** One turn of a model. `raw` is whatever its provider must be sent back in later turns, such as reasoning. */
+export type ModelReply = { readonly text: string; readonly toolCalls: readonly ToolCall[]; readonly raw?: Json };
+
+export type Message =
+  | { readonly role: 'user'; readonly text: string }
+  | ({ readonly role: 'assistant' } & ModelReply)
+  | { readonly role: 'tool'; readonly id: string; readonly text: string; readonly failed?: true };
+
+export type ToolOffer = { readonly name: string; readonly description: string; readonly schema: SchemaObject };
+
+/** The `with` of a call whose `uses` is `agent`: one turn, in no provider's format. */
+export type ModelTurn = {
+  readonly provider: string;
+  /** Null only for a command that chooses its own. */
+  readonly model: string | null;
+  readonly system: string;
+  readonly messages: readonly Message[];
+  readonly tools: readonly ToolOffer[];
+  /** Of the final answer, which is then JSON. Null for plain text. */
+  readonly schema: JsonObject | null;
+};

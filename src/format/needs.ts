@@ -1,0 +1,58 @@
+import { BUILT_INS } from './actions.ts';
+import { own } from './json.ts';
+import type { Brief, Invocation } from './nodes/action.ts';
+import type { Policy } from './settings.ts';
+
+// What a step needs of its run. The compiler and the engine must agree on it.
+
+type Used = Pick<Invocation, 'uses' | 'binding' | 'agent'>;
+
+/** The built-in action behind a `uses`. A TypeScript action has none. */
+export function builtInOf({ uses, binding }: Used): string | undefined {
+  return binding ? binding.builtIn?.uses : uses;
+}
+
+function runnerPermission(used: Used): string | undefined {
+  return used.agent?.inSandbox ? 'run_code' : own(BUILT_INS, builtInOf(used) ?? '')?.onRunner;
+}
+
+/** Those of its tools included. */
+export function permissionsOf(used: Used): string[] {
+  const all: string[] = [];
+  for (const each of [used, ...(used.agent?.tools ?? [])]) {
+    for (const permission of [...(each.binding?.permissions ?? []), runnerPermission(each)]) {
+      if (permission !== undefined && !all.includes(permission)) all.push(permission);
+    }
+  }
+  return all;
+}
+
+export function runsOnRunner(used: Used): boolean {
+  return runnerPermission(used) !== undefined;
+}
+
+export function needsSandbox(used: Used): boolean {
+  return [used, ...(used.agent?.tools ?? [])].some(runsOnRunner);
+}
+
+/** Why the policy forbids a model, if it does. */
+export function policyObjection(
+  { provider, model }: Pick<Brief, 'provider' | 'model'>,
+  policy: Policy | undefined,
+): string | undefined {
+  if (policy?.providers?.includes(provider) === false) return `\`policy.providers\` does not list \`${provider}\``;
+  const matches = (entry: string): boolean =>
+    entry.endsWith('*') ? (model ?? '').startsWith(entry.slice(0, -1)) : entry === model;
+  if (policy?.models?.some(matches) !== false) return undefined;
+  return model === null
+    ? '`policy.models` is set, and no model is named'
+    : `\`policy.models\` does not list \`${model}\``;
+}
+
+/** The tool that `can_ask` gives a model. */
+export const ASK_TOOL = 'ask_user';
+
+/** Providers take only letters, digits, _ and - in a tool's name, and at most 64. */
+export function toolName(uses: string): string {
+  return uses.replace(/[^\w-]/g, '_').slice(-64);
+}

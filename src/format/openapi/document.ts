@@ -1,0 +1,116 @@
+import { type ConversionConfig, toJsonSchema, toJsonSchemaDefs } from '@valibot/to-json-schema';
+import type * as v from 'valibot';
+import {
+  eventDocument,
+  pipelineSummary,
+  problemDocument,
+  replyBody,
+  requestDocument,
+  runDocument,
+} from '../documents.ts';
+import { graph } from '../graph.ts';
+import { anySchema } from '../json-schema.ts';
+import { triggerEvent } from '../trigger-events.ts';
+import { BYTES, OPERATIONS, type Operation } from './operations.ts';
+import { PARAMETERS, type Parameter } from './parameters.ts';
+
+const COMPONENTS = {
+  Run: runDocument,
+  Request: requestDocument,
+  Event: eventDocument,
+  Pipeline: pipelineSummary,
+  Problem: problemDocument,
+  Reply: replyBody,
+  TriggerEvent: triggerEvent,
+  Graph: graph,
+  JsonSchema: anySchema,
+};
+
+const CONFIG = {
+  target: 'draft-2020-12',
+  ignoreActions: ['metadata', 'readonly'],
+  overrideRef: ({ referenceId }) => `#/components/schemas/${referenceId}`,
+} satisfies ConversionConfig;
+
+function schemaOf(shape: v.GenericSchema): object {
+  const { $schema: _, $defs: __, ...schema } = toJsonSchema(shape, { ...CONFIG, definitions: COMPONENTS });
+  return schema;
+}
+
+function contentOf(shape: v.GenericSchema): object {
+  return shape === BYTES ? { 'application/octet-stream': {} } : { 'application/json': { schema: schemaOf(shape) } };
+}
+
+function describe(path: string, operation: Operation): object {
+  const { id, summary, parameters = [], body, form, response, statuses = { 200: 'OK' }, stream, token } = operation;
+  const inPath = [...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => name);
+  const content = {
+    ...contentOf(response),
+    ...(stream && { 'text/event-stream': { schema: { type: 'string' } } }),
+  };
+  return {
+    operationId: id,
+    summary,
+    ...(token && { security: token === 'none' ? [] : [{}, { bearer: [] }] }),
+    parameters: [
+      ...inPath.map((name) => ({ name, in: 'path', required: true, schema: { type: 'string' } })),
+      ...parameters.map((name) => ({ $ref: `#/components/parameters/${name}` })),
+    ],
+    ...(body && {
+      requestBody: {
+        required: true,
+        content: {
+          ...contentOf(body),
+          ...(form && { 'application/x-www-form-urlencoded': { schema: { type: 'object' } } }),
+        },
+      },
+    }),
+    responses: {
+      ...Object.fromEntries(Object.entries(statuses).map(([code, description]) => [code, { description, content }])),
+      default: { $ref: '#/components/responses/Problem' },
+    },
+  };
+}
+
+export function openApiDocument(): object {
+  const paths: Record<string, object> = {};
+  for (const [route, operation] of Object.entries(OPERATIONS)) {
+    const [method, path] = route.split(' ') as [string, string];
+    paths[path] = { ...paths[path], [method.toLowerCase()]: describe(path, operation) };
+  }
+  const parameters = Object.entries<Parameter>(PARAMETERS).map(([name, [place, shape, description, overrides]]) => [
+    name,
+    { name, in: place, description, schema: schemaOf(shape), ...overrides },
+  ]);
+  return {
+    openapi: '3.1.0',
+    info: {
+      title: 'Holdpoint',
+      version: '1',
+      description: 'Pipelines that stop for people and agents. Documents may gain keys.',
+      license: { name: 'MIT', identifier: 'MIT' },
+    },
+    servers: [{ url: '/' }],
+    security: [{ bearer: [] }, { login: [] }],
+    paths,
+    components: {
+      securitySchemes: {
+        bearer: { type: 'http', scheme: 'bearer' },
+        login: {
+          type: 'apiKey',
+          in: 'cookie',
+          name: 'holdpoint_login',
+          description: "Except on GET and HEAD, it needs the site's own `Origin` and `Holdpoint-Console: 1`.",
+        },
+      },
+      parameters: Object.fromEntries(parameters),
+      responses: {
+        Problem: {
+          description: 'A refusal, as in RFC 9457. Programs should go by `code`.',
+          content: { 'application/problem+json': { schema: schemaOf(problemDocument) } },
+        },
+      },
+      schemas: toJsonSchemaDefs(COMPONENTS, CONFIG),
+    },
+  };
+}

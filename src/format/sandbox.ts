@@ -1,0 +1,123 @@
+import * as v from 'valibot';
+import { duration } from './duration.ts';
+import { key, listOf, requiredKey, template } from './keys.ts';
+
+export const ISOLATIONS = ['bubblewrap', 'docker', 'none'] as const;
+export type Isolation = (typeof ISOLATIONS)[number];
+
+export const repository = v.strictObject({
+  url: requiredKey(template, 'What the runner clones: a URL, or a path on its machine. It may hold `vars`.'),
+  base: key(
+    v.string(),
+    "The branch that work starts from, and that Change Requests aim at. Default: the remote's own.",
+  ),
+  forge: key(
+    v.picklist(['github', 'gitlab', 'git']),
+    'Where Change Requests open; `git` only pushes the branch. Default: from the URL for github.com and gitlab.com, else `git`.',
+  ),
+  api_url: key(template, "The forge's API. It may hold `vars`. Default: from the URL's host."),
+  project: key(v.string(), "The repository's name on the forge, such as acme/app. Default: from the URL's path."),
+  secret: key(v.string(), 'The name of the secret that holds the token for the remote and the forge.'),
+  runners: key(listOf(v.string()), "The principals that may take this repository's jobs, and so see their secrets."),
+  isolation: key(
+    v.picklist(ISOLATIONS),
+    'What a command runs in. `none` gives it the whole runner. Default: bubblewrap.',
+  ),
+  image: key(v.string(), 'The image, for `docker`.'),
+  network: key(v.boolean(), 'Let commands reach the network. Default: false.'),
+  keep: key(duration, "How long a runner keeps a run's worktree after the run has ended. Default: 1d."),
+});
+export type Repository = v.InferOutput<typeof repository>;
+
+export const sandboxFile = v.strictObject({
+  repository: requiredKey(v.string(), 'One of `repositories` in the settings.'),
+  ref: key(
+    template,
+    "The branch, tag or commit to start from. It sees `input` and `vars`. Default: the repository's base.",
+  ),
+});
+
+const gitId = v.pipe(v.string(), v.regex(/^[0-9a-f]{40}([0-9a-f]{24})?$/));
+export const contentHash = v.pipe(v.string(), v.regex(/^[0-9a-f]{64}$/));
+
+/** A sandbox's files at one moment. Any runner can make them again from `base` and `patch`. */
+export const snapshot = v.strictObject({
+  /** The commit that the work started from. */
+  base: gitId,
+  tree: gitId,
+  /** The hash of the stored diff from `base` to `tree`. Null where there is none, or it is too large to store. */
+  patch: v.nullable(contentHash),
+  /** From the base; at most `LIMITS.changedFiles` of them. */
+  changedFiles: v.array(v.string()),
+});
+export type TreeSnapshot = v.InferOutput<typeof snapshot>;
+
+export const sandbox = v.object({
+  repository: v.string(),
+  ref: v.nullable(v.string()),
+  branch: v.string(),
+  /** Once a job has run in it. */
+  snapshot: v.optional(snapshot),
+  /** The runner that last had it, and so has its ignored files too. */
+  runner: v.optional(v.string()),
+});
+export type Sandbox = v.InferOutput<typeof sandbox>;
+
+/** Every Change Request comes from a branch under this, and no base may be. */
+export const BRANCH_PREFIX = 'holdpoint/';
+
+export const EVIDENCE_KINDS = ['log', 'diff', 'transcript', 'artifact'] as const;
+
+/** Any other name of expected evidence is a file's path. */
+export const NAMED_EVIDENCE: readonly string[] = EVIDENCE_KINDS.filter((kind) => kind !== 'artifact');
+
+/** Its bytes are stored under their SHA-256. An artifact's name is its path, and any other's its kind. */
+export const evidence = v.strictObject({
+  kind: v.picklist(EVIDENCE_KINDS),
+  name: v.string(),
+  hash: contentHash,
+  bytes: v.number(),
+});
+export type Evidence = v.InferOutput<typeof evidence>;
+
+/** A workbench command's evidence has no node and no visit. */
+export const storedEvidence = v.object({
+  ...evidence.entries,
+  node: v.optional(v.string()),
+  visit: v.optional(v.number()),
+  scope: v.optional(v.string()),
+  at: v.string(),
+});
+export type StoredEvidence = v.InferOutput<typeof storedEvidence>;
+
+export const SANDBOX_PATH = /^(?!\/)(?!(.*\/)?\.\.(\/|$))[^\0\n]{1,500}$/;
+export const sandboxPath = v.pipe(v.string(), v.regex(SANDBOX_PATH, "a path within the sandbox's root"));
+
+export const evidenceKey = key(
+  listOf(sandboxPath),
+  'What a visit must leave behind, or fail: `diff`, `log`, `transcript`, or the path of a file in the sandbox.',
+);
+
+export type Approved = {
+  readonly node: string;
+  readonly by: readonly string[];
+  readonly comment: string | null;
+  readonly digest: string;
+};
+
+/** The `with` of a call whose `uses` is `change-request`. All its text is users' or a model's. */
+export type Proposal = {
+  readonly title: string;
+  readonly body: string;
+  /** Null for the branch that the sandbox started from. */
+  readonly base: string | null;
+  readonly draft: boolean;
+  /** Exactly what to push, whatever the worktree holds now. */
+  readonly snapshot: TreeSnapshot | null;
+  /** The commit's date, so that every attempt makes the same commit. */
+  readonly at: string;
+  readonly objective: string | null;
+  readonly plan: string | null;
+  readonly evidence: readonly StoredEvidence[];
+  readonly approvals: readonly Approved[];
+};

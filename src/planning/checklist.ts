@@ -1,0 +1,58 @@
+import { builtInOf } from '../format/needs.ts';
+import type { Body } from '../format/nodes/body.ts';
+import type { GraphNode } from '../format/nodes/index.ts';
+import { addressOf, bodiesIn } from '../rehearsal/addresses.ts';
+import { reachable } from '../rehearsal/forecast.ts';
+
+export type StepKind =
+  Exclude<GraphNode['type'], 'action' | 'end'> | 'set' | 'http' | 'agent' | 'shell' | 'change-request' | 'code';
+
+export interface ChecklistStep {
+  readonly number: number;
+  /** Its id, after those of the blocks and branches around it. */
+  readonly address: string;
+  readonly depth: number;
+  readonly kind: StepKind;
+  readonly description?: string;
+  readonly uses?: string;
+  /** The edges that lead to it. */
+  readonly after: readonly string[];
+  readonly approvedBy?: readonly string[];
+  readonly skipIf?: string;
+  readonly requires?: string;
+  readonly ensures?: string;
+}
+
+export function kindOf(node: Exclude<GraphNode, { type: 'end' }>): StepKind {
+  return node.type === 'action' ? ((builtInOf(node) ?? 'code') as StepKind) : node.type;
+}
+
+/** Every step, each before those that it leads to. An `end` is no step, and a `call` is one. */
+export function checklistOf(top: Body): ChecklistStep[] {
+  const steps: ChecklistStep[] = [];
+  const list = (body: Body, scope: string | undefined, depth: number): void => {
+    for (const [id, after] of reachable(body)) {
+      const node = body.nodes[id] as GraphNode;
+      if (node.type === 'end') continue;
+      const address = addressOf(scope, id);
+      const { uses, approvedBy, skipIf, requires, ensures } = node as Partial<GraphNode<'action'>>;
+      const description = node.description ?? ('prompt' in node ? node.prompt : undefined);
+      steps.push({
+        number: steps.length + 1,
+        address,
+        depth,
+        kind: kindOf(node),
+        description,
+        uses,
+        after,
+        approvedBy,
+        skipIf,
+        requires,
+        ensures,
+      });
+      for (const inner of bodiesIn(node)) list(inner, inner.name ? addressOf(address, inner.name) : address, depth + 1);
+    }
+  };
+  list(top, undefined, 0);
+  return steps;
+}

@@ -1,0 +1,131 @@
+import { isTemplate } from '../expression/template.ts';
+import { waitMs } from '../format/duration.ts';
+import type { Graph } from '../format/graph.ts';
+import { isList } from '../format/json.ts';
+import type { Body } from '../format/nodes/body.ts';
+import type { GraphNode } from '../format/nodes/index.ts';
+import { bodiesIn } from '../rehearsal/addresses.ts';
+import { routesOf } from '../rehearsal/coverage.ts';
+import { kindOf, type StepKind } from './checklist.ts';
+
+/** Minutes that one step takes a person. They are rules of thumb, and so are always shown. */
+const MINUTES_BY_HAND: { readonly [K in StepKind]: number } = {
+  set: 2,
+  http: 10,
+  code: 15,
+  shell: 15,
+  agent: 60,
+  'change-request': 15,
+  decision: 5,
+  'follow-up': 15,
+  'goal-check': 15,
+  approval: 15,
+  parallel: 0,
+  'for-each': 0,
+  call: 0,
+  wait: 0,
+};
+
+export interface Estimate {
+  /** Each step once, with those of called pipelines. */
+  readonly steps: { readonly [K in StepKind]?: number };
+  readonly humanGates: readonly string[];
+  /** The longest that one step can wait. `ms` is null where nothing in the pipeline limits it. */
+  readonly longestWait: { readonly node: string; readonly ms: number | null } | null;
+  /** Null where a loop or a list has no fixed bound. */
+  readonly mostModelCalls: number | null;
+  readonly hoursByHand: number;
+  readonly minutesByKind: { readonly [K in StepKind]?: number };
+}
+
+function asksPeople(node: GraphNode): boolean {
+  if (node.type === 'decision') return node.prompt !== undefined;
+  if (node.type === 'goal-check') return node.goals.some(({ ask }) => ask !== undefined);
+  if (node.type === 'action') return node.onFailure === 'ask' || node.agent?.canAsk === true;
+  return node.type === 'approval' || node.type === 'follow-up';
+}
+
+function longestWaitOf(node: GraphNode): number {
+  if (node.type === 'wait') return node.for === undefined || isTemplate(node.for) ? Infinity : waitMs(node.for);
+  if (!asksPeople(node)) return 0;
+  return ('asking' in node ? node.asking.timeoutMs : undefined) ?? Infinity;
+}
+
+/** The nodes that can follow one, by the edges that `passes` allows. */
+function following({ nodes }: Body, id: string, passes: (node: GraphNode, outcome: string) => boolean): Set<string> {
+  const found = new Set<string>();
+  const from = (each: string): void => {
+    const node = nodes[each];
+    for (const [outcome, route] of node ? routesOf(node) : []) {
+      if (passes(node as GraphNode, outcome)) for (const { to } of route) found.add(to);
+    }
+  };
+  from(id);
+  for (const each of found) from(each);
+  return found;
+}
+
+/** Each return to a node uses up a visit of some node on a cycle with it. */
+function mostVisits(body: Body, id: string): number {
+  const own = body.nodes[id]?.maxVisits ?? Infinity;
+  const ahead = following(body, id, () => true);
+  if (!ahead.has(id)) return 1;
+  if (following(body, id, ({ maxVisits }, outcome) => maxVisits === undefined || outcome === 'exhausted').has(id))
+    return own;
+  const bounds = [...ahead].filter((each) => body.nodes[each]?.maxVisits && following(body, each, () => true).has(id));
+  return Math.min(
+    own,
+    bounds.reduce((sum, each) => sum + (body.nodes[each]?.maxVisits ?? 0), 1),
+  );
+}
+
+const JUDGE_ATTEMPTS = 3;
+
+export function estimateOf(graph: Graph): Estimate {
+  const steps: { [K in StepKind]?: number } = {};
+  const humanGates: string[] = [];
+  let longest = { node: '', ms: 0 };
+  const callsOf = new Map<string, number>();
+
+  /** Counts a body's steps, and gives the most model calls of one pass through it. */
+  const survey = (body: Body, prefix: string): number => {
+    let calls = 0;
+    for (const [id, node] of Object.entries(body.nodes)) {
+      if (node.type === 'end') continue;
+      const name = prefix + id;
+      steps[kindOf(node)] = (steps[kindOf(node)] ?? 0) + 1;
+      if (asksPeople(node)) humanGates.push(name);
+      if (longestWaitOf(node) > longest.ms) longest = { node: name, ms: longestWaitOf(node) };
+      const each = callsInVisit(node, name);
+      if (each > 0) calls += each * mostVisits(body, id);
+    }
+    return calls;
+  };
+  const callsInVisit = (node: GraphNode, name: string): number => {
+    if (node.type === 'action') return (node.agent?.maxTurns ?? 0) * node.retry.attempts;
+    if (node.type === 'goal-check') return (node.judge?.maxTurns ?? 0) * JUDGE_ATTEMPTS;
+    if (node.type === 'call') {
+      const { pipeline } = node;
+      if (!callsOf.has(pipeline)) callsOf.set(pipeline, survey(graph.pipelines?.[pipeline] as Body, `${pipeline}:`));
+      return callsOf.get(pipeline) as number;
+    }
+    const inside = bodiesIn(node).reduce(
+      (sum, body) => sum + survey(body, `${name}/${body.name ? `${body.name}/` : ''}`),
+      0,
+    );
+    if (node.type !== 'for-each' || inside === 0) return inside;
+    return inside * (isList(node.items) ? node.items.length : Infinity);
+  };
+
+  const calls = survey(graph, '');
+  const kinds = Object.entries(steps) as [StepKind, number][];
+  const minutes = kinds.reduce((sum, [kind, count]) => sum + count * MINUTES_BY_HAND[kind], 0);
+  return {
+    steps,
+    humanGates,
+    longestWait: longest.ms === 0 ? null : { ...longest, ms: longest.ms === Infinity ? null : longest.ms },
+    mostModelCalls: calls === Infinity ? null : calls,
+    hoursByHand: Math.round(minutes / 6) / 10,
+    minutesByKind: Object.fromEntries(kinds.map(([kind]) => [kind, MINUTES_BY_HAND[kind]])),
+  };
+}

@@ -1,0 +1,65 @@
+import { nodesIn } from '../compiler/changes/parts.ts';
+import { originOf, secretsIn, urlOf } from '../compiler/changes/reach.ts';
+import type { Graph, Project } from '../format/graph.ts';
+import { own } from '../format/json.ts';
+import { builtInOf } from '../format/needs.ts';
+import type { Brief, Invocation } from '../format/nodes/action.ts';
+import type { GraphNode } from '../format/nodes/index.ts';
+
+/** What a pipeline and those that it calls can touch. */
+export interface Reach {
+  readonly hosts: readonly string[];
+  readonly secrets: readonly string[];
+  readonly commands: readonly string[];
+  readonly models: readonly string[];
+  readonly repositories: readonly string[];
+  /** TypeScript actions, whose hosts cannot be read from the graph. */
+  readonly code: readonly string[];
+}
+
+type Used = Pick<Invocation, 'uses' | 'binding' | 'agent'> & { readonly with?: Invocation['with'] };
+
+function usedBy(node: GraphNode): Used[] {
+  if (node.type === 'goal-check' && node.judge) return [{ uses: 'agent', agent: node.judge }];
+  return node.type === 'action' ? [node, ...(node.undo ? [node.undo] : []), ...(node.agent?.tools ?? [])] : [];
+}
+
+export function reachOf(graph: Graph, { settings, sources }: Project): Reach {
+  const bodies = [graph, ...Object.values(graph.pipelines ?? {})];
+  const used = bodies.flatMap(({ nodes }) => nodesIn(nodes)).flatMap(([, node]) => usedBy(node));
+  const all = (of: (each: Used) => readonly (string | undefined)[]): string[] =>
+    [...new Set(used.flatMap(of))].filter((text) => text !== undefined).sort();
+  const providerOf = (agent: Brief | undefined) => agent && own(settings.providers, agent.provider);
+  // A built-in that is a tool has no `with`.
+  const isModels = (each: Used, uses: string): boolean => each.uses === uses && each.with === undefined;
+  return {
+    hosts: all((each) => {
+      if (isModels(each, 'http')) return ['any that the model chooses'];
+      // The model fills in a tool's input, so no default says where it goes.
+      const binding = each.with === undefined ? each.binding && { ...each.binding, input: undefined } : each.binding;
+      const url = urlOf({ ...each, binding, with: each.with ?? {} }, settings.vars);
+      return [url && originOf(url)];
+    }),
+    secrets: all((each) => {
+      const provider = providerOf(each.agent);
+      const definition = own(sources, `actions/${each.uses}.ts`);
+      return [
+        ...secretsIn([each.with ?? null, each.binding?.builtIn?.with ?? null]),
+        ...(provider?.type === 'command' ? secretsIn(provider.env ?? {}) : [provider?.secret]),
+        ...(definition ? ((JSON.parse(definition) as { secrets?: string[] }).secrets ?? []) : []),
+        builtInOf(each) === 'change-request'
+          ? own(settings.repositories, graph.sandbox?.repository ?? '')?.secret
+          : undefined,
+      ];
+    }),
+    commands: all((each) => {
+      const provider = providerOf(each.agent);
+      if (provider?.type === 'command') return [provider.run];
+      if (isModels(each, 'shell')) return ['any that the model chooses'];
+      return builtInOf(each) === 'shell' ? [String((each.binding?.builtIn ?? each).with?.run)] : [];
+    }),
+    models: all(({ agent }) => [agent && [agent.provider, agent.model].filter(Boolean).join(' ')]),
+    repositories: graph.sandbox ? [graph.sandbox.repository] : [],
+    code: all((each) => (builtInOf(each) === undefined ? [each.uses] : [])),
+  };
+}

@@ -1,0 +1,29 @@
+import { BUILT_INS } from '../format/actions.ts';
+import { own } from '../format/json.ts';
+import type { Invocation } from '../format/nodes/action.ts';
+import type { GraphNode } from '../format/nodes/index.ts';
+import { TOOL, UNDO } from './addresses.ts';
+import { SEEN_KEYS } from './seen-input.ts';
+
+export type Called = Pick<Invocation, 'uses' | 'binding' | 'agent'> & Partial<Pick<Invocation, 'with'>>;
+
+export function makesCall({ uses, binding }: Called): boolean {
+  return own(BUILT_INS, binding?.builtIn?.uses ?? uses)?.calls !== false;
+}
+
+/** The keys that its call can have. */
+export function keysSent({ uses, with: given = {}, binding }: Called): readonly string[] {
+  const seen = own(SEEN_KEYS, binding?.builtIn?.uses ?? uses);
+  if (seen) return seen;
+  const shape = own(BUILT_INS, binding?.builtIn?.uses ?? uses)?.input;
+  if (shape && 'entries' in shape) return Object.keys(shape.entries as object);
+  return [...new Set([...Object.keys(given), ...(binding?.input ?? []).map(({ name }) => name)])];
+}
+
+/** What a node calls: by itself, as its undo, or through its model's tools. */
+export function calledBy(node: GraphNode, part: string): readonly Called[] {
+  if (node.type === 'goal-check') return node.judge && part === '' ? [{ uses: 'agent', agent: node.judge }] : [];
+  if (node.type !== 'action') return [];
+  if (part === TOOL) return node.agent?.tools ?? [];
+  return part === UNDO ? [node.undo ?? []].flat() : [node];
+}

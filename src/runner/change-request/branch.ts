@@ -1,0 +1,123 @@
+import { BRANCH_PREFIX, type TreeSnapshot } from '../../format/sandbox.ts';
+import { clip } from '../../format/wording.ts';
+import type { JobContext } from '../context.ts';
+import { JobFailure } from '../failure.ts';
+import { type GitOptions, git, tryGit } from '../git.ts';
+import { fetchCommit } from '../store.ts';
+
+const [NAME, EMAIL] = ['Holdpoint', 'holdpoint@holdpoint.invalid'];
+const DENIED = /authentication failed|could not read (username|password)|permission denied|returned error: 40[13]/i;
+
+/** Every attempt, on any runner, makes the same commit. */
+export function commitOf(
+  store: GitOptions,
+  { base, tree }: TreeSnapshot,
+  message: string,
+  at: string,
+): Promise<string> {
+  const identity = { NAME, EMAIL, DATE: `@${Math.floor(Date.parse(at) / 1000)} +0000` };
+  const env = Object.fromEntries(
+    ['AUTHOR', 'COMMITTER'].flatMap((who) =>
+      Object.entries(identity).map(([key, value]) => [`GIT_${who}_${key}`, value]),
+    ),
+  );
+  return git(['commit-tree', tree, '-p', base], { ...store, env, input: message });
+}
+
+function remoteFailure(stderr: string): JobFailure {
+  const said = clip(stderr, 2_000);
+  return DENIED.test(stderr)
+    ? new JobFailure('FORGE_DENIED', `The remote refused the runner: ${said}`, [
+        "Check that the token in the repository's `secret`, or the runner's ssh key, is valid and may push.",
+      ])
+    : new JobFailure(
+        'FORGE_UNAVAILABLE',
+        `The remote did not take the request: ${said}`,
+        ["Check the repository's `url`, and retry."],
+        true,
+      );
+}
+
+async function isAncestor(store: GitOptions, older: string, newer: string): Promise<boolean> {
+  return (await tryGit(['merge-base', '--is-ancestor', older, newer], store)).code === 0;
+}
+
+/** The branch to merge into, which is never one that a run pushes to. */
+export async function chooseBase({ job }: JobContext, store: GitOptions, asked: string | null): Promise<string> {
+  const { repository, sandbox } = job;
+  const started = sandbox.ref?.replace(/^refs\/heads\//, '');
+  const patterns = ['HEAD', ...(started ? [`refs/heads/${started}`] : [])];
+  const { code, stdout, stderr } = await tryGit(['ls-remote', '--symref', '--', repository.url, ...patterns], {
+    ...store,
+    remote: repository,
+  });
+  if (code !== 0) throw remoteFailure(stderr);
+  const listing = stdout.toString();
+  const remotesOwn = /^ref: refs\/heads\/(\S+)\tHEAD$/m.exec(listing)?.[1];
+  const startedOnBranch = started !== undefined && listing.includes(`\trefs/heads/${started}\n`);
+  const base = asked?.replace(/^refs\/heads\//, '') ?? (startedOnBranch ? started : (repository.base ?? remotesOwn));
+  if (base === undefined) {
+    throw new JobFailure('INVALID_BASE', 'The remote has no default branch.', ['Name a branch with `base`.']);
+  }
+  if (base.startsWith(BRANCH_PREFIX) || !sandbox.branch.startsWith(BRANCH_PREFIX) || sandbox.branch === remotesOwn) {
+    throw new JobFailure(
+      'INVALID_BASE',
+      `\`${sandbox.branch}\` is not pushed for \`${clip(base, 250)}\`: runs push only under ${BRANCH_PREFIX}, and never to a base or the default branch.`,
+      [`Name a \`base\` that is not under ${BRANCH_PREFIX}.`],
+    );
+  }
+  return base;
+}
+
+/** A base that lacks the work's starting point would be offered its commits too, which no approval covered. */
+export async function checkBase(context: JobContext, store: GitOptions, base: string, start: string): Promise<void> {
+  const tip = await fetchCommit(context, `refs/heads/${base}`);
+  if (tip === undefined) {
+    throw new JobFailure('INVALID_BASE', `The remote has no branch \`${clip(base, 250)}\`.`, ['Check `base`.']);
+  }
+  if (await isAncestor(store, start, tip)) return;
+  throw new JobFailure(
+    'BASE_MISMATCH',
+    `\`${base}\` does not have the commit ${start} that the sandbox started from, so commits that this run did not make would be proposed too.`,
+    [`Aim at a branch that has it, or start a run whose sandbox's \`ref\` is \`${base}\`.`],
+  );
+}
+
+/** Makes the run's branch hold `commit`. All that it will replace is an earlier commit of the run's own. */
+export async function pushBranch(context: JobContext, store: GitOptions, commit: string): Promise<void> {
+  const { repository, sandbox } = context.job;
+  const ref = `refs/heads/${sandbox.branch}`;
+  const tip = await fetchCommit(context, ref);
+  if (tip !== undefined) {
+    if (await isAncestor(store, commit, tip)) return;
+    const show = (format: string, id: string): Promise<string> => git(['log', '-1', `--format=${format}`, id], store);
+    const same = async (format: string): Promise<boolean> => (await show(format, tip)) === (await show(format, commit));
+    // Amending or rebasing changes the committer.
+    if (!(await same('%P %ce'))) {
+      throw new JobFailure(
+        'BRANCH_DIVERGED',
+        `Someone else has pushed ${tip} to \`${sandbox.branch}\`, and it would be lost. Nothing was pushed.`,
+        [
+          "Take the run's diff from its evidence, or move that work to another branch, reset this one and retry the run.",
+        ],
+      );
+    }
+    // A commit that differs only in its date would dismiss reviews and run the checks again.
+    if (await same('%T %B')) return;
+  }
+  const { code, stdout, stderr } = await tryGit(
+    ['push', '--porcelain', `--force-with-lease=${ref}:${tip ?? ''}`, '--', repository.url, `${commit}:${ref}`],
+    { ...store, remote: repository },
+  );
+  if (code === 0) return;
+  const [, verdict = ''] = /^!\t\S+\t(.*)$/m.exec(stdout.toString()) ?? [];
+  // If the branch moved meanwhile, the next attempt sees who moved it.
+  if (!verdict.startsWith('[remote rejected]') || /failed to (update|lock)|cannot lock/.test(verdict)) {
+    throw remoteFailure(`${verdict} ${stderr}`.trim());
+  }
+  throw new JobFailure(
+    'PUSH_REJECTED',
+    `The remote refused \`${sandbox.branch}\`: ${clip(`${verdict} ${stderr}`, 2_000)}`,
+    [`Check the remote's rules and hooks for branches under ${BRANCH_PREFIX}, and the token's scopes.`],
+  );
+}

@@ -1,0 +1,116 @@
+import * as v from 'valibot';
+import type { Job } from '../../format/jobs.ts';
+import { jsonIn } from '../../format/json.ts';
+import { retryAfterMs } from '../../format/retry-after.ts';
+import { clip } from '../../format/wording.ts';
+import { JobFailure } from '../failure.ts';
+
+/** A pull request or a merge request. */
+export interface ChangeRequest {
+  readonly url: string;
+  readonly number: number;
+  readonly state: 'open' | 'closed' | 'merged';
+  readonly base: string;
+  readonly commit: string | null;
+  readonly title: string;
+  readonly description: string;
+  readonly draft: boolean;
+}
+
+type Wording = Pick<ChangeRequest, 'title' | 'description'>;
+
+export interface Forge {
+  /** All that come from the run's branch, in every state. */
+  list(): Promise<ChangeRequest[]>;
+  open(request: Wording & Pick<ChangeRequest, 'base' | 'draft'>): Promise<ChangeRequest>;
+  reword(request: ChangeRequest, wording: Wording): Promise<unknown>;
+}
+
+const TIMEOUT_MS = 60_000;
+const RATE_LIMIT_WAIT_MS = 60_000;
+
+function misconfigured(key: string, why: string): JobFailure {
+  return new JobFailure('FORGE_NOT_CONFIGURED', why, [`Set the repository's \`${key}\` in holdpoint.yaml.`]);
+}
+
+/** Where the API is, and what it calls the repository. The server has read from the URL what it could. */
+export function locate({ apiUrl, project }: Job['repository']): { api: string; project: string } {
+  if (!apiUrl) throw misconfigured('api_url', "The repository's URL does not say where its forge is.");
+  if (!project) throw misconfigured('project', "The repository's URL does not say what the forge calls it.");
+  return { api: apiUrl, project };
+}
+
+type Ask = <T>(shape: v.GenericSchema<unknown, T>, method: string, path: string, body?: object) => Promise<T>;
+
+export function apiClient(root: string, token: string | null, signal: AbortSignal, headers: object = {}): Ask {
+  // A complaint about a header would quote the token.
+  if (!/^[!-~]+$/.test(token?.trim() ?? ''))
+    throw misconfigured('secret', 'The repository has no usable token for its forge.');
+  return async (shape, method, path, body) => {
+    // Node 20 may collect a timeout's signal that only `AbortSignal.any` refers to.
+    const timeout = AbortSignal.timeout(TIMEOUT_MS);
+    const [response, text] = await fetch(root + path, {
+      method,
+      headers: {
+        ...headers,
+        authorization: `Bearer ${token?.trim()}`,
+        'user-agent': 'holdpoint',
+        ...(body && { 'content-type': 'application/json' }),
+      },
+      body: body && JSON.stringify(body),
+      redirect: 'manual',
+      signal: AbortSignal.any([signal, timeout]),
+    })
+      .then(async (answer) => [answer, await answer.text()] as const)
+      .catch((error) => {
+        signal.throwIfAborted();
+        throw outage(`did not answer (${timeout.aborted ? 'timed out' : (error.cause?.code ?? error.name)})`);
+      });
+    const json = jsonIn(text);
+    if (!response.ok) throw refusal(response, reasonIn(json));
+    const result = v.safeParse(shape, json);
+    if (result.success) return result.output;
+    throw misconfigured('api_url', "The answer from the forge's address is not that of its API.");
+  };
+}
+
+/** GitHub has a `message` and `errors`; GitLab an `error`, or a `message` that may be a list or a map. */
+function reasonIn(json: unknown): string {
+  const { message, error, errors } = Object(json);
+  const details = Array.isArray(errors) ? errors.map((each) => each?.message ?? each) : [];
+  const parts = [message ?? error ?? [], details].flat();
+  return clip(parts.map((part) => (typeof part === 'string' ? part : JSON.stringify(part))).join('; '), 2_000);
+}
+
+function outage(what: string, waitMs?: number): JobFailure {
+  const hint = 'Give the node a `retry`, or retry the run. Neither opens a second Change Request.';
+  return new JobFailure('FORGE_UNAVAILABLE', `The forge ${what}.`, [hint], true, waitMs);
+}
+
+function refusal({ status, headers }: Response, reason: string): JobFailure {
+  const what = `answered ${status}${reason && `: ${reason.replace(/\.$/, '')}`}`;
+  const final = (code: string, hint: string): JobFailure => new JobFailure(code, `The forge ${what}.`, [hint]);
+  const asked = retryAfterMs(headers.get('retry-after'));
+  const spent = headers.get('x-ratelimit-remaining') === '0';
+  if (status === 429 || (status === 403 && (spent || headers.has('retry-after') || /rate limit/i.test(reason)))) {
+    const untilReset = spent ? Number(headers.get('x-ratelimit-reset')) * 1000 - Date.now() : 0;
+    const waitMs = asked ?? (untilReset > 0 ? untilReset : RATE_LIMIT_WAIT_MS);
+    const hint = `Retry in ${Math.ceil(waitMs / 1000)} s. A node with a \`retry\` does so by itself.`;
+    return new JobFailure('FORGE_RATE_LIMITED', `The forge ${what}.`, [hint], true, waitMs);
+  }
+  if (status >= 500 || status === 408) return outage(what, asked);
+  if (status === 401 || status === 403) {
+    return final(
+      'FORGE_DENIED',
+      "Check that the token in the repository's `secret` is valid, and may open Change Requests.",
+    );
+  }
+  if (status === 404 || status < 400) {
+    return final(
+      'FORGE_NOT_FOUND',
+      "Check the repository's `project` and `api_url`, that it has not moved, and that the token can see it.",
+    );
+  }
+  if (/draft pull requests are not supported/i.test(reason)) return final('DRAFT_UNSUPPORTED', 'Leave out `draft`.');
+  return final('FORGE_REJECTED', 'The branch may have been pushed. Mend what the forge names, and retry the run.');
+}

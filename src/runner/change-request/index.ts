@@ -1,0 +1,96 @@
+import { redactor } from '../../engine/redact.ts';
+import type { Handler } from '../context.ts';
+import { JobFailure } from '../failure.ts';
+import { git } from '../git.ts';
+import { ensureTree } from '../store.ts';
+import { checkBase, chooseBase, commitOf, pushBranch } from './branch.ts';
+import { describe, titleOf } from './description.ts';
+import type { ChangeRequest, Forge } from './forge.ts';
+import { github } from './github.ts';
+import { gitlab } from './gitlab.ts';
+
+const FORGES = { github, gitlab, git: undefined };
+
+function noChanges(): JobFailure {
+  return new JobFailure('NO_CHANGES', 'No file differs from the base, so there is nothing to propose.', [
+    'Route the `skipped` outcome of the step that has `changes_code`.',
+  ]);
+}
+
+function timedOut(timeoutMs: number): JobFailure {
+  const hint = 'Raise `timeout`, or retry. The branch may have been pushed, but no second Change Request is opened.';
+  return new JobFailure('TIMEOUT', `The Change Request was not done within ${timeoutMs / 1000} s.`, [hint], true);
+}
+
+async function existingOn(forge: Forge | undefined): Promise<ChangeRequest | undefined> {
+  const all = (await forge?.list()) ?? [];
+  return all.find(({ state }) => state === 'open') ?? all[0];
+}
+
+/** Stopping anywhere is safe, since the next attempt looks at the forge and the branch first. */
+export const changeRequest: Handler<'change-request'> = async (task, context) => {
+  const { timeoutMs } = context.job;
+  const late = new AbortController();
+  const timer = setTimeout(() => late.abort(timedOut(timeoutMs)), timeoutMs);
+  try {
+    return await propose(task, { ...context, signal: AbortSignal.any([context.signal, late.signal]) });
+  } finally {
+    clearTimeout(timer);
+  }
+};
+
+const propose: Handler<'change-request'> = async (given, context) => {
+  const { runId, repository, sandbox, secrets } = context.job;
+  const { snapshot } = given;
+  if (snapshot === null) throw noChanges();
+  const forge = FORGES[repository.forge]?.(context);
+  const store = await ensureTree(context, snapshot);
+  if ((await git(['rev-parse', `${snapshot.base}^{tree}`], store)) === snapshot.tree) throw noChanges();
+
+  const { title, body, objective, plan } = given;
+  const task = { ...given, ...redactor(secrets)({ title, body, objective, plan }) };
+  const wording = {
+    title: titleOf(task.title, `Changes of ${runId}`),
+    description: describe(task, runId, snapshot.tree),
+  };
+  const commit = await commitOf(store, snapshot, `${wording.title}\n\nHoldpoint-Run: ${runId}\n`, task.at);
+  const done = (request?: ChangeRequest) => ({
+    output: { url: request?.url ?? null, number: request?.number ?? null, branch: sandbox.branch },
+  });
+
+  // Before the push, which would bring back a branch that was deleted on merging.
+  const existing = await existingOn(forge);
+  if (existing !== undefined && existing.state !== 'open') {
+    if (existing.commit === commit) return done(existing);
+    throw new JobFailure('CHANGE_REQUEST_CLOSED', `${existing.url} is ${existing.state}, and a run opens only one.`, [
+      existing.state === 'closed' ? 'Reopen it and retry the run, or fork the run.' : 'Start a new run.',
+    ]);
+  }
+  const base = await chooseBase(context, store, task.base);
+  if (existing !== undefined && existing.base !== base && existing.commit !== commit) {
+    throw new JobFailure(
+      'BASE_MISMATCH',
+      `${existing.url} aims at \`${existing.base}\`, not \`${base}\`, and a run opens only one.`,
+      ['Change its base on the forge and retry the run, or fork the run.'],
+    );
+  }
+  await checkBase(context, store, base, snapshot.base);
+  await pushBranch(context, store, commit);
+  if (forge === undefined) return done();
+
+  if (existing !== undefined) {
+    if (existing.title !== wording.title || existing.description !== wording.description) {
+      await forge.reword(existing, wording);
+    }
+    return done(existing);
+  }
+  try {
+    return done(await forge.open({ ...wording, base, draft: task.draft }));
+  } catch (error) {
+    // The answer may have been lost, or another attempt may have been first.
+    const unsure = error instanceof JobFailure && ['FORGE_UNAVAILABLE', 'FORGE_REJECTED'].includes(error.code);
+    const opened = unsure ? await existingOn(forge) : undefined;
+    if (opened === undefined) throw error;
+    return done(opened);
+  }
+};

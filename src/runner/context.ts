@@ -1,0 +1,22 @@
+import type { Job, JobResult, Task } from '../format/jobs.ts';
+
+/** All that a task's handler has. */
+export interface JobContext {
+  readonly job: Job;
+  /** Absolute, and free of links. */
+  readonly workDir: string;
+  /** Folders that commands may read. */
+  readonly mounts: readonly string[];
+  /** Aborts when the job is no longer wanted. Its result is then dropped. */
+  readonly signal: AbortSignal;
+  /** Streams text, already redacted, into the run. */
+  write(text: string): void;
+  upload(hash: string, bytes: Uint8Array): Promise<void>;
+  /** A patch that the job names, or undefined if the server has none under that hash. */
+  download(hash: string): Promise<Uint8Array | undefined>;
+}
+
+type TaskOf<Type extends Task['type']> = Extract<Task, { type: Type }>;
+
+/** It may throw a `JobFailure`. The job's secrets are redacted from its output and its failure. */
+export type Handler<Type extends Task['type']> = (task: TaskOf<Type>, context: JobContext) => Promise<JobResult>;

@@ -1,0 +1,33 @@
+import { createHash } from 'node:crypto';
+import { redactor } from '../engine/redact.ts';
+import { LIMITS } from '../format/limits.ts';
+import type { Evidence } from '../format/sandbox.ts';
+import type { JobContext } from './context.ts';
+import { readWithin } from './paths.ts';
+
+export const hashBytes = (bytes: Uint8Array): string => createHash('sha256').update(bytes).digest('hex');
+
+export async function storeEvidence(
+  context: JobContext,
+  kind: Evidence['kind'],
+  bytes: Uint8Array,
+  name: string = kind,
+): Promise<Evidence> {
+  const hash = hashBytes(bytes);
+  await context.upload(hash, bytes);
+  return { kind, name, hash, bytes: bytes.length };
+}
+
+/** Leaves out what is not a plain file within the root and the limit. The engine says what is missing. */
+export async function storeArtifacts(context: JobContext, root: string, paths: readonly string[]): Promise<Evidence[]> {
+  const redact = redactor(context.job.secrets);
+  const stored = [];
+  for (const path of paths) {
+    const raw = await readWithin(root, path, LIMITS.evidenceBytes);
+    if (raw === undefined || raw.length > LIMITS.evidenceBytes) continue;
+    // Through Latin-1, every other byte of a binary file stays as it is.
+    const bytes = Buffer.from(redact(raw.toString('latin1')), 'latin1');
+    if (bytes.length <= LIMITS.evidenceBytes) stored.push(await storeEvidence(context, 'artifact', bytes, path));
+  }
+  return stored;
+}

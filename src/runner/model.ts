@@ -1,0 +1,113 @@
+import * as v from 'valibot';
+import type { JobResult } from '../format/jobs.ts';
+import { count } from '../format/keys.ts';
+import { LIMITS } from '../format/limits.ts';
+import { clip } from '../format/wording.ts';
+import { commandFailed, type Ran, runCommand } from './command.ts';
+import type { Handler } from './context.ts';
+import { readWithin } from './paths.ts';
+import { jsonBytes } from './tail.ts';
+
+const ANSWER_BYTES = LIMITS.outputBytes / 2;
+
+const usage = v.pipe(
+  v.object({ input_tokens: count, cached_input_tokens: v.optional(count, 0), output_tokens: count }),
+  v.transform((used) => ({
+    input: used.input_tokens,
+    cachedInput: used.cached_input_tokens,
+    output: used.output_tokens,
+  })),
+);
+const usageFile = v.pipe(v.string(), v.trim(), v.parseJson(), usage);
+
+/** The lines of `codex exec --json` that matter here. */
+const codexLine = v.pipe(
+  v.string(),
+  v.parseJson(),
+  v.variant('type', [
+    v.object({ type: v.literal('thread.started') }),
+    v.object({ type: v.literal('turn.completed'), usage }),
+    v.object({ type: v.literal('turn.failed'), error: v.object({ message: v.string() }) }),
+    v.object({
+      type: v.literal('item.completed'),
+      item: v.object({ type: v.literal('agent_message'), text: v.string() }),
+    }),
+  ]),
+);
+
+/** Follows standard output as it comes, since only its end is kept. */
+class CodexEvents {
+  isCodex = false;
+  answer = '';
+  error: string | undefined;
+  tokens: JobResult['tokens'];
+  #partial = '';
+
+  hear(text: string): void {
+    const lines = (this.#partial + text).split('\n');
+    this.#partial = (lines.pop() as string).slice(0, LIMITS.outputBytes);
+    for (const line of lines.filter((line) => line.startsWith('{'))) {
+      const { success, output: event } = v.safeParse(codexLine, line);
+      if (!success) continue;
+      this.isCodex = true;
+      if (event.type === 'item.completed') this.answer = event.item.text;
+      if (event.type === 'turn.failed') this.error = event.error.message;
+      if (event.type !== 'turn.completed') continue;
+      const { input = 0, cachedInput = 0, output = 0 } = this.tokens ?? {};
+      this.tokens = {
+        input: input + event.usage.input,
+        cachedInput: cachedInput + event.usage.cachedInput,
+        output: output + event.usage.output,
+      };
+    }
+  }
+}
+
+export const model: Handler<'model'> = (task, context) => {
+  const events = new CodexEvents();
+  const command = {
+    ...task,
+    input: task.prompt,
+    env: { ...task.env, HOLDPOINT_MODEL: task.model ?? '', HOLDPOINT_SCHEMA_FILE: '' },
+    files: {
+      ...(task.schema && { HOLDPOINT_SCHEMA_FILE: { name: 'schema.json', text: JSON.stringify(task.schema) } }),
+      HOLDPOINT_OUTPUT_FILE: { name: 'output' },
+      HOLDPOINT_USAGE_FILE: { name: 'usage.json' },
+    },
+    onStdout: (text: string) => events.hear(text),
+  };
+  return runCommand(command, context, async (ran) => {
+    events.hear('\n');
+    const [answer = '', used = ''] = await Promise.all(
+      ['io/output', 'io/usage.json'].map(async (path) =>
+        (await readWithin(ran.scratch, path, ANSWER_BYTES))?.toString(),
+      ),
+    );
+    const stated = v.safeParse(usageFile, used);
+    const tokens = stated.success ? stated.output : events.tokens;
+    return { ...(tokens && { tokens }), ...verdictOf(ran, answer, events, used !== '' && !stated.success) };
+  });
+};
+
+function verdictOf(ran: Ran, written: string, events: CodexEvents, hasBadUsage: boolean): JobResult {
+  const failed = (code: string, message: string, hint: string, retryable = false): JobResult => ({
+    failure: { code, message, hints: [hint], retryable },
+  });
+  const hint = "The whole log is evidence. Check the provider's `run`, `env` and `network`.";
+  if (ran.exitCode !== 0) return commandFailed(ran, hint);
+  if (events.error !== undefined) {
+    return failed('COMMAND_FAILED', `The agent's turn failed: ${clip(events.error, 2_000)}`, hint, true);
+  }
+  if (hasBadUsage) {
+    // Taken as nothing, it would let the run pass its budget.
+    const shape = 'Write {"input_tokens": N, "cached_input_tokens": N, "output_tokens": N}, or nothing.';
+    return failed('COMMAND_INVALID', 'The command wrote something other than token counts to its usage file.', shape);
+  }
+  const isPrinted = written === '' && !events.isCodex;
+  const answer = isPrinted ? ran.stdout.bytes().toString() : written || events.answer;
+  if ((isPrinted && ran.stdout.isCut) || jsonBytes(answer) > ANSWER_BYTES) {
+    return failed('OUTPUT_TOO_LARGE', "The command's answer is over 512 KiB.", 'Have it write long results to files.');
+  }
+  if (answer.trim() !== '') return { output: answer.trim() };
+  return failed('NO_ANSWER', 'The command gave no answer.', 'Print it, or write it to $HOLDPOINT_OUTPUT_FILE.', true);
+}

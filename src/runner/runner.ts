@@ -1,0 +1,137 @@
+import { randomUUID } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
+import { readdir } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { ClientOptions } from '../client/client.ts';
+import { HoldpointError } from '../client/error.ts';
+import { JobClient } from '../client/jobs.ts';
+import { isRunId } from '../format/ids.ts';
+import type { Job } from '../format/jobs.ts';
+import { LIMITS } from '../format/limits.ts';
+import { removeFolder, runFolders } from './folders.ts';
+import { type Holder, holdJob } from './lease.ts';
+import { inTurn } from './turns.ts';
+import { openWorkFolder } from './work-folder.ts';
+
+interface RunnerOptions extends ClientOptions {
+  readonly workDir: string;
+  /** What a repository's `url` starts from, if it is a relative path. Default: the working folder. */
+  readonly root?: string;
+  /** How many jobs to do at once. */
+  readonly jobs?: number;
+  /** Folders that commands may read, beside the system's. */
+  readonly mounts?: readonly string[];
+  /** Hears of each job, and of the connection. */
+  readonly log?: (line: string) => void;
+}
+
+export interface Runner {
+  readonly name: string;
+  /** Settles once it has stopped: with the server's refusal, if that is why. It never rejects. */
+  readonly ended: Promise<HoldpointError | undefined>;
+  /** Kills the commands that are running. Their jobs start again from their snapshots. */
+  stop(): Promise<void>;
+  /** Takes no more jobs, and stops when those that it has are done. */
+  finish(): Promise<void>;
+  isBusy(): boolean;
+}
+
+export const DEFAULT_JOBS = 2;
+const CLAIM_SECONDS = 25;
+const SWEEP_MS = 10 * 60_000;
+const FIRST_PAUSE_MS = 100;
+const LONGEST_PAUSE_MS = 5_000;
+
+export function startRunner(options: RunnerOptions): Runner {
+  const { workDir, name } = openWorkFolder(options.workDir);
+  const stopper = new AbortController();
+  setMaxListeners(0, stopper.signal);
+  const mounts = (options.mounts ?? []).map((path) => resolve(path));
+  const holder = { client: new JobClient(options), stopping: stopper.signal, workDir, mounts };
+  const sweeping = sweepNowAndThen(holder, options);
+  const working = new Set<Promise<void>>();
+  const claiming = new AbortController();
+  stopper.signal.addEventListener('abort', () => claiming.abort());
+  const ended = takeJobs(name, holder, working, claiming.signal, options).finally(async () => {
+    if (claiming.signal.aborted) await Promise.all(working);
+    stopper.abort();
+    await Promise.all([sweeping, ...working]);
+  });
+  const endBy = (controller: AbortController) => async (): Promise<void> => {
+    controller.abort();
+    await ended;
+  };
+  return { name, ended, stop: endBy(stopper), finish: endBy(claiming), isBusy: () => working.size > 0 };
+}
+
+const pause = (ms: number, signal: AbortSignal): Promise<void> => sleep(ms, undefined, { signal }).catch(() => {});
+
+async function takeJobs(
+  runner: string,
+  holder: Holder,
+  working: Set<Promise<void>>,
+  stopping: AbortSignal,
+  { jobs = DEFAULT_JOBS, url, log, root = '.' }: RunnerOptions,
+): Promise<HoldpointError | undefined> {
+  const { client } = holder;
+  const claim = { runner, process: randomUUID() };
+  let [failures, isConnected] = [0, false];
+  while (!stopping.aborted) {
+    if (working.size >= jobs) await Promise.race(working);
+    try {
+      const job = await client.claim(claim, isConnected ? CLAIM_SECONDS : 0, stopping);
+      if (!isConnected) log?.(`Runner ${runner} is taking jobs from ${url}.`);
+      [failures, isConnected] = [0, true];
+      if (job === null) {
+        // A server that is stopping answers at once.
+        await pause(FIRST_PAUSE_MS, stopping);
+        continue;
+      }
+      log?.(`${job.runId} ${job.task.type}: started`);
+      const work: Promise<void> = holdJob(rootedAt(root, job), holder).then((how) => {
+        working.delete(work);
+        log?.(`${job.runId} ${job.task.type}: ${how}`);
+      });
+      working.add(work);
+    } catch (error) {
+      if (stopping.aborted) break;
+      if (isRefusal(error)) return error;
+      if (failures === 0) log?.(`Cannot reach ${url} (${(error as Error).message}). Trying again until it answers.`);
+      isConnected = false;
+      await pause(Math.min(FIRST_PAUSE_MS * 2 ** failures++, LONGEST_PAUSE_MS) * (1 - Math.random() / 2), stopping);
+    }
+  }
+  return undefined;
+}
+
+/** As for git, a colon before the first slash makes it a URL or an ssh address. */
+function rootedAt(root: string, job: Job): Job {
+  const { url } = job.repository;
+  return /^[^/]+:/.test(url) ? job : { ...job, repository: { ...job.repository, url: resolve(root, url) } };
+}
+
+/** Holdpoint's own no, which asking again would not change. A proxy's may pass. */
+function isRefusal(error: unknown): error is HoldpointError {
+  if (!(error instanceof HoldpointError)) return false;
+  const { code, status } = error.problem;
+  return code !== 'UNEXPECTED_RESPONSE' && status < 500 && status !== 429;
+}
+
+async function sweepNowAndThen({ client, stopping, workDir }: Holder, { log }: RunnerOptions): Promise<void> {
+  while (!stopping.aborted) {
+    try {
+      const runs = (await readdir(join(workDir, 'runs'))).filter(isRunId);
+      for (let at = 0; at < runs.length; at += LIMITS.pageItems) {
+        for (const runId of await client.sweep(runs.slice(at, at + LIMITS.pageItems), stopping)) {
+          const { root } = runFolders(workDir, runId);
+          await inTurn(root, () => removeFolder(root));
+          log?.(`${runId}: worktree removed`);
+        }
+      }
+    } catch (error) {
+      if (!stopping.aborted) log?.(`Old worktrees were not removed this time: ${(error as Error).message}`);
+    }
+    await pause(SWEEP_MS, stopping);
+  }
+}

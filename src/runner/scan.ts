@@ -1,0 +1,125 @@
+import { chmodSync, copyFileSync, type Dirent, lstatSync, mkdirSync, rmSync } from 'node:fs';
+import { chmod, readdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { unavailable } from './failure.ts';
+import { removeFolder } from './folders.ts';
+import { type GitOptions, gitBytes, tryGit } from './git.ts';
+
+// Git is never left to walk a worktree: it would open what a command put there as a nested repository's files, or
+// wait on a FIFO. The runner walks, and hands git only plain files and links.
+//
+// Paths here are Latin-1, a character for a byte, since a file's name need not be UTF-8.
+
+export const onDisk = (root: string, path: string): Buffer =>
+  Buffer.concat([Buffer.from(`${root}/`), Buffer.from(path, 'latin1')]);
+export const pathsIn = (bytes: Buffer): string[] => bytes.toString('latin1').split('\0').slice(0, -1);
+export const pathList = (paths: readonly string[]): Buffer =>
+  Buffer.from(paths.map((path) => `${path}\0`).join(''), 'latin1');
+export const readable = (path: string): string => Buffer.from(path, 'latin1').toString();
+
+const SUBMODULE = '160000';
+
+export interface Entry {
+  readonly mode: string;
+  readonly id: string;
+}
+
+export async function entriesOf(store: GitOptions, tree: string): Promise<Map<string, Entry>> {
+  const lines = pathsIn(await gitBytes(['ls-tree', '-r', '-z', tree], store));
+  return new Map(
+    lines.map((line) => {
+      const tab = line.indexOf('\t');
+      const [mode = '', , id = ''] = line.slice(0, tab).split(' ');
+      return [line.slice(tab + 1), { mode, id }];
+    }),
+  );
+}
+
+export function parentsOf(path: string): string[] {
+  return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
+}
+
+/** Names that some file system takes for `.git`, and that git therefore refuses. */
+const GIT_FOLDER = /(^|\\)(\.git|git~1)[. ]*($|[:\\])/i;
+
+async function children(root: string, folder: string): Promise<Dirent[]> {
+  const path = onDisk(root, folder);
+  const { mode } = lstatSync(path);
+  if ((mode & 0o700) !== 0o700) await chmod(path, mode | 0o700);
+  return readdir(path, { withFileTypes: true, encoding: 'latin1' });
+}
+
+/** Asks git in a copy that holds only the folders and their `.gitignore` files. */
+async function ignoredAmong(paths: readonly string[], shadow: GitOptions): Promise<Set<string>> {
+  // The `./` keeps a name that starts with a colon from being read as a pathspec's magic.
+  const input = pathList(paths.map((path) => `./${path}`));
+  const { code, stdout, stderr } = await tryGit(['check-ignore', '--no-index', '-z', '--stdin'], { ...shadow, input });
+  if (code === 0 || code === 1) return new Set(pathsIn(stdout).map((path) => path.slice(2)));
+  throw unavailable(`git check-ignore failed on the runner: ${stderr}`, "Check the runner's free space.");
+}
+
+/** The files and links that are tracked or not ignored, and the submodules whose folders are there. */
+async function walk(store: GitOptions, root: string, tracked: ReadonlyMap<string, Entry>) {
+  const shadow = join(store.gitDir, '../shadow');
+  await removeFolder(shadow);
+  mkdirSync(shadow);
+  const needed = new Set([...tracked.keys()].flatMap((path) => [path, ...parentsOf(path)]));
+  const found = { files: [] as string[], submodules: [] as string[] };
+  for (let level = ['']; level.length > 0; ) {
+    const isFolder = new Map<string, boolean>();
+    for (const folder of level) {
+      for (const entry of await children(root, folder)) {
+        const path = folder + entry.name;
+        if (GIT_FOLDER.test(entry.name)) continue;
+        if (entry.isDirectory()) mkdirSync(onDisk(shadow, path));
+        else if (entry.isFile() && entry.name === '.gitignore') copyFileSync(own(root, path), onDisk(shadow, path));
+        if (entry.isDirectory() || entry.isFile() || entry.isSymbolicLink()) isFolder.set(path, entry.isDirectory());
+        // Git looks for this one beside every file that it is handed.
+        else if (entry.name === '.gitattributes') rmSync(onDisk(root, path));
+      }
+    }
+    const fresh = [...isFolder.keys()].filter((path) => !needed.has(path));
+    const ignored = fresh.length > 0 ? await ignoredAmong(fresh, { ...store, workTree: shadow }) : new Set();
+    level = [];
+    for (const [path, folder] of isFolder) {
+      if (ignored.has(path)) continue;
+      if (!folder) found.files.push(path);
+      else if (tracked.get(path)?.mode === SUBMODULE) found.submodules.push(path);
+      else level.push(`${path}/`);
+    }
+  }
+  await removeFolder(shadow);
+  return found;
+}
+
+/** A plain file's path, once the runner may read it. */
+function own(root: string, path: string): Buffer {
+  const file = onDisk(root, path);
+  const stats = lstatSync(file);
+  if (stats.isFile() && (stats.mode & 0o400) === 0) chmodSync(file, stats.mode | 0o400);
+  return file;
+}
+
+/** Stores the worktree's files, and gives their tree. What is `tracked` counts even where it is ignored. */
+export async function scanTree(store: GitOptions, root: string, tracked: ReadonlyMap<string, Entry>): Promise<string> {
+  const { files, submodules } = await walk(store, root, tracked);
+  const present = new Set(files);
+  const index = { ...store, workTree: root };
+  // Git compares times by the second, and would miss a rewrite that keeps the size and mtime just after the last scan.
+  const scannedMs = lstatSync(join(store.gitDir, 'index'), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  const isStale = (path: string): boolean =>
+    !present.has(path) || lstatSync(onDisk(root, path)).ctimeMs >= Math.floor(scannedMs / 1000) * 1000;
+  const stale = pathsIn(await gitBytes(['ls-files', '-z'], index)).filter(isStale);
+  const lines = [
+    ...stale.map((path) => `0 ${'0'.repeat(40)}\t${path}`),
+    ...submodules.map((path) => `${SUBMODULE} ${tracked.get(path)?.id}\t${path}`),
+  ];
+  if (lines.length > 0) await gitBytes(['update-index', '-z', '--index-info'], { ...index, input: pathList(lines) });
+  const add = () => gitBytes(['update-index', '--add', '-z', '--stdin'], { ...index, input: pathList(files) });
+  await add().catch(() => {
+    // A command may have taken away its owner's right to read a file.
+    for (const path of files) own(root, path);
+    return add();
+  });
+  return (await gitBytes(['write-tree'], index)).toString().trim();
+}

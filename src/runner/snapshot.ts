@@ -1,0 +1,85 @@
+import { createReadStream } from 'node:fs';
+import { lstat, readlink } from 'node:fs/promises';
+import { streamRedactor } from '../engine/redact.ts';
+import { LIMITS } from '../format/limits.ts';
+import type { TreeSnapshot } from '../format/sandbox.ts';
+import { clip } from '../format/wording.ts';
+import type { JobContext } from './context.ts';
+import { hashBytes } from './evidence.ts';
+import { JobFailure, unavailable } from './failure.ts';
+import { tryGit } from './git.ts';
+import { onDisk, readable, scanTree } from './scan.ts';
+import { keepTree } from './store.ts';
+import { jsonBytes } from './tail.ts';
+import { changedPaths, rollBack, type Worktree } from './worktree.ts';
+
+const CHANGED_FILES_BYTES = 100 * 1024;
+
+export interface Taken {
+  readonly snapshot: TreeSnapshot;
+  /** From the base. Only its start, if the snapshot has no `patch`. */
+  readonly diff: Buffer;
+  /** Why the command's changes were taken back. */
+  readonly refusal?: JobFailure;
+}
+
+/** What a command has made of the worktree, by git's account. */
+export async function takeSnapshot(worktree: Worktree, { job }: JobContext): Promise<Taken> {
+  const tree = await scanTree(worktree.git, worktree.tree, worktree.baseEntries);
+  const taken = await describe(worktree, tree);
+  if (tree === worktree.snapshot.tree) return taken;
+  const leak = await whereSecretIs(worktree, taken, job.secrets);
+  if (leak === undefined) {
+    await keepTree(worktree.git, tree);
+    return taken;
+  }
+  await rollBack(worktree);
+  const refusal = new JobFailure(
+    'SECRET_IN_TREE',
+    `The command left a secret in ${leak}, so all its changes were taken back.`,
+    ['A diff cannot be redacted. Write secrets under $HOME or /tmp, which last only as long as the command.'],
+  );
+  return { ...(await describe(worktree, worktree.snapshot.tree)), refusal };
+}
+
+async function describe({ git: store, snapshot: { base } }: Worktree, tree: string): Promise<Taken> {
+  const maxBytes = LIMITS.evidenceBytes;
+  const [paths, { code, stdout: diff, stderr }] = await Promise.all([
+    changedPaths(store, base, tree),
+    tryGit(['diff-tree', '-r', '--patch', '--binary', '--no-ext-diff', '--no-textconv', base, tree], {
+      ...store,
+      maxBytes,
+    }),
+  ]);
+  if (code !== 0 && diff.length <= maxBytes) {
+    throw unavailable(`git diff-tree failed on the runner: ${stderr}`, "Check the runner's memory and free space.");
+  }
+  const changedFiles = paths.slice(0, LIMITS.changedFiles).map(readable);
+  while (jsonBytes(changedFiles) > CHANGED_FILES_BYTES) changedFiles.pop();
+  const patch = diff.length > 0 && diff.length <= maxBytes ? hashBytes(diff) : null;
+  return { snapshot: { base, tree, patch, changedFiles }, diff };
+}
+
+/** Files are read as well as the diff, in which a binary file is compressed and a secret's lines are marked. */
+async function whereSecretIs(
+  { git: store, tree, snapshot: before }: Worktree,
+  { snapshot, diff }: Taken,
+  secrets: readonly string[],
+): Promise<string | undefined> {
+  if (secrets.length === 0) return undefined;
+  const redactor = streamRedactor(secrets);
+  const holdsOne = async (pieces: AsyncIterable<string> | string[]): Promise<boolean> => {
+    for await (const piece of pieces) redactor.push(piece);
+    redactor.end();
+    return redactor.hasFound;
+  };
+  for (const path of await changedPaths(store, before.tree, snapshot.tree, '--diff-filter=d')) {
+    if (await holdsOne([path])) return "a file's name";
+    const file = onDisk(tree, path);
+    const stats = await lstat(file);
+    if (stats.isDirectory()) continue;
+    const pieces = stats.isFile() ? createReadStream(file, 'latin1') : [await readlink(file, 'latin1')];
+    if (await holdsOne(pieces)) return clip(readable(path), 500);
+  }
+  return (await holdsOne([diff.toString('latin1')])) ? 'the diff' : undefined;
+}

@@ -1,0 +1,45 @@
+import { redactor } from '../engine/redact.ts';
+import type { JobResult, Task } from '../format/jobs.ts';
+import { list, read } from './browse.ts';
+import { changeRequest } from './change-request/index.ts';
+
+import type { Handler, JobContext } from './context.ts';
+import { failureOf, unavailable } from './failure.ts';
+import { removeFolder, runFolders } from './folders.ts';
+import { model } from './model.ts';
+import { shell } from './shell.ts';
+import { inTurn } from './turns.ts';
+
+const HANDLERS: { readonly [Type in Task['type']]: Handler<Type> } = {
+  'change-request': changeRequest,
+  shell,
+  model,
+  list,
+  read,
+  clean: async (_task, { workDir, job }) => {
+    await removeFolder(runFolders(workDir, job.runId).root);
+    return { output: {} };
+  },
+};
+
+/** Does a job, after any earlier one of its run has let go of the files. It never throws. */
+export async function performJob(given: JobContext): Promise<JobResult> {
+  const { task, runId, repository } = given.job;
+  const secrets = [...given.job.secrets, ...(repository.token ? [repository.token] : [])];
+  const context = { ...given, job: { ...given.job, secrets } };
+  const handler = HANDLERS[task.type] as Handler<Task['type']> | undefined;
+  let result: JobResult;
+  try {
+    if (!handler) throw unavailable(`This runner cannot do a \`${task.type}\` job.`, 'Upgrade the runner.');
+    result = await inTurn(runFolders(context.workDir, runId).root, () => handler(task, context));
+  } catch (error) {
+    result = { failure: failureOf(error) };
+  }
+  const redact = redactor(secrets);
+  const { output, failure } = result;
+  return {
+    ...result,
+    ...(output !== undefined && { output: redact(output) }),
+    ...(failure && { failure: { ...failure, message: redact(failure.message), hints: redact(failure.hints) } }),
+  };
+}

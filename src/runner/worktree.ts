@@ -1,0 +1,151 @@
+import { existsSync } from 'node:fs';
+import { copyFile, mkdir, readFile, rename, rm, rmdir, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { TreeSnapshot } from '../format/sandbox.ts';
+import type { JobContext } from './context.ts';
+import { unavailable } from './failure.ts';
+import { type RunFolders, removeFolder, runFolders } from './folders.ts';
+import { type GitOptions, git, gitBytes } from './git.ts';
+import { type Entry, entriesOf, onDisk, parentsOf, pathList, pathsIn, scanTree } from './scan.ts';
+import { ensureTree, fetchStart, openStore } from './store.ts';
+
+export interface Worktree extends RunFolders {
+  readonly git: GitOptions;
+  readonly branch: string;
+  /** What it held when the job began. */
+  readonly snapshot: TreeSnapshot;
+  readonly baseEntries: ReadonlyMap<string, Entry>;
+  /** It had to be made again, without its ignored files. */
+  readonly restored: boolean;
+}
+
+/** Each pass may bring back a `.gitignore`, and so show files that the last one could not see. */
+const RESET_PASSES = 5;
+
+const COMMANDS_CONFIG = `[core]
+\trepositoryformatversion = 0
+\tfilemode = true
+\tbare = false
+\tlogallrefupdates = true
+[user]
+\tname = Holdpoint
+\temail = holdpoint@localhost
+[gc]
+\tauto = 0
+`;
+
+/** Holds the base commit while the worktree is whole. */
+const baseFile = ({ root }: RunFolders): string => join(root, 'base');
+
+/** Gives the run's worktree, holding exactly the job's snapshot apart from ignored files. */
+export async function openWorktree(context: JobContext): Promise<Worktree> {
+  const { sandbox, runId } = context.job;
+  const folders = runFolders(context.workDir, runId);
+  const had = existsSync(folders.tree) ? await readFile(baseFile(folders), 'utf8').catch(() => '') : '';
+  const snapshot = sandbox.snapshot ?? (await untouched(context, had || (await fetchStart(context))));
+  const store = await ensureTree(context, snapshot);
+  const baseEntries = await entriesOf(store, snapshot.base);
+  const worktree = { ...folders, git: store, branch: sandbox.branch, snapshot, baseEntries, restored: false };
+  // A command that was killed may have left its own git locked, or ahead of the snapshot.
+  const wasCutShort = existsSync(folders.scratch);
+  if (had === snapshot.base && (await reset(worktree, wasCutShort))) return worktree;
+  await rebuild(worktree);
+  return { ...worktree, restored: sandbox.snapshot !== undefined };
+}
+
+async function untouched(context: JobContext, base: string): Promise<TreeSnapshot> {
+  const tree = await git(['rev-parse', `${base}^{tree}`], await openStore(context));
+  return { base, tree, patch: null, changedFiles: [] };
+}
+
+/** Takes back all that a command did, and drops what was stored of it. */
+export async function rollBack(worktree: Worktree): Promise<void> {
+  if (!(await reset(worktree, true))) await rebuild(worktree);
+  await git(['prune', '--expire=now'], worktree.git);
+}
+
+async function rebuild(worktree: Worktree): Promise<void> {
+  const { tree, snapshot } = worktree;
+  const index = { ...worktree.git, workTree: tree };
+  await rm(baseFile(worktree), { force: true });
+  await Promise.all([removeFolder(tree), removeFolder(worktree.scratch)]);
+  await mkdir(tree);
+  await git(['read-tree', snapshot.tree], index);
+  await git(['checkout-index', '--all', '--force', '--index'], index);
+  if ((await scanTree(worktree.git, tree, await entriesOf(worktree.git, snapshot.tree))) !== snapshot.tree) {
+    throw unavailable(
+      `The runner's disk cannot hold the tree ${snapshot.tree} as it is.`,
+      'Put the work folder on a file system that has links and tells upper case from lower.',
+    );
+  }
+  await giveOwnGit(worktree);
+  await writeFile(baseFile(worktree), snapshot.base);
+}
+
+/** Mends the worktree in place, which keeps its ignored files, and says whether that worked. */
+async function reset(worktree: Worktree, isDirty: boolean): Promise<boolean> {
+  const { git: store, tree, snapshot } = worktree;
+  const wanted = await entriesOf(store, snapshot.tree);
+  const tracked = new Map([...worktree.baseEntries, ...wanted]);
+  try {
+    for (let pass = 0; pass < RESET_PASSES; pass++) {
+      const now = await scanTree(store, tree, tracked);
+      if (now === snapshot.tree) {
+        if (isDirty || pass > 0) await giveOwnGit(worktree);
+        await removeFolder(worktree.scratch);
+        return true;
+      }
+      const differing = await changedPaths(store, now, snapshot.tree);
+      // What is ignored must be settled before anything is removed.
+      const rules = pass === 0 ? differing.filter((path) => /(^|\/)\.gitignore$/.test(path)) : [];
+      await putBack(worktree, rules.length > 0 ? rules : differing, await entriesOf(store, now), wanted);
+    }
+  } catch {
+    store.signal?.throwIfAborted();
+  }
+  return false;
+}
+
+export async function changedPaths(store: GitOptions, from: string, to: string, ...flags: string[]): Promise<string[]> {
+  return pathsIn(await gitBytes(['diff-tree', '-r', '-z', '--name-only', ...flags, from, to], store));
+}
+
+async function putBack(
+  { git: store, tree, snapshot }: Worktree,
+  paths: readonly string[],
+  present: ReadonlyMap<string, Entry>,
+  wanted: ReadonlyMap<string, Entry>,
+): Promise<void> {
+  // Only what the scan has just seen is removed, so no part of its path is a link.
+  for (const path of paths.filter((path) => present.has(path))) {
+    await rm(onDisk(tree, path), { recursive: true });
+    for (const parent of parentsOf(path).reverse()) await rmdir(onDisk(tree, parent)).catch(() => undefined);
+  }
+  const index = { ...store, workTree: tree };
+  const missing = paths.filter((path) => wanted.has(path));
+  await git(['read-tree', snapshot.tree], index);
+  await git(['checkout-index', '--force', '-z', '--stdin'], { ...index, input: pathList(missing) });
+}
+
+/**
+ * Gives commands a git directory with the base's history and nothing else. It is made aside and moved in, and from
+ * then on the runner neither reads it nor runs in it.
+ */
+async function giveOwnGit({ git: store, root, tree, branch, snapshot }: Worktree): Promise<void> {
+  const own = { ...store, gitDir: join(root, 'git.new') };
+  await removeFolder(own.gitDir);
+  await git(['init', '--quiet', '--bare', '--template=', `--initial-branch=${branch}`], own);
+  const pack = join(own.gitDir, 'objects/pack/pack');
+  await git(['pack-objects', '--quiet', '--revs', '--delta-base-offset', pack], {
+    ...store,
+    input: `${snapshot.base}\n`,
+  });
+  await git(['update-ref', 'HEAD', snapshot.base], own);
+  await git(['read-tree', snapshot.base], own);
+  await writeFile(join(own.gitDir, 'config'), COMMANDS_CONFIG);
+  await mkdir(join(own.gitDir, 'hooks'));
+  await mkdir(join(own.gitDir, 'info'));
+  await copyFile(join(store.gitDir, 'info/attributes'), join(own.gitDir, 'info/attributes'));
+  await removeFolder(join(tree, '.git'));
+  await rename(own.gitDir, join(tree, '.git'));
+}

@@ -1,0 +1,232 @@
+import { CELLS } from '../../engine/state.ts';
+import { ENDED_STATUSES, hasEnded } from '../../format/documents.ts';
+import { durationMs } from '../../format/duration.ts';
+import { sortableTime, timeOfId } from '../../format/ids.ts';
+import type { Settings } from '../../format/settings.ts';
+import { CellSnapshot } from '../backup/cell-snapshots.ts';
+import { blobsOf } from '../blobs.ts';
+import type { Graphs } from '../graphs.ts';
+import type { Sql } from '../host.ts';
+import { StoredRun } from '../stored-run.ts';
+import { type Aftermath, AT_HOME } from '../writer.ts';
+import { removeBulk, removeRun } from './removal.ts';
+
+const RUNS_PER_BATCH = 50;
+const EVENTS_PER_BATCH = 50;
+const KEYS_PER_BATCH = 1_000;
+const MARKS_PER_BATCH = 250;
+const SUSPECTS_PER_BATCH = 25;
+const LONGEST_REST_MS = 86_400_000;
+/** Time for an upload, which found its first parts stored already, to say that the blob is wanted. */
+const UPLOAD_GRACE_MS = 60_000;
+const RETRY_MS = 60_000;
+
+/**
+ * Keys, graphs and blobs have no index by run, which would cost every run a row. So a round removes runs first, and
+ * then reads the rest once for what they alone had used.
+ */
+const PHASES = [...ENDED_STATUSES, 'events', 'keys', 'mark', 'grace', 'suspects'] as const;
+
+/** Stored, so that an eviction neither loses a round nor brings the next one forward. */
+interface Round {
+  readonly settings: string;
+  notBefore: number;
+  /** Undefined between rounds. */
+  phase?: (typeof PHASES)[number];
+  after?: string;
+  /** The last run that was read for the graphs and blobs that it uses. */
+  marked?: number;
+  /** A removed run that was too large for one batch. */
+  clearing?: number;
+  removedAt?: number;
+  /** The soonest that anything which this round has kept may expire. */
+  next?: number;
+}
+
+/** Removes ended runs and old trigger events, a batch at each alarm. */
+export class Retention {
+  readonly #sql: Sql;
+  readonly #graphs: Graphs;
+  readonly #runsMs: number;
+  readonly #eventsMs: number;
+  #failedAt = -Infinity;
+
+  constructor(sql: Sql, graphs: Graphs, { runs, trigger_events }: NonNullable<Settings['retention']>) {
+    this.#sql = sql;
+    this.#graphs = graphs;
+    this.#runsMs = runs === undefined ? Infinity : durationMs(runs);
+    this.#eventsMs = trigger_events === undefined ? Infinity : durationMs(trigger_events);
+  }
+
+  get nextAt(): number {
+    const { phase, notBefore } = this.#load();
+    return Math.max(this.#failedAt + RETRY_MS, notBefore, phase === undefined ? this.#firstExpiry() : 0);
+  }
+
+  /** How long until something that a commit wrote expires. */
+  delayFor({ heads, hasEvents }: Aftermath): number {
+    const anyEnded = [...heads.values()].some(({ status }) => hasEnded(status));
+    return Math.min(anyEnded ? this.#runsMs : Infinity, hasEvents ? this.#eventsMs : Infinity);
+  }
+
+  noteFailure(now: number): void {
+    this.#failedAt = now;
+  }
+
+  /** In a transaction. It goes on until a phase has had a full batch. */
+  removeSome(now: number): void {
+    if (this.nextAt > now) return;
+    const round = this.#load();
+    const shortestMs = Math.min(this.#runsMs, this.#eventsMs);
+    if (round.phase === undefined) Object.assign(round, { phase: PHASES[0], next: now + shortestMs });
+    while (round.phase !== undefined && this.#advance(round, now)) {
+      round.phase = PHASES[PHASES.indexOf(round.phase) + 1];
+      round.after = undefined;
+    }
+    // A rest between rounds spreads the cost of their reading over many removed runs.
+    const notBefore = Math.max(round.next ?? 0, now + Math.min(shortestMs / 10, LONGEST_REST_MS));
+    const stored: Round = round.phase === undefined ? { settings: round.settings, notBefore } : round;
+    this.#sql.run('UPDATE store SET retention = ?', JSON.stringify(stored));
+  }
+
+  #load(): Round {
+    const settings = `${this.#runsMs} ${this.#eventsMs}`;
+    const [row] = this.#sql.run<{ retention: string | null }>('SELECT retention FROM store');
+    const stored = JSON.parse(row?.retention ?? '{}') as Round;
+    return stored.settings === settings ? stored : { ...stored, settings, notBefore: 0 };
+  }
+
+  /** A run ends no sooner than it starts, so this may be early, and is never late. */
+  #firstExpiry(): number {
+    const expiry = (keepMs: number, query: string, ...values: string[]): number => {
+      const id = keepMs === Infinity ? undefined : this.#sql.run<{ id: string | null }>(query, ...values)[0]?.id;
+      return id ? timeOfId(id) + keepMs : Infinity;
+    };
+    return Math.min(
+      expiry(this.#eventsMs, 'SELECT min(id) AS id FROM trigger_events'),
+      ...ENDED_STATUSES.map((status) =>
+        expiry(this.#runsMs, 'SELECT min(id) AS id FROM runs WHERE status = ?', status),
+      ),
+    );
+  }
+
+  // Each of these says whether its phase is done.
+
+  #advance(round: Round, now: number): boolean {
+    const { phase, removedAt } = round;
+    if (phase === 'events') return this.#removeEvents(round, now);
+    if (phase === 'keys') return removedAt === undefined || this.#removeKeys(round);
+    if (phase === 'mark') return this.#mark(round);
+    if (phase === 'suspects') return this.#mark(round) && this.#removeSuspects();
+    if (phase !== 'grace') return this.#removeRuns(round, now);
+    const isSplit = "SELECT 1 FROM suspects CROSS JOIN blobs ON hash = name AND part = 1 WHERE kind = 'blob' LIMIT 1";
+    round.notBefore = this.#sql.run(isSplit).length > 0 ? (removedAt ?? 0) + UPLOAD_GRACE_MS : 0;
+    return round.notBefore <= now;
+  }
+
+  #removeRuns(round: Round, now: number): boolean {
+    const sql = this.#sql;
+    if (round.clearing !== undefined) {
+      if (removeBulk(sql, round.clearing)) round.clearing = undefined;
+      return false;
+    }
+    if (this.#runsMs === Infinity) return true;
+    const rows = sql.run<{ id: string }>(
+      'SELECT id FROM runs WHERE status = ? AND id > ? ORDER BY id LIMIT ?',
+      ...[round.phase as string, round.after ?? '', RUNS_PER_BATCH],
+    );
+    for (const { id } of rows) {
+      const run = StoredRun.load(sql, id) as StoredRun;
+      round.after = id;
+      if (timeOfId(id) + this.#runsMs > now) return keepUntil(round, timeOfId(id) + this.#runsMs);
+      const expiry = run.head.updatedAt + this.#runsMs;
+      if (expiry > now || this.#isInUse(run.n)) keepUntil(round, expiry);
+      else {
+        this.#remove(run);
+        round.removedAt = now;
+        if (removeBulk(sql, run.n)) continue;
+        round.clearing = run.n;
+        return false;
+      }
+    }
+    return rows.length < RUNS_PER_BATCH;
+  }
+
+  #isInUse(n: number): boolean {
+    const query = 'SELECT 1 FROM outbox WHERE run = ?1 UNION ALL SELECT 1 FROM jobs WHERE run = ?1 LIMIT 1';
+    return CellSnapshot.isOpenOn(this.#sql, n) || this.#sql.run(query, n).length > 0;
+  }
+
+  #remove(run: StoredRun): void {
+    const sql = this.#sql;
+    const { n, head } = run;
+    sql.run("INSERT OR IGNORE INTO suspects VALUES (?, 'graph')", head.version);
+    for (const hash of blobsOf(sql, run)) sql.run("INSERT OR IGNORE INTO suspects VALUES (?, 'blob')", hash);
+    sql.run('DELETE FROM subjects WHERE url = ? AND id = ?', run.get(CELLS.subject)?.url ?? null, head.id);
+    sql.run('UPDATE store SET last_run = ?1 WHERE last_run < ?1 AND ?1 = (SELECT max(n) FROM runs)', n);
+    removeRun(sql, n);
+  }
+
+  #removeEvents(round: Round, now: number): boolean {
+    if (this.#eventsMs === Infinity) return true;
+    const sql = this.#sql;
+    const firstKept = `evt_${sortableTime(Math.max(0, now - this.#eventsMs + 1))}`;
+    const rows = sql.run<{ id: string; parts: number }>(
+      'SELECT id, parts FROM trigger_events ORDER BY id LIMIT ?',
+      EVENTS_PER_BATCH,
+    );
+    let removedParts = 0;
+    for (const { id, parts } of rows) {
+      if (id >= firstKept) return keepUntil(round, timeOfId(id) + this.#eventsMs);
+      sql.run('DELETE FROM trigger_events WHERE id = ?', id);
+      sql.run('DELETE FROM payloads WHERE event = ?', id);
+      removedParts += parts;
+      if (removedParts >= 2 * EVENTS_PER_BATCH) return false;
+    }
+    return rows.length < EVENTS_PER_BATCH;
+  }
+
+  #removeKeys(round: Round): boolean {
+    const rows = this.#sql.run<{ key: string; isLeft: number }>(
+      'SELECT key, run != ? AND NOT EXISTS (SELECT 1 FROM runs WHERE n = run) AS isLeft FROM start_keys WHERE key > ? ORDER BY key LIMIT ?',
+      ...[AT_HOME, round.after ?? '', KEYS_PER_BATCH],
+    );
+    for (const { key, isLeft } of rows) if (isLeft) this.#sql.run('DELETE FROM start_keys WHERE key = ?', key);
+    round.after = rows.at(-1)?.key;
+    return rows.length < KEYS_PER_BATCH;
+  }
+
+  /** Clears of suspicion what a run still uses. New runs have higher numbers, so none is missed. */
+  #mark(round: Round): boolean {
+    const sql = this.#sql;
+    if (sql.run('SELECT 1 FROM suspects LIMIT 1').length === 0) return true;
+    const rows = sql.run<{ n: number }>(
+      'SELECT n FROM runs WHERE n > ? ORDER BY n LIMIT ?',
+      round.marked ?? 0,
+      MARKS_PER_BATCH,
+    );
+    const used = rows.flatMap(({ n }) => {
+      const run = StoredRun.load(sql, n) as StoredRun;
+      return [run.head.version, ...blobsOf(sql, run)];
+    });
+    sql.run('DELETE FROM suspects WHERE name IN (SELECT value FROM json_each(?))', JSON.stringify([...new Set(used)]));
+    round.marked = rows.at(-1)?.n ?? round.marked;
+    return rows.length < MARKS_PER_BATCH;
+  }
+
+  #removeSuspects(): boolean {
+    const sql = this.#sql;
+    const rows = sql.run<{ name: string; kind: string }>('SELECT name, kind FROM suspects LIMIT ?', SUSPECTS_PER_BATCH);
+    for (const { name, kind } of rows) {
+      sql.run(kind === 'graph' ? 'DELETE FROM graphs WHERE version = ?' : 'DELETE FROM blobs WHERE hash = ?', name);
+      sql.run('DELETE FROM suspects WHERE name = ?', name);
+    }
+    if (rows.length > 0) this.#graphs.doubtPins();
+    return rows.length < SUSPECTS_PER_BATCH;
+  }
+}
+
+function keepUntil(round: Round, at: number): true {
+  round.next = Math.min(round.next ?? at, at);
+  return true;
+}

@@ -1,0 +1,67 @@
+import * as v from 'valibot';
+import { pipelineName, requiredKey } from '../../format/keys.ts';
+import type { Draft } from '../../planning/draft.ts';
+import type { Desk } from './desk.ts';
+import { type FixedTool, fixedTool } from './fixed-tool.ts';
+import { documentResult } from './results.ts';
+
+const annotations = { readOnlyHint: true, openWorldHint: false };
+const draftKeys = {
+  name: requiredKey(pipelineName, "The pipeline's name."),
+  pipeline: requiredKey(v.string(), 'The whole YAML file.'),
+};
+
+async function judge(draft: Draft, { gate }: Desk, nextStep: string) {
+  const { checkDraft } = await import('../../planning/draft.ts');
+  const { graph: _, cases, ...verdict } = checkDraft(gate.project(), draft);
+  return documentResult({
+    ...verdict,
+    cases: cases.map(({ name, failures }) => ({ name, passed: failures.length === 0 })),
+    nextStep: verdict.passed ? nextStep : 'Mend the `problems`, and call this tool again.',
+  });
+}
+
+/** For an agent that drafts with its own model. They write nothing, and run no action. */
+export const DRAFTING_TOOLS: Record<string, FixedTool> = {
+  read_format: fixedTool(
+    {
+      title: 'Read the pipeline format',
+      description:
+        "Gives the reference of pipelines and their tests, and this project's actions, skills, roles and secret names. Read it before drafting.",
+      annotations,
+    },
+    {},
+    async (_args, { gate }) => {
+      const project = gate.project();
+      const { describeCatalog } = await import('../../planning/catalog.ts');
+      return { content: [{ type: 'text', text: `${project.reference}\n\n${describeCatalog(project)}` }] };
+    },
+  ),
+
+  check_draft: fixedTool(
+    {
+      title: 'Check a draft',
+      description:
+        'Compiles a pipeline as if it were in this project, and gives each mistake with its line and a hint.',
+      annotations,
+    },
+    draftKeys,
+    (draft, desk) => judge(draft, desk, 'Write its tests, and call test_draft.'),
+  ),
+
+  test_draft: fixedTool(
+    {
+      title: 'Test a draft',
+      description:
+        'Checks a pipeline, then plays its test file with mocked actions. Gives the failures and the edges that no case took.',
+      annotations,
+    },
+    { ...draftKeys, tests: requiredKey(v.string(), 'The whole YAML test file.') },
+    (draft, desk) =>
+      judge(
+        draft,
+        desk,
+        `Save them as ${draft.name}.yaml and ${draft.name}.test.yaml in the project folder, for a person to review.`,
+      ),
+  ),
+};

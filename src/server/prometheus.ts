@@ -1,0 +1,53 @@
+import type { Readings } from '../runtime/readings.ts';
+
+type Values = number | Readonly<Record<string, number>>;
+type Sample = readonly [labels: string, value: number];
+type Metric = readonly [name: string, help: string, read: (readings: Readings) => Values, label?: string];
+
+const METRICS: readonly Metric[] = [
+  ['frozen', 'Whether the partition is frozen.', ({ frozen }) => (frozen ? 1 : 0)],
+  ['restoring', 'Whether a restore has begun and is not complete.', ({ restoring }) => (restoring ? 1 : 0)],
+  ['runs', 'Stored runs.', ({ runs }) => runs, 'status'],
+  ['open_requests', 'Requests that wait for an answer.', ({ requests }) => requests],
+  ['due_timers', 'Timers whose time has come, and which have not fired.', ({ dueTimers }) => dueTimers],
+  ['timer_lag_seconds', 'How long the oldest due timer has been due.', ({ timerLagMs }) => timerLagMs / 1000],
+  ['calls_in_flight', 'Calls of actions that have no result yet.', ({ calls }) => calls],
+  ['jobs', 'Jobs for runners.', (each) => ({ waiting: each.waitingJobs, claimed: each.claimedJobs }), 'state'],
+  ['outbox_notifications', 'Notifications that are yet to be delivered.', ({ outbox }) => outbox],
+  ['commit_queue', 'Changes that wait to be stored.', ({ queued }) => queued],
+  ['waiting_calls', 'API calls that wait for a run or for news.', ({ waiting }) => waiting],
+  ['commits_total', 'Transactions that were committed.', ({ commits }) => commits],
+  ['overload_refusals_total', 'API calls that a partition had no room for.', ({ refusals }) => refusals, 'reason'],
+  ['rows_written_total', 'Rows written, index rows and alarms included.', ({ rowsWritten }) => rowsWritten],
+  ['storage_bytes', "The size of the partition's database.", ({ bytes }) => bytes],
+];
+
+function family(name: string, help: string, samples: readonly Sample[]): string {
+  return [
+    `# HELP holdpoint_${name} ${help}\n`,
+    `# TYPE holdpoint_${name} ${name.endsWith('_total') ? 'counter' : 'gauge'}\n`,
+    ...samples.map(([labels, value]) => `holdpoint_${name}{${labels}} ${value}\n`),
+  ].join('');
+}
+
+/** Every label is a word of Holdpoint's own, so none needs escaping. A partition that did not answer is undefined. */
+export function prometheusText(
+  partitions: readonly (Readings | undefined)[],
+  refusals: ReadonlyMap<string, number> | undefined,
+): string {
+  const up = partitions.map((readings, index) => [`partition="${index}"`, readings ? 1 : 0] as const);
+  const families = METRICS.map(([name, help, read, label]) => {
+    const samples = partitions.flatMap((readings, index): Sample[] => {
+      const values = readings ? read(readings) : {};
+      return typeof values === 'number'
+        ? [[`partition="${index}"`, values] as const]
+        : Object.entries(values).map(([key, value]) => [`partition="${index}",${label}="${key}"`, value] as const);
+    });
+    return family(name, help, samples);
+  });
+  if (refusals) {
+    const samples = [...refusals].map(([code, count]) => [`code="${code}"`, count] as const);
+    families.push(family('refusals_total', 'API calls that were answered with a problem.', samples));
+  }
+  return family('partition_up', 'Whether the partition answered this scrape.', up) + families.join('');
+}

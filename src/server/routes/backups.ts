@@ -1,0 +1,36 @@
+import { restoreBeginBody, restoreFinishBody, restoreRecordsBody } from '../../format/backup.ts';
+import { LIMITS } from '../../format/limits.ts';
+import { BackupGate } from '../backup-gate.ts';
+import { bodyOf } from '../reading.ts';
+import { type App, type Call, gateOf } from '../site.ts';
+
+const BACKUP = '"backup": "<the checksum>"';
+
+function backupGate(call: Call): BackupGate {
+  return new BackupGate(call.env, gateOf(call));
+}
+
+export function backupRoutes(app: App): void {
+  app.post('/v1/freeze', async (call) => Response.json(await backupGate(call).freeze(true)));
+  app.post('/v1/thaw', async (call) => Response.json(await backupGate(call).freeze(false)));
+
+  app.get('/v1/backup', async (call) => Response.json(await backupGate(call).plan()));
+  app.get('/v1/backup/records', async (call) =>
+    Response.json(await backupGate(call).page(call.req.query('cursor') ?? '')),
+  );
+
+  app.post('/v1/restore/begin', async (call) => {
+    const gate = backupGate(call).asRestorer();
+    return Response.json(await gate.begin(await bodyOf(call, restoreBeginBody, `{${BACKUP}, "storeVersion": 5}`)));
+  });
+  app.post('/v1/restore/records', async (call) => {
+    const gate = backupGate(call).asRestorer();
+    const example = `{${BACKUP}, "first": 1, "records": []}`;
+    return Response.json(await gate.store(await bodyOf(call, restoreRecordsBody, example, LIMITS.restoreBytes)));
+  });
+  app.post('/v1/restore/finish', async (call) => {
+    const gate = backupGate(call).asRestorer();
+    return Response.json(await gate.finish(await bodyOf(call, restoreFinishBody, `{${BACKUP}, "records": 0}`)));
+  });
+  app.post('/v1/restore/abandon', async (call) => Response.json(await backupGate(call).abandon()));
+}

@@ -1,0 +1,12 @@
+import { pagingOf } from '../reading.ts';
+import { type App, gateOf } from '../site.ts';
+
+export function changeRequestRoutes(app: App): void {
+  app.get('/v1/change-requests', async (call) => {
+    const { items, cursor } = await gateOf(call).changeRequests({
+      pipeline: call.req.query('pipeline') || undefined,
+      ...pagingOf(call, /^\w{9}run_\w{22,30}$/),
+    });
+    return Response.json({ changeRequests: items, cursor });
+  });
+}

@@ -1,0 +1,42 @@
+import { checkBody, saveBody } from '../../format/editor.ts';
+import { LIMITS } from '../../format/limits.ts';
+import type { Problem } from '../../format/problems.ts';
+import type { Result } from '../../format/result.ts';
+import { bodyOf } from '../reading.ts';
+import { refuse, unwrap } from '../refusal.ts';
+import { type App, type Call, gateOf } from '../site.ts';
+
+/** JSON escapes quotes and line ends. */
+const BODY_BYTES = 2 * LIMITS.yamlBytes;
+
+/** Anywhere but under `dev`, the routes do not exist. */
+function forward(task: string, argumentsOf: (call: Call) => Promise<object> | object) {
+  return async (call: Call): Promise<Response> => {
+    const { files } = call.env;
+    if (files === undefined) return call.notFound();
+    const gate = gateOf(call);
+    gate.require('operate');
+    gate.require('read');
+    const body = JSON.stringify(await argumentsOf(call));
+    const result = await files
+      .fetch(`http://dev/${task}`, { method: 'POST', body })
+      .then((response) => response.json() as Promise<Result<object, Problem>>)
+      .catch(() => refuse('UNAVAILABLE', '`holdpoint dev` did not answer.', 'Look at its terminal, and try again.'));
+    return Response.json(unwrap(result), { headers: { 'cache-control': 'no-store' } });
+  };
+}
+
+export function editorRoutes(app: App): void {
+  app.get(
+    '/v1/editor/file',
+    forward('read', ({ req }) => ({ path: req.query('path') ?? '' })),
+  );
+  app.post(
+    '/v1/editor/check',
+    forward('check', (call) => bodyOf(call, checkBody, '{"path": "refund.yaml", "text": "…"}', BODY_BYTES)),
+  );
+  app.post(
+    '/v1/editor/save',
+    forward('save', (call) => bodyOf(call, saveBody, '{"path": "refund.yaml", "text": "…", "hash": "…"}', BODY_BYTES)),
+  );
+}

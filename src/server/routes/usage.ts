@@ -1,0 +1,55 @@
+import { GROUPINGS, type Grouping, HOUR_MS } from '../../format/usage-totals.ts';
+import { clip, sentence, suggest } from '../../format/wording.ts';
+import { refuse } from '../refusal.ts';
+import { type App, type Call, gateOf } from '../site.ts';
+
+const DAY_MS = 24 * HOUR_MS;
+const DEFAULT_DAYS = 30;
+const TIME = /^(\d{4}-\d\d-\d\d)(T\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d))?$/;
+
+export function usageRoutes(app: App): void {
+  app.get('/v1/usage', async (call) => {
+    const gate = gateOf(call);
+    const end = timeIn(call, 'to') ?? Date.now() + 1;
+    // From a midnight, so that the first day of a chart is a whole one.
+    const start = timeIn(call, 'from') ?? (Math.ceil(end / DAY_MS) - DEFAULT_DAYS) * DAY_MS;
+    if (start >= end) {
+      refuse('INVALID_REQUEST', '`from` must be before `to`.', '`to` is left out, so one day ends at the next date.');
+    }
+    return Response.json(
+      await gate.usage({
+        from: Math.floor(start / HOUR_MS) * HOUR_MS,
+        to: Math.ceil(end / HOUR_MS) * HOUR_MS,
+        pipeline: call.req.query('pipeline') || undefined,
+        by: groupingsIn(call),
+      }),
+    );
+  });
+}
+
+function timeIn(call: Call, name: string): number | undefined {
+  // An offset's `+` that was not encoded arrives as a space.
+  const text = call.req.query(name)?.replace(/ (?=\d\d:\d\d$)/, '+');
+  if (!text) return undefined;
+  const [date, time] = [TIME.exec(text)?.[1], Date.parse(text)];
+  // `Date` takes February 30 for a day in March.
+  if (date !== undefined && !Number.isNaN(time) && new Date(date).toJSON()?.startsWith(date)) return time;
+  return refuse(
+    'INVALID_REQUEST',
+    `\`${name}\` must be a date, or a date and a time with \`Z\` or an offset.`,
+    'Write it as 2030-01-31 or 2030-01-31T09:00:00Z.',
+  );
+}
+
+function groupingsIn(call: Call): Grouping[] {
+  const wanted = (call.req.queries('by')?.join(',') || 'pipeline').split(',').map((name) => name.trim());
+  return [...new Set(wanted)].map(
+    (name) =>
+      GROUPINGS.find((known) => known === name) ??
+      refuse(
+        'INVALID_REQUEST',
+        `Usage cannot be grouped by \`${clip(name, 40)}\`.`,
+        sentence(suggest(name, GROUPINGS)),
+      ),
+  );
+}

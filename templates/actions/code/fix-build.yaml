@@ -1,0 +1,8 @@
+holdpoint: 1
+uses: agent
+with:
+  skill: fix-build
+  tools: [shell]
+  max_turns: 80
+changes_code: true
+retry: { attempts: 3, backoff: 10s }

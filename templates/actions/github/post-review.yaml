@@ -1,0 +1,16 @@
+holdpoint: 1
+description: Post a review as a comment. It neither approves the pull request nor blocks it.
+input: { number: integer, commit: string, text: string }
+uses: http
+with:
+  url: ${{ vars.GITHUB_API }}/repos/${{ vars.GITHUB_OWNER }}/${{ vars.GITHUB_REPO }}/pulls/${{ input.number }}/reviews
+  headers:
+    accept: application/vnd.github+json
+    authorization: Bearer ${{ secrets.GITHUB_TOKEN }}
+  body:
+    event: COMMENT
+    commit_id: ${{ input.commit }}
+    body: ${{ input.text }}
+output: { html_url: string }
+permissions: [open_change_request]
+needs_approval: true

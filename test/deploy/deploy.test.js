@@ -1,0 +1,157 @@
+import { mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import { Miniflare } from 'miniflare';
+import { expect, onTestFinished, test } from 'vitest';
+import { hashToken } from '../../src/format/hash.ts';
+import { workspace } from '../support/cli.js';
+import { API_TOKEN, cloudflareApi } from '../support/cloudflare-api.js';
+import { ROOT } from '../support/files.js';
+import { apiAt, eventually } from '../support/http.js';
+import { service } from '../support/worker.js';
+
+const SHOP_TOKEN = 'shop-"tøken"\u2028of-production';
+const FREE_PLAN_BYTES = 3_000_000;
+const STAGING = `
+[[env.staging.durable_objects.bindings]]
+name = "PARTITIONS"
+class_name = "Partition"
+`;
+
+const filesFor = (shop) => ({
+  // `holdpoint deploy` has built already, and a second build would only cost time.
+  'wrangler.toml': readFileSync(join(ROOT, 'wrangler.toml'), 'utf8').replace(/\[build\][^[]*/, '') + STAGING,
+  'workflows/holdpoint.yaml': `
+    vars: { SHOP: "${shop}" }
+    secrets: [SHOP_TOKEN, KEPT]
+    roles: { all: [read, start, reply] }
+    principals: { ana: { roles: [all], tokens: ["${hashToken('ana')}"] } }`,
+  'workflows/order.yaml': `
+    nodes:
+      ask: { type: follow-up, prompt: How many?, fields: { n: integer }, next: buy }
+      buy:
+        type: action
+        uses: http
+        with: { url: "\${{ vars.SHOP }}/buy", body: { n: "\${{ nodes.ask.n }}", key: "\${{ secrets.SHOP_TOKEN }}" } }
+        timeout: 5m`,
+  'workflows/tick.yaml': `
+    triggers: { often: { type: cron, schedule: "* * * * * *" } }
+    nodes:
+      tell: { type: action, uses: http, with: { url: "\${{ vars.SHOP }}/tick" } }`,
+});
+
+/** A project with the real Wrangler, which knows of no Cloudflare but the mock. */
+async function project(shop = 'http://127.0.0.1') {
+  const api = await cloudflareApi();
+  onTestFinished(api.close);
+  const space = workspace(filesFor(shop));
+  mkdirSync(join(space.cwd, 'node_modules'));
+  symlinkSync(join(ROOT, 'node_modules/wrangler'), join(space.cwd, 'node_modules/wrangler'));
+  const base = {
+    HOME: space.cwd,
+    CLOUDFLARE_API_BASE_URL: api.url,
+    CLOUDFLARE_API_TOKEN: API_TOKEN,
+    CLOUDFLARE_ACCOUNT_ID: 'account',
+    WRANGLER_SEND_METRICS: 'false',
+    WRANGLER_SEND_ERROR_REPORTS: 'false',
+    WRANGLER_HIDE_BANNER: 'true',
+  };
+  return { ...space, api, deploy: (args, env) => space.json(['deploy', ...args], { env: { ...base, ...env } }) };
+}
+
+/** Runs what Wrangler uploaded, with nothing but the settings that came with it. */
+async function hosted({ code, metadata, secrets }, store) {
+  const objects = metadata.bindings.filter(({ type }) => type === 'durable_object_namespace');
+  const sqlite = metadata.migrations.steps.flatMap((step) => step.new_sqlite_classes);
+  const miniflare = new Miniflare({
+    cf: false,
+    host: '127.0.0.1',
+    modules: [{ type: 'ESModule', path: 'index.js', contents: code }],
+    compatibilityDate: metadata.compatibility_date,
+    bindings: secrets,
+    durableObjects: Object.fromEntries(
+      objects.map(({ name, class_name: className }) => [name, { className, useSQLite: sqlite.includes(className) }]),
+    ),
+    durableObjectsPersist: store,
+    unsafeTriggerHandlers: true,
+  });
+  onTestFinished(() => miniflare.dispose());
+  return (await miniflare.ready).origin;
+}
+
+test('a first deploy uploads the secrets unseen, and its Worker runs with 16 partitions, couriers and the Cron Trigger', async () => {
+  const shop = await service(({ text }) => ({ body: { n: text && JSON.parse(text).n } }));
+  const { api, deploy, cwd } = await project(shop.url);
+  const { last, stdout, stderr } = await deploy(['--env', 'staging', '--upload-missing'], { SHOP_TOKEN, KEPT: 'kept' });
+  const needed = ['SHOP_TOKEN', 'KEPT', 'HOLDPOINT_SECRET'];
+  expect(last).toMatchObject({
+    stage: 'complete',
+    result: {
+      worker: 'holdpoint-staging',
+      secrets: { needed, checked: true, uploaded: needed },
+      targets: ['https://holdpoint-staging.example.workers.dev', 'schedule: * * * * *'],
+    },
+  });
+  expect(Object.keys(api.workers)).toEqual(['holdpoint-staging']);
+  const worker = api.workers['holdpoint-staging'];
+  expect(worker.secrets).toEqual({ SHOP_TOKEN, KEPT: 'kept', HOLDPOINT_SECRET: expect.stringMatching(/^\w{64}$/) });
+  const written = readdirSync(cwd, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile() && !entry.parentPath.includes('node_modules'))
+    .map((entry) => readFileSync(join(entry.parentPath, entry.name), 'utf8'));
+  const leak = new RegExp(`of-production|${worker.secrets.HOLDPOINT_SECRET}`);
+  expect([stdout, stderr, ...written].filter((text) => leak.test(text))).toEqual([]);
+  expect(gzipSync(worker.code).length).toBeLessThan(FREE_PLAN_BYTES);
+
+  const url = await hosted(worker, join(cwd, 'store'));
+  // No request has reached a partition yet, so only the trigger can have told one of the schedule.
+  expect((await fetch(`${url}/cdn-cgi/handler/scheduled?cron=${encodeURIComponent(worker.crons[0])}`)).status).toBe(
+    200,
+  );
+  await eventually(() => shop.calls.some((call) => call.url === '/tick'));
+
+  expect((await apiAt(url).start('order')).status).toBe(401);
+  const ana = apiAt(url, { authorization: 'Bearer ana' });
+  const numbers = Array.from({ length: 16 }, (_, n) => n);
+  const order = async (n) => (await ana.reply((await ana.start('order')).body, { n }, '?wait=60')).body.output?.n;
+  expect(await Promise.all(numbers.map(order))).toEqual(numbers);
+  const keys = shop.calls.filter((call) => call.url === '/buy').map(({ text }) => JSON.parse(text).key);
+  expect(keys).toEqual(numbers.map(() => SHOP_TOKEN));
+  expect((await ana.get('/v1/runs?pipeline=order')).body.runs).toHaveLength(numbers.length);
+  expect((await ana.get('/metrics')).body.match(/^holdpoint_rows_written_total\b/gm)).toHaveLength(16);
+  // Every object has a file, and those beyond the partitions are couriers.
+  const objects = readdirSync(join(cwd, 'store'), { recursive: true }).filter((name) => /\w{64}\.sqlite$/.test(name));
+  expect(objects.length).toBeGreaterThan(16);
+  expect((await ana.post('/v1/session', { token: 'ana' }, { origin: url, 'holdpoint-console': '1' })).status).toBe(200);
+}, 180_000);
+
+test('a Worker that lacks a secret is not deployed, and only that secret is named', async () => {
+  const { api, deploy } = await project();
+  api.workers.holdpoint = { secrets: { KEPT: 'kept', HOLDPOINT_SECRET: 'signing' } };
+  expect(await deploy([], { SHOP_TOKEN })).toMatchObject({
+    code: 1,
+    last: { errorCode: 'SECRETS_UNSET', error: expect.stringContaining('lacks these secrets: SHOP_TOKEN.') },
+  });
+  expect(api.calls.map(({ method }) => method)).toEqual(['GET']);
+});
+
+test('without a login, deploy says how to get one', async () => {
+  const { deploy } = await project();
+  const { last } = await deploy([], { CLOUDFLARE_API_TOKEN: undefined });
+  expect(last).toMatchObject({
+    errorCode: 'WRANGLER_LOGIN',
+    hints: [expect.stringContaining('login'), expect.anything()],
+  });
+});
+
+test('a dry run needs no login, calls nothing, and says that secrets were not checked', async () => {
+  const { api, deploy } = await project();
+  const { last, lines } = await deploy(['--dry-run'], { CLOUDFLARE_API_TOKEN: undefined });
+  expect(last).toMatchObject({ stage: 'complete', result: { dryRun: true, secrets: { checked: false } } });
+  expect(lines).toContainEqual(expect.objectContaining({ message: expect.stringContaining('env.PARTITIONS') }));
+  expect(api.calls).toEqual([]);
+});
+
+test('without Wrangler, deploy says how to install it', async () => {
+  const { last } = await workspace(filesFor('')).json(['deploy', '--dry-run']);
+  expect(last).toMatchObject({ errorCode: 'WRANGLER_MISSING', hints: [expect.stringContaining('npm install')] });
+});

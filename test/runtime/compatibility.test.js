@@ -1,0 +1,104 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { brotliDecompressSync } from 'node:zlib';
+import { expect, onTestFinished, test } from 'vitest';
+import { readBackup } from '../../src/cli/backups/file.ts';
+import { restoreFrom } from '../../src/cli/backups/restoring.ts';
+import { Client } from '../../src/client/client.ts';
+import { chunksOf } from '../../src/runtime/chunks.ts';
+import { STORE_VERSION } from '../../src/runtime/migrations.ts';
+import { finishRuns, world } from '../support/paused-runs.js';
+import { ROOT } from '../support/project.js';
+import { deploy } from '../support/worker.js';
+
+// `scripts/stored-fixture.js` makes these. That of a released version is never made again.
+const STORES = join(ROOT, 'test/fixtures/stores');
+
+function fixture(version) {
+  const folder = join(STORES, String(version));
+  const { madeAt, runs } = JSON.parse(readFileSync(join(folder, 'runs.json'), 'utf8'));
+  const files = readdirSync(folder)
+    .filter((name) => name.endsWith('.br'))
+    .map((name) => [name.slice(0, -3), brotliDecompressSync(readFileSync(join(folder, name)))]);
+  return { folder, runs, store: Object.fromEntries(files), now: new Date(Date.parse(madeAt) + 7_200_000).toJSON() };
+}
+
+/** No pipeline is deployed, so every run goes by the graph that was stored with it. */
+async function deployment(options) {
+  const outside = await world({ well: true });
+  onTestFinished(outside.close);
+  return { outside, worker: await deploy(outside.settings, { env: outside.env, ...options }) };
+}
+
+test('the fixture of the current store version has the tables of a new store', async () => {
+  const workers = await Promise.all([deploy({}), deploy({}, { store: fixture(STORE_VERSION).store })]);
+  await workers[0].cronTrigger();
+  const query = "SELECT sql FROM sqlite_master WHERE name NOT GLOB '_*' ORDER BY name";
+  const [made, kept] = await Promise.all(workers.map((worker) => worker.sql(query)));
+  expect(kept, `run: node scripts/stored-fixture.js ${STORE_VERSION}`).toEqual(made);
+});
+
+test.each(readdirSync(STORES))('every run that was paused in a store of version %s finishes', async (version) => {
+  const { store, now, runs } = fixture(version);
+  const { worker, outside } = await deployment({ store, now });
+  await worker.cronTrigger();
+  expect(await finishRuns(worker, outside, runs)).toHaveLength(Object.keys(runs).length);
+  expect(await worker.sql('SELECT version FROM store')).toEqual([{ version: STORE_VERSION }]);
+  expect((await worker.as('olga').get('/v1/requests')).body.requests).toEqual([]);
+});
+
+test('a request of several chunks in a store of version 3 keeps its deadline', async () => {
+  const { store, now, runs } = fixture(3);
+  const { worker } = await deployment({ store, now });
+  const [{ n, state }] = await worker.sql('SELECT n, state FROM runs WHERE id = ?', runs.follow_up.id);
+  const { head, inline } = JSON.parse(state);
+  const name = `r:${head.active[0].id}`;
+  const { [name]: request, ...others } = inline;
+  const text = 'x'.repeat(200_000);
+  const large = JSON.stringify({ ...request, message: text, show: text, collected: { text } });
+  for (const [part, chunk] of chunksOf(large).entries()) {
+    await worker.sql('INSERT INTO cells VALUES (?, ?, ?, ?)', n, name, part, chunk);
+  }
+  await worker.sql('UPDATE runs SET state = ? WHERE n = ?', JSON.stringify({ head, inline: others, spilled: true }), n);
+  expect(await worker.sql('SELECT version FROM store')).toEqual([{ version: 3 }]);
+
+  expect((await worker.api.get(`/v1/runs/${runs.wait.id}`)).status).toBe(200);
+  expect(await worker.sql('SELECT DISTINCT expires_at FROM inbox WHERE instr(position, ?)', head.id.slice(4))).toEqual([
+    { expires_at: request.expiresAt },
+  ]);
+});
+
+test('every run in a kept backup finishes', async () => {
+  const { folder, now, runs } = fixture(5);
+  const { worker, outside } = await deployment({ now, partitions: 2 });
+  const path = join(folder, 'backup.ndjson');
+  await restoreFrom(new Client({ url: worker.url, token: 'olga' }), path, await readBackup(path), () => {});
+  expect(await finishRuns(worker, outside, runs)).toHaveLength(Object.keys(runs).length);
+});
+
+test('a store that is newer than the program keeps every byte, though its timers and calls are due', async () => {
+  const { store, now, runs } = fixture(STORE_VERSION);
+  const { worker, outside } = await deployment({ store, now });
+  await worker.sql('UPDATE store SET version = version + 1');
+  // A process that opens the file folds its log in, so the bytes are taken after that.
+  await worker.redeploy();
+  await worker.sql('SELECT 1 FROM store');
+  const folder = join(worker.state, 'partitions');
+  const bytes = () =>
+    readdirSync(folder)
+      .filter((name) => /^[0-9a-f]{64}\.sqlite(-wal)?$/.test(name))
+      .map((name) => [name, readFileSync(join(folder, name)).toString('base64')]);
+  const before = bytes();
+  const olga = worker.as('olga');
+  const answers = [
+    await olga.get(`/v1/runs/${runs.wait.id}`),
+    await olga.post(`/v1/runs/${runs.wait.id}/cancel`),
+    await olga.post('/v1/freeze'),
+    await olga.post('/v1/restore/abandon'),
+  ];
+  await worker.alarm();
+  expect(answers.map(({ body }) => body.code)).toEqual(Array(4).fill('STORE_MISMATCH'));
+  expect(before.length).toBeGreaterThan(0);
+  expect(JSON.stringify(bytes()) === JSON.stringify(before)).toBe(true);
+  expect(outside.shop.calls).toEqual([]);
+});

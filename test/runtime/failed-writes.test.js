@@ -1,0 +1,47 @@
+import { expect, onTestFinished, test } from 'vitest';
+import { deploymentOf } from '../../src/runtime/deployment.ts';
+import { migrate } from '../../src/runtime/migrations.ts';
+import { Partition } from '../../src/runtime/partition.ts';
+import { Disk } from '../simulator/disk.js';
+import { projectOf } from '../support/project.js';
+
+test("a call whose courier could not be written down is made at the partition's alarm", async () => {
+  const project = projectOf({
+    'slow.yaml': 'nodes: { get: { type: action, uses: http, with: { url: "https://a.example" }, timeout: 1m } }',
+  });
+  const [disk, alarms, errands] = [new Disk(), [], []];
+  onTestFinished(() => disk.close());
+  let isFull = false;
+  const host = {
+    sql: {
+      run(text, ...values) {
+        if (isFull && !text.startsWith('SELECT')) throw new Error('SQLITE_FULL');
+        return disk.run(text, values);
+      },
+      transaction(work) {
+        const fills = isFull;
+        isFull = false;
+        work();
+        isFull = fills;
+      },
+    },
+    sendErrand: async (_partition, _courier, { type }) => void errands.push(type),
+    now: () => 0,
+    random: () => 0,
+    setAlarm: (at) => alarms.push(at),
+    after: (_delayMs, callback) => setImmediate(callback),
+    hold: (work) => work.catch(() => undefined),
+  };
+  const seat = { index: 0, count: 1 };
+  migrate(host.sql, seat);
+  const partition = new Partition(host, { ...deploymentOf(project, {}), partitions: 1 }, seat);
+
+  // The start's own commit is the last that fits.
+  isFull = true;
+  await partition.start({ pipeline: 'slow', input: {}, caller: { name: 'ana' }, bucket: 0, waitMs: 0 });
+  expect({ alarms, errands }).toEqual({ alarms: [3_000], errands: [] });
+
+  isFull = false;
+  await partition.wake();
+  expect(errands).toEqual(['carry']);
+});

@@ -1,0 +1,55 @@
+import { outsideService } from './http.js';
+
+export const API_TOKEN = 'token-of-the-mock';
+
+const answer = (result) => ({ body: { success: true, errors: [], messages: [], result } });
+const refusal = (status, code, message) => ({ status, body: { success: false, errors: [{ code, message }] } });
+const formOf = ({ text, headers }) => new Response(text, { headers }).formData();
+
+/** As much of Cloudflare's API as Wrangler needs to keep secrets and deploy. `workers` holds what it was sent. */
+export async function cloudflareApi() {
+  const workers = {};
+  const service = await outsideService(async (call) => {
+    if (call.headers.authorization !== `Bearer ${API_TOKEN}`) return refusal(403, 10_000, 'Authentication error');
+    const [path] = call.url.replace(/^\/accounts\/\w+\/workers/, '').split('?');
+    if (path === '/subdomain') return answer({ subdomain: 'example' });
+    if (path === '/scripts')
+      return answer(Object.entries(workers).map(([id, { tag }]) => ({ id, migration_tag: tag })));
+    const [, kind, name, part = ''] = path.split('/');
+    if (call.method === 'PUT' && part === '') {
+      const form = await formOf(call);
+      const metadata = JSON.parse(form.get('metadata'));
+      const code = await form.get(metadata.main_module).text();
+      workers[name] = { secrets: {}, ...workers[name], metadata, code, tag: metadata.migrations?.new_tag };
+      return answer({ id: name, deployment_id: 'a'.repeat(32) });
+    }
+    const worker = workers[name];
+    if (worker === undefined) return refusal(404, 10_007, 'This Worker does not exist on your account.');
+    if (kind === 'services') return answer({ default_environment: { script: { last_deployed_from: 'wrangler' } } });
+    const secrets = Object.keys(worker.secrets).map((secret) => ({ name: secret, type: 'secret_text' }));
+    switch (`${call.method} ${part}`) {
+      case 'GET secrets':
+        return answer(secrets);
+      case 'GET settings':
+        return answer({ bindings: secrets });
+      case 'PATCH settings': {
+        const { bindings } = JSON.parse((await formOf(call)).get('settings'));
+        worker.secrets = Object.fromEntries(
+          bindings.map((each) => [each.name, each.text ?? worker.secrets[each.name]]),
+        );
+        return answer({});
+      }
+      case 'PUT schedules':
+        worker.crons = JSON.parse(call.text).map(({ cron }) => cron);
+        return answer({});
+      case 'GET deployments':
+        return answer({ deployments: [] });
+      case 'GET subdomain':
+      case 'POST subdomain':
+        return answer({ enabled: true, previews_enabled: true });
+      default:
+        return refusal(404, 7003, `The mock has no ${call.method} ${call.url}`);
+    }
+  });
+  return { ...service, workers };
+}

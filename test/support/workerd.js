@@ -1,0 +1,75 @@
+import { spawn } from 'node:child_process';
+import { mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
+import { COMPATIBILITY_DATE } from '../../src/format/local.ts';
+import { ROOT } from './files.js';
+
+const BINARY = createRequire(import.meta.url)('workerd').default;
+const BUILT = join(ROOT, 'dist/worker');
+
+const living = new Set();
+process.on('exit', () => {
+  for (const child of living) child.kill('SIGKILL');
+});
+
+function configOf(bindings) {
+  const built = readdirSync(BUILT, { recursive: true }).filter((name) => name.endsWith('.js'));
+  const modules = [['index.js', 'index.js'], ['setup.js', 'setup.js'], ...built.map((name) => [name, `built/${name}`])];
+  return `using Workerd = import "/workerd/workerd.capnp";
+const config :Workerd.Config = (
+  services = [
+    (name = "holdpoint", worker = (
+      modules = [${modules.map(([name, path]) => `(name = "${name}", esModule = embed "${path}")`)}],
+      compatibilityDate = "${COMPATIBILITY_DATE}",
+      durableObjectNamespaces = [(className = "Partition", uniqueKey = "partitions", enableSql = true)],
+      durableObjectStorage = (localDisk = "store"),
+      bindings = [
+        (name = "PARTITIONS", durableObjectNamespace = "Partition"),
+        ${Object.keys(bindings).map((name) => `(name = "${name}", fromEnvironment = "${name}")`)}
+      ],
+    )),
+    (name = "store", disk = (writable = true)),
+    (name = "internet", network = (allow = ["public", "private"], tlsOptions = (trustBrowserCas = true))),
+  ],
+  sockets = [(name = "http", address = "127.0.0.1:0", http = (), service = "holdpoint")],
+);`;
+}
+
+/** Runs the probed Worker under workerd alone, which costs a fraction of Miniflare. `folder` must be new. */
+export async function startWorkerd({ folder, store, setup, bindings, onLog }) {
+  for (const each of [folder, store]) mkdirSync(each, { recursive: true });
+  symlinkSync(BUILT, join(folder, 'built'));
+  symlinkSync(join(ROOT, 'test/support/probed-worker.js'), join(folder, 'index.js'));
+  writeFileSync(join(folder, 'setup.js'), `export default JSON.parse(${JSON.stringify(JSON.stringify(setup))});`);
+  writeFileSync(join(folder, 'config.capnp'), configOf(bindings));
+  const flags = [`--directory-path=store=${store}`, '--control-fd=3'];
+  const child = spawn(BINARY, ['serve', join(folder, 'config.capnp'), ...flags], {
+    env: bindings,
+    stdio: ['ignore', 'pipe', 'pipe', 'pipe'],
+  });
+  living.add(child);
+  const closed = new Promise((resolve) => child.on('close', () => resolve(living.delete(child))));
+  let said = '';
+  for (const stream of [child.stdout, child.stderr]) {
+    stream.setEncoding('utf8').on('data', (text) => {
+      said = text;
+      onLog(text);
+    });
+  }
+  const listening = await new Promise((resolve, reject) => {
+    child.on('error', reject);
+    closed.then(() => reject(new Error(`workerd did not start: ${said}`)));
+    child.stdio[3].on('data', (lines) => {
+      const found = /"port":\s*(\d+)/.exec(lines);
+      if (found) resolve(found[1]);
+    });
+  });
+  return {
+    url: `http://127.0.0.1:${listening}`,
+    async stop() {
+      child.kill('SIGKILL');
+      await closed;
+    },
+  };
+}
