@@ -1,0 +1,71 @@
+import { INVARIANTS } from './invariants.js';
+
+async function readAll(world, by, read) {
+  const items = [];
+  for (let cursor; cursor !== null; ) {
+    const { value: page } = await world.insist(by, (gate) => read(gate, cursor));
+    items.push(...(page.items ?? page.records));
+    cursor = page.cursor;
+  }
+  return items;
+}
+
+/** Reads every run through the gate, and holds it against what the clients and the outside saw. */
+export async function audit(world, records) {
+  const { editions, outside } = world;
+  const runs = await readAll(world, 'boss', (gate, cursor) => gate.runs({ cursor, limit: 100 }));
+  const inbox = await readAll(world, 'boss', (gate, cursor) => gate.requests({ cursor, limit: 100 }));
+  const factsOf = ({ edition, path }, node = path.at(-1)) => editions[edition].facts.get(node) ?? {};
+  const historyOf = async (record) => {
+    const listed = runs.filter(({ input }) => input.tag === record.tag);
+    const [run] = listed;
+    const journal = run
+      ? await readAll(world, 'boss', (gate, after = 0) => gate.journal(run.id, { after, limit: 500 }))
+      : [];
+    const events = journal.flatMap(({ entries, at }) =>
+      JSON.parse(entries).map((each) => ({ ...each, at: Date.parse(at) })),
+    );
+    const edition = editions.findIndex(
+      ({ deployment }) => run && deployment.pipelines[run.pipeline]?.version === run.version,
+    );
+    return {
+      ...record,
+      listed,
+      run,
+      events,
+      hashes: new Map(journal.map(({ seq, hash }) => [seq, hash])),
+      calls: outside.calls.filter(({ tag }) => tag === record.tag),
+      edition,
+      limit: editions[edition]?.files[run.pipeline].concurrency?.limit,
+      inbox,
+      factsOf,
+    };
+  };
+  const histories = await Promise.all(records.map(historyOf));
+  for (const history of histories) {
+    countWhatRan(world, history);
+    for (const event of world.trace ? history.events : [])
+      world.trace(`${history.tag} journal ${JSON.stringify(event)}`);
+    for (const [invariant, check] of Object.entries(INVARIANTS)) {
+      for (const message of check(history, histories)) world.violate(invariant, `${history.tag}: ${message}`);
+    }
+  }
+}
+
+function countWhatRan(world, { run, events, edition, calls, factsOf }) {
+  world.count(run ? `run ${run.status}` : 'start refused');
+  const nodes = world.editions[edition]?.nodes;
+  for (const { type, node, outcome, error } of events) {
+    if (type === 'node.finished' && nodes?.has(node)) world.count(`${nodes.get(node).type} node`);
+    if (outcome === 'timeout') world.count('question timed out');
+    if (outcome === 'exhausted') world.count('loop exhausted');
+    if (type === 'node.finished' && error?.code === 'OUTCOME_UNKNOWN') world.count('at_most_once held back');
+    if (type === 'action.retrying') world.count('attempt retried');
+    if (type === 'action.interrupted') world.count('call interrupted');
+    if (type === 'run.admitted') world.count('run queued');
+    if (type === 'tool.called') world.count('tool called');
+  }
+  for (const { quorum } of calls.map((call) => factsOf(call))) {
+    if (quorum) world.count(quorum === 1 ? 'gate passed' : 'gate passed by a quorum');
+  }
+}

@@ -1,0 +1,42 @@
+import { FAULTS } from './faults.js';
+
+const NODE_TYPES = 'action decision follow-up goal-check approval parallel for-each call wait end'.split(' ');
+
+/** All that a simulation must have met to mean anything, by heading. */
+export const COVERAGE = {
+  Faults: Object.keys(FAULTS),
+  Nodes: NODE_TYPES.map((type) => `${type} node`),
+  Calls: [
+    'http call',
+    'call through a courier',
+    'shell job',
+    'model turn',
+    'tool called',
+    'undo',
+    'attempt retried',
+    'call interrupted',
+    'at_most_once held back',
+  ],
+  Questions: [
+    ...['input', 'follow-up', 'decision', 'goal-check', 'approval', 'recovery'].map((type) => `${type} request`),
+    ...['question timed out', 'gate passed', 'gate passed by a quorum'],
+  ],
+  Commands: [
+    'keyed start',
+    'start without a key',
+    'start refused',
+    'command sent again',
+    'pause',
+    'resume',
+    'cancel',
+    'retry',
+  ],
+  Runs: ['run queued', 'loop exhausted', 'run completed', 'run rejected', 'run failed', 'run cancelled'],
+};
+
+export function totalsOf(results) {
+  const names = Object.values(COVERAGE).flat();
+  return Object.fromEntries(
+    names.map((name) => [name, results.reduce((sum, { counts }) => sum + (counts[name] ?? 0), 0)]),
+  );
+}

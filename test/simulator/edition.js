@@ -1,0 +1,50 @@
+import { formatDiagnostic } from '../../src/compiler/diagnostic.ts';
+import { compileProject } from '../../src/compiler/project.ts';
+import { deploymentOf } from '../../src/runtime/deployment.ts';
+import { Author } from './pipelines.js';
+
+export const PIPELINES = ['one', 'two', 'three'];
+/** Those who may sign, with their roles. `boss` may not, as the starter, nor `eve`, who has neither role. */
+export const SIGNERS = { ana: 'finance', ben: 'finance', cy: 'legal' };
+
+function settingsOf({ partitions, directCalls }) {
+  const signing = ['read', 'reply', 'approve'];
+  return {
+    holdpoint: 1,
+    partitions,
+    policy: { direct_calls: directCalls },
+    providers: { fake: { type: 'openai-compatible', base_url: 'https://model.example/v1', model: 'fake' } },
+    repositories: { app: { url: 'https://git.example/app.git', runners: ['bot'] } },
+    roles: { finance: signing, legal: signing, other: signing, admin: ['start', 'operate', 'audit', 'run_code'] },
+    principals: {
+      ...Object.fromEntries(Object.entries(SIGNERS).map(([name, role]) => [name, { roles: [role] }])),
+      boss: { roles: ['admin', 'finance'] },
+      eve: { roles: ['other'] },
+      bot: { kind: 'agent', roles: ['other'] },
+    },
+  };
+}
+
+/** One deploy: new pipelines under the old names, through the real compiler. A later one may lack a pipeline. */
+export function writeEdition({ random, trace }, number, shape) {
+  const author = new Author(random, number, shape.hasSandbox);
+  const files = { holdpoint: settingsOf(shape), part: author.part('part') };
+  for (const name of PIPELINES.slice(number > 0 && random.chance(0.3) ? 1 : 0)) files[name] = author.pipeline();
+  const sources = Object.entries(files).map(([name, file]) => {
+    const [path, text] = [`${name}.yaml`, JSON.stringify(file)];
+    trace?.(`edition ${number} ${path} ${text.replace(/x{100,}/g, 'x…')}`);
+    return { path, file: path, bytes: Buffer.from(text) };
+  });
+  const { project, diagnostics } = compileProject(sources);
+  if (project === undefined) throw new Error(diagnostics.map(formatDiagnostic).join('\n'));
+  return {
+    deployment: deploymentOf(project, {}),
+    facts: author.facts,
+    files,
+    nodes: new Map(Object.values(files).flatMap(nodesIn)),
+  };
+}
+
+function nodesIn({ nodes = {}, branches = {} }) {
+  return [...Object.entries(nodes), ...[...Object.values(nodes), ...Object.values(branches)].flatMap(nodesIn)];
+}

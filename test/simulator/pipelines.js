@@ -1,0 +1,215 @@
+import { writeLabel } from './label.js';
+
+const DEEPEST = 2;
+const LEAVES = [
+  'http',
+  'http',
+  'set',
+  'shell',
+  'shell',
+  'agent',
+  'followUp',
+  'decision',
+  'goalCheck',
+  'gate',
+  'gate',
+  'wait',
+];
+const BLOCKS = ['parallel', 'forEach', 'call', 'loop'];
+
+const request = (label) => ({ method: 'POST', url: 'https://service.example/', body: label });
+
+/**
+ * Writes random pipelines, and in `facts` what the checks must know of each node. A step is a method that adds its
+ * nodes to `nodes`, the first under `id`, and leaves by `next`.
+ */
+export class Author {
+  facts = new Map();
+  #random;
+  #edition;
+  #hasSandbox;
+  #callable = [];
+  #count = 0;
+
+  constructor(random, edition, hasSandbox) {
+    this.#random = random;
+    this.#edition = edition;
+    this.#hasSandbox = hasSandbox;
+  }
+
+  /** One that later pipelines may call. */
+  part(name) {
+    const nodes = this.#body('${{ input.place }}', 1);
+    this.#callable.push(name);
+    return this.#file({ tag: 'string', place: 'string' }, nodes);
+  }
+
+  pipeline() {
+    const random = this.#random;
+    const file = this.#file({ tag: 'string', note: 'string' }, this.#body('', 0));
+    const overflow = random.pick(['queue', 'queue', 'queue', 'skip', 'cancel']);
+    return { ...file, concurrency: this.#maybe(0.3, { limit: 1 + random.below(2), overflow }) };
+  }
+
+  #file(input, nodes) {
+    return { holdpoint: 1, input, sandbox: this.#hasSandbox ? { repository: 'app' } : undefined, nodes };
+  }
+
+  #id() {
+    return `n${++this.#count}`;
+  }
+
+  #maybe(probability, value) {
+    return this.#random.chance(probability) ? value : undefined;
+  }
+
+  #label({ id, prefix, quote }) {
+    return writeLabel(this.#edition, prefix + id, quote);
+  }
+
+  #body(prefix, depth) {
+    const nodes = {};
+    const last = this.#maybe(0.3, this.#id());
+    this.#sequence({ nodes, id: this.#id(), next: last ?? 'end', prefix, depth });
+    if (last) nodes[last] = { type: 'end', ...(this.#maybe(0.1, { error: 'Planned.' }) ?? { output: 'done' }) };
+    return nodes;
+  }
+
+  #sequence(at) {
+    const random = this.#random;
+    let { id, quote } = at;
+    for (let left = random.pick(at.depth === 0 ? [1, 2, 2, 3] : [1, 1, 2]); left > 0; left--) {
+      const next = left > 1 ? this.#id() : at.next;
+      const isBlock = at.depth < DEEPEST && random.chance(at.depth === 0 ? 0.3 : 0.15);
+      quote = this[random.pick(isBlock ? BLOCKS : LEAVES)]({ ...at, id, next, quote });
+      id = next;
+    }
+  }
+
+  #action({ nodes, id, next }, keys, facts = {}) {
+    const node = {
+      type: 'action',
+      // A call that may take over 30 seconds goes to a courier.
+      timeout: this.#random.pick(['2s', '8s', '40s']),
+      retry: this.#maybe(0.5, { attempts: 3, backoff: '500ms' }),
+      at_most_once: this.#maybe(0.25, true),
+      on_failure: this.#maybe(0.2, 'ask'),
+      next: { done: next, failed: this.#maybe(0.4, next) },
+      ...keys,
+    };
+    nodes[id] = node;
+    this.facts.set(id, { ...facts, atMostOnce: node.at_most_once, hasUndo: node.undo !== undefined });
+  }
+
+  /** Like every action, it gives a template for its receipt, which the next step quotes. */
+  http(at, keys = {}, facts = {}) {
+    const undo = { uses: 'http', with: request(this.#label({ ...at, id: `${at.id}+undo`, quote: '' })) };
+    const call = { uses: 'http', with: request(this.#label(at)), undo: this.#maybe(0.4, undo) };
+    this.#action(at, { ...call, ...keys }, facts);
+    return `\${{ nodes.?${at.id}.receipt.orValue('') }}`;
+  }
+
+  shell(at) {
+    if (!this.#hasSandbox) return this.http(at);
+    this.#action(at, { uses: 'shell', with: { run: 'make', env: { LABEL: this.#label(at) } } });
+    return `\${{ nodes.?${at.id}.stdout.orValue('') }}`;
+  }
+
+  agent(at) {
+    const brief = { prompt: this.#label(at), tools: ['http'], can_ask: true };
+    this.#action(at, { uses: 'agent', with: brief, output: { receipt: 'string' } });
+    return `\${{ nodes.?${at.id}.receipt.orValue('') }}`;
+  }
+
+  set({ nodes, id, next, quote }) {
+    // Sometimes too large for the run's own row.
+    nodes[id] = { type: 'action', uses: 'set', with: { text: 'x'.repeat(this.#random.pick([1, 1_600])) }, next };
+    return quote;
+  }
+
+  wait({ nodes, id, next, quote }) {
+    nodes[id] = { type: 'wait', for: this.#random.pick(['100ms', '2s', '7s']), next };
+    return quote;
+  }
+
+  /** Adds a node that asks, and gives the place for the call that follows its answer. */
+  #question(at, keys, routes) {
+    const after = this.#id();
+    const timeout = this.#maybe(0.4, this.#random.pick(['1s', '5s']));
+    const next = { ...routes(after), timeout: timeout && this.#maybe(0.7, at.next) };
+    at.nodes[at.id] = {
+      ...keys(after),
+      timeout,
+      remind: this.#maybe(0.1, '700ms'),
+      next: Object.values(next).some(Boolean) ? next : undefined,
+    };
+    return { ...at, id: after, quote: '' };
+  }
+
+  /** A call tells the outside which answer the run took. */
+  #echoed(at, keys, routes, field) {
+    const echo = this.#question(at, keys, routes);
+    this.facts.set(at.id, { echo: echo.id });
+    return this.http({ ...echo, quote: `\${{ nodes.${at.id}.${field} }}` }, {}, { echoes: at.id });
+  }
+
+  followUp(at) {
+    const fields = { answer: 'string', first: this.#maybe(0.4, 'string') };
+    const keys = () => ({ type: 'follow-up', prompt: this.#label(at), fields });
+    return this.#echoed(at, keys, (answered) => ({ answered }), 'answer');
+  }
+
+  decision(at) {
+    const keys = (next) => ({ type: 'decision', prompt: this.#label(at), choices: { a: { next }, b: { next } } });
+    return this.#echoed(at, keys, () => ({}), 'choice');
+  }
+
+  goalCheck(at) {
+    const goals = { tagged: { check: 'size(input.tag) > 0' }, good: { ask: 'Is it good?' } };
+    const keys = () => ({ type: 'goal-check', goals, show: this.#label(at) });
+    return this.#echoed(at, keys, (echo) => ({ met: echo, unmet: echo }), 'met');
+  }
+
+  gate(at) {
+    const quorum = this.#random.pick([1, 2, 3, { finance: 1, legal: 1 }]);
+    const approval = { type: 'approval', prompt: this.#label(at), approvers: ['finance', 'legal'], quorum };
+    const routes = (approved) => ({ approved, rejected: this.#maybe(0.5, at.next), revised: at.next });
+    const gated = this.#question(at, () => ({ ...approval, self_approval: false }), routes);
+    // Without `approved_by` only the route guards it, so no second check hides a fault in the first.
+    return this.http(gated, { approved_by: this.#maybe(0.5, at.id) }, { gate: at.id, quorum });
+  }
+
+  #block({ nodes, id, next }, keys) {
+    const caught = this.#maybe(0.3, next);
+    nodes[id] = { ...keys, next: { done: next, failed: caught, rejected: caught } };
+    this.facts.set(id, { cutsShort: caught !== undefined || keys.join === 'any' });
+  }
+
+  parallel(at) {
+    const branch = () => ({ nodes: this.#body(`${at.prefix}${at.id}/`, at.depth + 1) });
+    this.#block(at, { type: 'parallel', join: this.#maybe(0.3, 'any'), branches: { a: branch(), b: branch() } });
+  }
+
+  forEach(at) {
+    const random = this.#random;
+    const nodes = this.#body(`${at.prefix}${at.id}:\${{ item_${at.id} }}/`, at.depth + 1);
+    const items = random.pick(['[0]', '[0, 1]', '[0, 1]', '[0, 1, 2]']);
+    this.#block(at, { type: 'for-each', items, as: `item_${at.id}`, concurrency: 1 + random.below(3), nodes });
+  }
+
+  call(at) {
+    if (this.#callable.length === 0) return this.http(at);
+    const input = { tag: '${{ input.tag }}', place: `${at.prefix}${at.id}/` };
+    return this.#block(at, { type: 'call', pipeline: this.#random.pick(this.#callable), with: input });
+  }
+
+  loop(at) {
+    const { nodes, id, next } = at;
+    const [first, test] = [this.#id(), this.#id()];
+    nodes[id] = { type: 'action', uses: 'set', with: {}, max_visits: 2, next: { done: first, exhausted: next } };
+    const prefix = `${at.prefix}${id}:\${{ visits.${id} }}/`;
+    this.#sequence({ nodes, id: first, next: test, prefix, depth: at.depth + 1 });
+    const again = { when: `visits.${id} < ${this.#random.pick([2, 3])}`, next: id };
+    nodes[test] = { type: 'decision', choices: { again, enough: { next } } };
+  }
+}

@@ -1,0 +1,20 @@
+// The entry of the bundle: a thread that plays each seed it is sent.
+import { parentPort } from 'node:worker_threads';
+import { Crashed } from './instance.js';
+import { World } from './world.js';
+
+let world;
+
+// The Worker logs each partition that it cannot reach.
+console.error = (line) => world.trace?.(line);
+
+process.on('unhandledRejection', (error) => {
+  if (!(error instanceof Crashed)) world.noteError(String(error?.stack ?? error));
+});
+
+parentPort.on('message', async ({ seed, runs, traces }) => {
+  const trace = [];
+  world = new World(seed, traces ? (line) => trace.push(line) : undefined);
+  await world.play(runs).catch((error) => world.violate('finishes', `the simulator threw ${error.stack}`));
+  parentPort.postMessage({ seed, counts: world.counts, violations: world.violations, trace });
+});

@@ -1,0 +1,121 @@
+import { isStoreFailure } from '../../src/runtime/driver.ts';
+import { Gate } from '../../src/server/gate.ts';
+import { Refusal } from '../../src/server/refusal.ts';
+import { audit } from './audit.js';
+import { Client } from './client.js';
+import { Clock, EPOCH } from './clock.js';
+import { Cluster } from './cluster.js';
+import { writeEdition } from './edition.js';
+import { Faults } from './faults.js';
+import { Outside } from './outside.js';
+import { Random } from './random.js';
+import { runRunner } from './runner.js';
+
+const PATIENCE_MS = 3_600_000;
+/** Longer than any deadline, lease or courier's report. */
+const AFTERMATH_MS = 300_000;
+
+/** One seed: a deployment that goes through storms of faults, each followed by a calm in which its runs must end. */
+export class World {
+  clock = new Clock();
+  faults = new Faults(this);
+  outside = new Outside(this);
+  editions = [];
+  counts = {};
+  violations = [];
+  #shape;
+  #cluster;
+
+  constructor(seed, print) {
+    const random = new Random(seed);
+    this.random = random;
+    this.trace = print && ((line) => print(`${String(this.clock.now - EPOCH).padStart(7)} ${line}`));
+    this.#shape = {
+      partitions: 2 + random.below(2),
+      directCalls: random.pick([1, 2, 4, 100]),
+      hasSandbox: random.chance(0.5),
+    };
+  }
+
+  async play(runs) {
+    const { clock, random } = this;
+    // The gate draws a bucket for a start without a key.
+    Math.random = () => random.fraction();
+    this.#cluster = new Cluster(this, this.#compile());
+    for (const runner of this.#shape.hasSandbox ? ['left', 'right'] : []) void runRunner(this, runner);
+    const records = [];
+    try {
+      while (records.length < runs && this.violations.length === 0) {
+        // Few runs at a time, since any run's alarm would also wake one that had lost its own.
+        const length = Math.min(runs - records.length, random.pick([1, 2, 4, 8, 16]));
+        const clients = Array.from({ length }, (_, index) => new Client(this, `r${records.length + index}`));
+        records.push(...clients.map(({ record }) => record));
+        const round = Promise.all([this.#storm(), ...clients.map((client) => client.play())]);
+        if (!(await clock.finish(round, PATIENCE_MS))) this.violate('finishes', 'an hour of calm was not enough');
+      }
+      const audited = clock.sleep(AFTERMATH_MS).then(() => audit(this, records));
+      if (!(await clock.finish(audited, PATIENCE_MS))) this.violate('finishes', 'the runs could not be read');
+    } finally {
+      this.#cluster.close();
+    }
+  }
+
+  /** Gives `{value}` or `{problem}`. After a 503 it sends the command again, as the protocol says to. */
+  async insist(by, command) {
+    for (let waitMs = 50; ; waitMs = Math.min(2 * waitMs, 3_000)) {
+      const { deployment, partitions } = this.#cluster;
+      try {
+        return { value: await command(new Gate(deployment, partitions, deployment.principals.get(by))) };
+      } catch (error) {
+        if (!(error instanceof Refusal)) throw error;
+        if (error.problem.code !== 'UNAVAILABLE') return { problem: error.problem };
+      }
+      this.count('command sent again');
+      await this.clock.sleep(this.random.below(waitMs));
+    }
+  }
+
+  count(name) {
+    this.counts[name] = (this.counts[name] ?? 0) + 1;
+  }
+
+  violate(invariant, message) {
+    this.trace?.(`VIOLATION ${invariant}: ${message}`);
+    this.violations.push({ invariant, message });
+  }
+
+  /** Nothing but a failed write gives production code a reason to throw. */
+  noteError(text) {
+    if (isStoreFailure(text)) this.trace?.(text.split('\n')[0]);
+    else this.violate('finishes', text);
+  }
+
+  #compile() {
+    this.editions.push(writeEdition(this, this.editions.length, this.#shape));
+    return this.editions.at(-1).deployment;
+  }
+
+  async #storm() {
+    const { clock, faults, random } = this;
+    const cluster = this.#cluster;
+    const stretchMs = random.pick([500, 3_000, 10_000, 20_000]);
+    this.trace?.('STORM');
+    faults.begin();
+    await clock.sleep(random.below(stretchMs));
+    if (faults.strikes('redeploy')) {
+      cluster.deployment = this.#compile();
+      // Objects get the new code one by one.
+      await Promise.all(cluster.objects.map((object) => clock.sleep(random.below(1_000)).then(() => object.crash())));
+    }
+    if (faults.strikes('drain and restart')) {
+      // As `serve` stops and starts.
+      await cluster.partitions.sendToEach('drain', { waitMs: 2_000 });
+      for (const object of cluster.objects) object.crash();
+      while (!(await cluster.partitions.sendToAll('wake', {})).ok) await clock.sleep(500);
+    }
+    await clock.sleep(random.below(stretchMs));
+    if (faults.strikes('crash of everything, then silence')) for (const object of cluster.objects) object.crash();
+    faults.end();
+    this.trace?.('CALM');
+  }
+}
