@@ -44,4 +44,18 @@ export async function measure(operation, clients, durationMs) {
   return { perSecond: (1000 * latencies.length) / (performance.now() - began), medianMs: median(latencies) };
 }
 
+/** Does `operation` a fixed number of times, shared among the clients, and gives the results. */
+export async function repeat(operation, clients, times) {
+  const results = [];
+  let begun = 0;
+  const client = async () => {
+    while (begun++ < times) results.push(await operation());
+  };
+  await Promise.all(Array.from({ length: clients }, client));
+  return results;
+}
+
+/** A size, or under `BENCH_QUICK=1` a fiftieth of it, which shows only that a part works. */
+export const sized = (size) => (process.env.BENCH_QUICK ? Math.ceil(size / 50) : size);
+
 export const shown = (value) => value.toLocaleString('en-US', { maximumSignificantDigits: 3 });

@@ -1,12 +1,30 @@
-// Measures Holdpoint under `serve`: every part, or those named. docs/benchmarks.md has the method.
+// Measures Holdpoint: every part, or those named. docs/benchmarks.md has the method.
 import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
-import { cpus } from 'node:os';
-import { floor, holdpoint } from './contenders.js';
+import { cpus, loadavg } from 'node:os';
+import { join } from 'node:path';
+import { check } from './check.js';
+import { consoleLoad } from './console.js';
+import { floor, holdpoint, workflows } from './contenders.js';
+import { cost } from './cost.js';
+import { fairness, HEAVY_PIPELINES } from './fairness.js';
 import { echoServer } from './load.js';
 import { scaling } from './scaling.js';
+import { stored } from './stored.js';
+import { printTargets } from './targets.js';
 import { throughput } from './throughput.js';
+import { worker } from './worker.js';
 
-const PARTS = { throughput, scaling: ([, ours]) => scaling(ours) };
+/** A part prints its table, and may give targets. */
+const PARTS = {
+  throughput: async () => throughput([await started(floor), await started(holdpoint), await started(workflows)]),
+  stored: async () => stored(await started(holdpoint), await started(holdpoint)),
+  cost: async () => cost(await started(holdpoint)),
+  scaling: async () => scaling(await started(holdpoint)),
+  fairness: async () => fairness(await started((...args) => holdpoint(...args, { files: HEAVY_PIPELINES }))),
+  worker: () => worker(folder),
+  check: () => check(folder),
+  console: () => consoleLoad(folder, echo.url),
+};
 
 const parts = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
 const unknown = parts.find((part) => !Object.hasOwn(PARTS, part));
@@ -19,16 +37,28 @@ if (unknown !== undefined) {
 mkdirSync('.holdpoint', { recursive: true });
 const folder = mkdtempSync('.holdpoint/bench-');
 const echo = await echoServer();
-const contenders = [];
+const running = [];
+
+/** A server with an empty store, which lasts until its part ends. */
+async function started(contender) {
+  running.push(await contender(mkdtempSync(join(folder, 'server-')), echo.url));
+  return running.at(-1);
+}
+const stopAll = () => Promise.all(running.splice(0).map(({ stop }) => stop()));
+
 try {
-  for (const start of [floor, holdpoint]) contenders.push(await start(folder, echo.url));
-  console.log(`${cpus().length} cores, ${cpus()[0].model}, Node ${process.versions.node}`);
+  const load = loadavg()[0].toFixed(1);
+  console.log(`${cpus().length} cores, ${cpus()[0].model}, Node ${process.versions.node}, load ${load} beforehand`);
+  if (process.env.BENCH_QUICK) console.log('BENCH_QUICK is set: the sizes are too small for the figures to count.');
+  const targets = [];
   for (const part of parts) {
     console.log();
-    await PARTS[part](contenders);
+    targets.push(...((await PARTS[part]()) ?? []));
+    await stopAll();
   }
+  if (targets.length > 0) printTargets(targets);
 } finally {
-  await Promise.all(contenders.map(({ stop }) => stop()));
+  await stopAll();
   echo.stop();
   rmSync(folder, { recursive: true, force: true });
 }

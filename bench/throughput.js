@@ -1,7 +1,8 @@
-import { measure, median, shown } from './load.js';
+import { measure, median, shown, sized } from './load.js';
+import { atLeast, atMost } from './targets.js';
 
 const ROUNDS = 3;
-const ROUND_MS = 3_000;
+const ROUND_MS = sized(3_000);
 const CHAIN_STEPS = 20;
 
 const cycle = (contender) => contender.cycle();
@@ -23,13 +24,15 @@ const MEASURES = [
   },
 ];
 
-/** Measures Holdpoint beside the floor, which is the first of the contenders. */
+/** The contenders are the floor, Holdpoint and Workflows, in that order. */
 export async function throughput(contenders) {
   for (const contender of contenders) {
     for (const operation of [cycle, chain]) await measure(() => operation(contender), 8, ROUND_MS);
   }
 
-  console.log('| Measure | Floor | Holdpoint | Holdpoint / floor |\n| --- | --- | --- | --- |');
+  console.log('| Measure | Floor | Holdpoint | Workflows | Holdpoint / floor | Holdpoint / Workflows |');
+  console.log('| --- | --- | --- | --- | --- | --- |');
+  const ratios = [];
   for (const { name, operation, clients, figure } of MEASURES) {
     const figures = contenders.map(() => []);
     for (let round = 0; round < ROUNDS; round++) {
@@ -37,7 +40,16 @@ export async function throughput(contenders) {
         figures[at].push(figure(await measure(() => operation(contender), clients, ROUND_MS)));
       }
     }
-    const [base, ours] = figures.map(median);
-    console.log(`| ${name} | ${shown(base)} | ${shown(ours)} | ${(ours / base).toFixed(2)} |`);
+    const [base, ours, theirs] = figures.map(median);
+    ratios.push({ floor: ours / base, workflows: ours / theirs });
+    console.log(`| ${[name, ...[base, ours, theirs, ours / base, ours / theirs].map(shown)].join(' | ')} |`);
   }
+  const [latency, cycles, chainAlone, chains] = ratios;
+  return [
+    atMost(1.5, latency.floor, "Cycle latency, 1 client, over the floor's"),
+    atLeast(0.65, cycles.floor, "Cycles/s, 32 clients, over the floor's"),
+    atLeast(15, cycles.workflows, "Cycles/s, 32 clients, over Workflows'"),
+    atLeast(0.65, chainAlone.floor, "Chain steps/s, 1 client, over the floor's"),
+    atLeast(0.65, chains.floor, "Chain steps/s, 32 clients, over the floor's"),
+  ];
 }
