@@ -3,8 +3,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Client, HoldpointError, type SendOptions } from '../client/client.ts';
 import { hasEnded, type RunDocument } from '../format/documents.ts';
 import { LIMITS } from '../format/limits.ts';
+import { PLANNER } from '../format/plans.ts';
 import { CliFailure } from './failure.ts';
 import type { Output } from './output/output.ts';
+import { draftingProgress } from './plans/progress.ts';
 
 const RUNNER_POLL_MS = 250;
 
@@ -32,9 +34,10 @@ export async function follow(
   const idempotencyKey = randomUUID();
   let run = await send({ idempotencyKey, wait: 0 });
   let after = seen;
+  const show = run.pipeline === PLANNER ? draftingProgress(output) : output.event;
   const showPage = async (wait: number, signal?: AbortSignal): Promise<boolean> => {
     const { events = [] } = (await ifPermitted(client.events(run.id, { after, wait, signal }))) ?? {};
-    for (const event of events) output.event(event);
+    for (const event of events) show(event);
     after = events.at(-1)?.seq ?? after;
     return events.length > 0;
   };

@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { decode } from '../compiler/reading/decode.ts';
 import { hasType } from '../expression/validate.ts';
 import { isObject, type Json, type JsonObject, own } from '../format/json.ts';
@@ -45,10 +45,17 @@ export function typeText(text: string, schema: Schema | undefined): Json {
   return typeof parsed.value === 'number' && String(parsed.value) !== text ? text : parsed.value;
 }
 
-/** The JSON object in a file, or on standard input for `-`. */
+/** The text of the file that `--input` names, or of standard input for `-`. */
+export function readInput(file: string): ReturnType<typeof decode> {
+  if (file === '-') return decode(readFileSync(0));
+  if (statSync(file).isDirectory()) throw new CliFailure('FILE_ERROR', `${file} is a folder.`, 'Give --input a file.');
+  return decode(readFileSync(file));
+}
+
+/** The JSON object that `--input` names. */
 export function readValues(file: string | undefined): JsonObject {
   if (file === undefined) return {};
-  const { text, damagedAt } = decode(readFileSync(file === '-' ? 0 : file));
+  const { text, damagedAt } = readInput(file);
   const parsed = parseJson(text);
   if (damagedAt === undefined && parsed.ok && isObject(parsed.value)) return parsed.value;
   const reason =

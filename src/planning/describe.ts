@@ -1,6 +1,7 @@
 import { formatDuration } from '../format/duration.ts';
 import { listNames } from '../format/wording.ts';
 import type { ChecklistStep } from './checklist.ts';
+import type { Omission } from './design.ts';
 import type { Estimate } from './estimate.ts';
 import type { Reach } from './reach.ts';
 
@@ -49,4 +50,8 @@ export function reachLines({ hosts, secrets, commands, models, repositories, cod
     ...Object.entries({ Hosts: hosts, Secrets: secrets, Commands: commands }),
     ...others.filter(([, all]) => all.length > 0),
   ].map(([label, all]) => `${label}: ${all.map(quote).join(', ') || 'none'}`);
+}
+
+export function omissionLine({ step, omits, reason }: Omission): string {
+  return `${step} ${omits === 'parallel' ? 'is not parallel' : `has no ${omits}`}: ${reason.replace(/\s+/g, ' ')}`;
 }

@@ -1,6 +1,7 @@
 import { codeBlock, codeSpan } from '../format/markdown.ts';
 import type { Plan } from '../format/plans.ts';
-import { estimateLines, reachLines, stepDetails, stepLine } from './describe.ts';
+import { estimateLines, omissionLine, reachLines, stepDetails, stepLine } from './describe.ts';
+import type { Omission } from './design.ts';
 import type { Outline } from './outline.ts';
 
 const bullets = (lines: readonly string[]): string => lines.map((line) => `- ${line}`).join('\n') || 'None.';
@@ -35,7 +36,7 @@ export function outlineMarkdown(outline: Outline): string {
 }
 
 /** The pages beside a drafted pipeline, by file name. */
-export function documentsOf(plan: Plan, outline: Outline): Record<string, string> {
+export function documentsOf(plan: Plan, outline: Outline, omissions: readonly Omission[]): Record<string, string> {
   const byModel = '_Written by a model, and not checked by the compiler._';
   const derived = `_Derived from the pipeline as it was drafted. For the present one, run \`holdpoint plan --show ${plan.name}\`._`;
   const decisions = plan.decisions.flatMap(({ decision, reason, alternatives }, at) => [
@@ -49,7 +50,12 @@ export function documentsOf(plan: Plan, outline: Outline): Record<string, string
       ...['## Entities', prose(bullets(plan.entities.map(({ name, description }) => `${name}: ${description}`)))],
       ...['## Assumptions', prose(bullets(plan.assumptions))],
     ),
-    'decisions.md': page('# Decision record', byModel, ...(decisions.length > 0 ? decisions : ['None were recorded.'])),
+    'decisions.md': page(
+      ...['# Decision record', byModel, ...(decisions.length > 0 ? decisions : ['None were recorded.'])],
+      ...(omissions.length > 0
+        ? ['## Kept in order, or left unchecked', prose(bullets(omissions.map(omissionLine)))]
+        : []),
+    ),
     'functional.md': page('# Functional description', byModel, prose(plan.functional)),
     'guide.md': page(
       '# Implementation guide',

@@ -12,6 +12,7 @@ import { describeEdge } from '../rehearsal/coverage.ts';
 import type { CaseResult } from '../rehearsal/play.ts';
 import { readSuite, type Suite } from '../rehearsal/suite.ts';
 import { runSuites } from '../rehearsal/test-run.ts';
+import { type Omission, reviewDesign } from './design.ts';
 
 /** A draft's tests may run in the server, where they must not hold up its runs. */
 const TEST_WORK = 4 * LIMITS.workUnits;
@@ -24,13 +25,14 @@ export interface Draft {
   readonly tests?: string;
 }
 
-interface Verdict {
+export interface Verdict {
   readonly passed: boolean;
   /** Each as a person or a model would want to read it. */
   readonly problems: readonly string[];
   readonly diagnostics: readonly Diagnostic[];
   readonly cases: readonly CaseResult[];
   readonly untakenEdges: readonly string[];
+  readonly omissions: readonly Omission[];
   readonly graph?: Graph;
 }
 
@@ -41,11 +43,14 @@ export function sourceFile(path: string, text: string): SourceFile {
 /** Compiles a draft as if it were in the project, in place of any pipeline's file of its name, and plays its tests. */
 export function checkDraft({ sources = {} }: Project, draft: Draft): Verdict {
   const unfit = unfitnessOf(draft);
-  if (unfit !== undefined) return { passed: false, problems: [unfit], diagnostics: [], cases: [], untakenEdges: [] };
+  if (unfit !== undefined)
+    return { passed: false, problems: [unfit], diagnostics: [], cases: [], untakenEdges: [], omissions: [] };
   const { name, pipeline, tests } = draft;
   const path = `${name}.yaml`;
   const others = Object.entries(sources).filter(([each, text]) => each !== path && !isFileOf(name, each, text));
-  const compiled = compileProject([...others, [path, pipeline] as const].map(([each, text]) => sourceFile(each, text)));
+  const compile = (draftText: string) =>
+    compileProject([...others, [path, draftText] as const].map(([each, text]) => sourceFile(each, text)));
+  const compiled = compile(pipeline);
   const { project } = compiled;
   const graph = own(project?.pipelines, name);
   const read =
@@ -53,8 +58,10 @@ export function checkDraft({ sources = {} }: Project, draft: Draft): Verdict {
   // Warnings count: nobody has read a draft yet.
   const diagnostics = [
     ...compiled.diagnostics.filter(({ file, severity }) => file === path || severity === 'error'),
+    ...(graph ? triggerFaults(pipeline, compile).filter(({ file }) => file === path) : []),
     ...(read?.diagnostics ?? []),
   ];
+  const design = graph && reviewDesign(graph, new Source(sourceFile(path, pipeline)), path);
   const report = project && graph && read?.suite && runSuites([read.suite], project.settings, [graph], TEST_WORK);
   const cases = report ? report.cases : [];
   const problems = [
@@ -63,6 +70,7 @@ export function checkDraft({ sources = {} }: Project, draft: Draft): Verdict {
     ...(read && read.pipeline !== name ? [`The tests' \`pipeline\` must be ${name}.`] : []),
     ...(read?.suite && !expectsCompletion(read.suite) ? ['At least one case must expect `status: completed`.'] : []),
     ...cases.filter(({ failures }) => failures.length > 0).map(describeFailedCase),
+    ...(design?.problems ?? []),
   ];
   return {
     passed: problems.length === 0,
@@ -70,8 +78,22 @@ export function checkDraft({ sources = {} }: Project, draft: Draft): Verdict {
     diagnostics: diagnostics.slice(0, LISTED_PROBLEMS),
     cases,
     untakenEdges: report ? report.edges.untaken.map(describeEdge) : [],
+    omissions: design?.omissions ?? [],
     graph,
   };
+}
+
+/** The key under which a draft's triggers are off. */
+export const OFF_TRIGGERS = /^(["']?)x-triggers\1(?=\s*:)/m;
+
+/** What would be wrong once a person turned its triggers on. They add a webhook's secret to the settings then. */
+function triggerFaults(
+  pipeline: string,
+  compile: (text: string) => { diagnostics: readonly Diagnostic[] },
+): Diagnostic[] {
+  if (!OFF_TRIGGERS.test(pipeline)) return [];
+  const { diagnostics } = compile(pipeline.replace(OFF_TRIGGERS, 'triggers'));
+  return diagnostics.filter(({ code, severity }) => severity === 'error' && code !== 'unknown-secret');
 }
 
 function isFileOf(name: string, path: string, text: string): boolean {

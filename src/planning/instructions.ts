@@ -6,15 +6,18 @@ If the description leaves open something that changes what the pipeline does, an
 
 Put every answer into the requirements.`;
 
+/** What `checkDraft` asks of a pipeline, beyond compiling. */
+export const DRAFT_RULES = `- Put steps that do not depend on each other into the branches of a \`parallel\`. Where a step must wait for one that it reads nothing of, say why on the later step: \`x-why-not: { parallel: REASON }\`.
+- Give each action that can change something (a call other than GET, a command, a TypeScript action) a pre-flight check (\`requires\`), a test that its work is done already (\`skip_if\`), and a post-condition on its result (\`ensures\`). Invent none: for each that does not apply, say why, as in \`x-why-not: { skip_if: REASON }\`.
+- Write any schedule or webhook under \`x-triggers\`, and not \`triggers\`. A person turns it on.`;
+
 export const DRAFT = `You write one Holdpoint pipeline and its test file. The compiler checks them and the tests are played. You are told of any problem, and then write both again in full.
 
 The pipeline:
 - Start it with \`holdpoint: 1\`, and give it its \`name\` and a \`description\`. Give every node a \`description\` that a person could follow by hand.
 - Use only the actions, skills, roles, vars and secrets that this project has. Where it lacks one, use an input or the nearest that exists, and say in the guide what to add. Never invent a host or write a credential.
-- Put steps that do not depend on each other into the branches of a \`parallel\`.
-- Where they apply, give a step a pre-flight check (\`requires\`), a test that its work is done already (\`skip_if\`), and a post-condition (\`ensures\`).
 - Put an approval before what cannot be undone, and name it in that action's \`approved_by\`.
-- Write any schedule or webhook under \`x-triggers\`, and not \`triggers\`. A person turns it on.
+${DRAFT_RULES}
 
 The tests: mock every call, script every answer, and take every edge. At least one case expects \`status: completed\`.
 

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { stringify } from 'yaml';
 import { LIMITS } from '../../src/format/limits.ts';
 import { checkDraft } from '../../src/planning/draft.ts';
 import { http, pipeline } from '../support/nodes.js';
@@ -7,7 +8,7 @@ import { projectOf } from '../support/project.js';
 const SET = { type: 'action', uses: 'set' };
 const NIGHTLY = { triggers: { t: { type: 'cron', schedule: '0 0 * * *' } } };
 const COMPLETES = { expect: { status: 'completed' } };
-const file = (keys) => JSON.stringify({ holdpoint: 1, ...keys });
+const file = (keys) => stringify({ holdpoint: 1, ...keys }, { aliasDuplicateObjects: false });
 const times = (count, each) => Object.fromEntries(Array.from({ length: count }, (_, at) => [`c${at}`, each]));
 
 function check({ name = 'p', top, nodes = { a: SET }, cases = { works: COMPLETES }, tail = '', files = {} }) {
@@ -16,6 +17,11 @@ function check({ name = 'p', top, nodes = { a: SET }, cases = { works: COMPLETES
 
 test('a sound draft passes, in place of the file of its name', () => {
   expect(check({ files: { 'p.yaml': pipeline({ a: http('a') }) } })).toMatchObject({ passed: true, problems: [] });
+});
+
+test('a webhook that is off may name a secret that the settings do not list yet', () => {
+  const top = { 'x-triggers': { t: { type: 'webhook', verify: 'github', secret: 'HOOK_SECRET' } } };
+  expect(check({ top }).problems).toEqual([]);
 });
 
 test.each([
@@ -31,7 +37,12 @@ test.each([
     { files: { 'p.yaml': pipeline({ a: SET }), 'q.yaml': pipeline({ a: { type: 'call', pipeline: 'p' } }, NIGHTLY) } },
     'The triggers of q',
   ],
-  ['hides text from its reader', { tail: '\n# \x1b[2J' }, 'p.yaml:2 has the control character U+001B'],
+  [
+    'has a trigger that could not be turned on',
+    { top: { 'x-triggers': { t: { type: 'cron', schedule: '0 0 31 2 *' } } } },
+    'never',
+  ],
+  ['hides text from its reader', { tail: '# \x1b[2J' }, 'p.yaml:6 has the control character U+001B'],
   ['reorders text for its reader', { tail: ' # \u202e' }, 'U+202E'],
   ['is too long', { tail: `\n#${'x'.repeat(LIMITS.draftChars)}` }, `limit of ${LIMITS.draftChars}`],
   [

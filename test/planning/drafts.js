@@ -27,7 +27,10 @@ export const PIPELINE = dedent(`
       with:
         url: \${{ vars.SHOP }}/refunds
         headers: { authorization: "Bearer \${{ secrets.SHOP_TOKEN }}" }
-        body: { amount: "\${{ input.amount }}" }`);
+        body: { amount: "\${{ input.amount }}" }
+      requires: input.amount > 0
+      ensures: has(nodes.pay.id)
+      x-why-not: { skip_if: The shop cannot list refunds. }`);
 
 export const TESTS = dedent(`
   holdpoint: 1
@@ -35,7 +38,7 @@ export const TESTS = dedent(`
   cases:
     a small refund is paid:
       input: { amount: 5 }
-      mocks: { pay: { output: {} } }
+      mocks: { pay: { output: { id: R-0 } } }
       expect: { status: completed, path: [size, pay] }`);
 
 export const draftOf = (changes) => ({

@@ -87,7 +87,10 @@ test("a model's text is only text in the pages", () => {
     assumptions: [text],
     decisions: [{ decision: text, reason: text, alternatives: text }],
   };
-  const pages = Object.values(documentsOf(plan, outline({ a: http('a', { description: text }) }))).join('\n');
+  const omissions = [{ step: 'a', omits: 'parallel', reason: text }];
+  const pages = Object.values(documentsOf(plan, outline({ a: http('a', { description: text }) }), omissions)).join(
+    '\n',
+  );
   const outsideCode = pages.replace(/^(`{3,})\w+\n[\s\S]*?\n\1$/gm, '').replace(/(`+).*?(?<!`)\1(?!`)/g, '');
   expect(pages).toContain('MARK');
   expect(outsideCode).toContain('## What it touches');

@@ -27,6 +27,8 @@ test('a good draft is written with its pages, needs a confirmation to run, and r
   expect([drafted.code, drafted.stderr]).toEqual([0, '']);
   expect(drafted.stdout).toMatch(/Drafted refunds[\s\S]*Amounts are in euros[\s\S]*Tokens: input=200 /);
   expect(space.read('workflows/refunds.yaml')).toBe(PIPELINE);
+  for (const text of [drafted.stdout, space.read('workflows/refunds.plan/decisions.md')])
+    expect(text).toContain('- pay has no skip_if: The shop cannot list refunds.');
   expect(readdirSync(join(space.cwd, 'workflows/refunds.plan')).sort().join(' ')).toBe(
     'UNCONFIRMED analysis.md checklist.md decisions.md estimate.md functional.md guide.md',
   );
@@ -70,6 +72,48 @@ test('diagnostics, failing cases and a live trigger go back to the model, and on
   ]);
 });
 
+test('independent steps and unchecked changes go back to the model, and the steps then run at once', async () => {
+  const get = (path) => ({ type: 'action', uses: 'http', with: { url: `\${{ vars.SHOP }}/${path}` } });
+  const note = { type: 'action', uses: 'http', with: { url: '${{ vars.SHOP }}/notes', body: '${{ nodes.read }}' } };
+  const branches = { order: { nodes: { order: get('order') } }, stock: { nodes: { stock: get('stock') } } };
+  const checks = { skip_if: 'nodes.read.order.noted', ensures: 'has(nodes.note.noted)' };
+  const mocks = { order: { output: { noted: false } }, note: { output: { noted: true } } };
+  const drafted = (nodes, more) =>
+    draftOf({
+      pipeline: JSON.stringify({ holdpoint: 1, nodes }),
+      tests: JSON.stringify({
+        holdpoint: 1,
+        cases: { c: { mocks: { ...mocks, ...more }, expect: { status: 'completed' } } },
+      }),
+    });
+  // Neither read is answered until both have come.
+  let release;
+  const both = new Promise((resolve) => (release = resolve));
+  const shop = await service(async () => {
+    if (shop.calls.length === 2) release();
+    await both;
+    return { body: { noted: true } };
+  });
+  const read = { type: 'parallel', branches, next: 'note' };
+  const space = await planning(
+    [
+      { text: ANALYSIS },
+      drafted(
+        { order: { ...get('order'), next: 'read' }, read: { ...get('stock'), next: 'note' }, note },
+        { read: { output: {} } },
+      ),
+      drafted(
+        { read, note: { ...note, ...checks, 'x-why-not': { requires: 'Any order may be noted.' } } },
+        { stock: { output: {} } },
+      ),
+    ],
+    { shop },
+  );
+  const { last } = await space.json(['plan', WISH, '--execute', '--confirm']);
+  expect([last.stage, shop.calls.map(({ url }) => url).sort()]).toEqual(['complete', ['/order', '/stock']]);
+  expect(space.model.requests[2].messages[0].text).toMatch(/`read` waits for `order`.*`note` can change things/s);
+});
+
 test('a draft that never compiles says why, and leaves the project as it was', async () => {
   const bad = draftOf({ pipeline: PIPELINE.replace('[finance]', '[accounts]') });
   const space = await planning([{ text: ANALYSIS }, bad, bad, bad, bad]);
@@ -89,7 +133,8 @@ test('what is open is asked all at once, and the reply finishes the draft where 
   });
   const asked = await space.json(['plan', '--input', 'wish.txt', '--output', 'drafts']);
   expect([asked.code, asked.last.stage, asked.last.missingFields]).toEqual([0, 'needs_input', ['limit', 'currency']]);
-  const { last } = await space.json(['reply', asked.last.id, 'limit=100', 'currency=EUR']);
+  const { last, lines } = await space.json(['reply', asked.last.id, 'limit=100', 'currency=EUR']);
+  expect(lines.filter(({ node }) => node === 'check').at(-1).message).toContain('passed');
   expect([last.stage, last.result.files[0], space.listing()]).toEqual([
     'complete',
     'drafts/refunds.yaml',
@@ -159,7 +204,7 @@ test('a failure is put to the operator, and --resume goes on from it without rep
   // An agent with its own model has the same loop, and needs no provider.
   const mcp = await mcpAt(url);
   const { content } = await mcp.client.callTool({ name: 'read_format', arguments: {} });
-  expect(content[0].text).toMatch(/# File format[\s\S]*SHOP_TOKEN/);
+  expect(content[0].text).toMatch(/# File format[\s\S]*SHOP_TOKEN[\s\S]*x-why-not/);
   const checked = await mcp.call('check_draft', {
     name: 'refunds',
     pipeline: PIPELINE.replace('input.amount <=', 'input.amuont <='),
@@ -171,12 +216,13 @@ test('a failure is put to the operator, and --resume goes on from it without rep
 
 test('--show and --export need no model and no state, and a flag that would do nothing is refused', async () => {
   const space = workspace({ 'workflows/holdpoint.yaml': settingsFor(), 'workflows/refunds.yaml': PIPELINE });
-  const [shown, json, markdown, idle] = await Promise.all(
+  const [shown, json, markdown, idle, folder] = await Promise.all(
     [
       ['--show', 'refunds', '--verbose'],
       ['--export', 'refunds'],
       ['--export', 'refunds', '--format', 'markdown'],
       ['--show', 'refunds', '--force'],
+      ['--input', 'workflows'],
     ].map((flags) => space.cli(['plan', ...flags])),
   );
   expect(shown.stdout).toMatch(/3\. pay \(http\): Pay the refund\.[\s\S]*Longest wait: 2d, at review[\s\S]*flowchart/);
@@ -186,6 +232,7 @@ test('--show and --export need no model and no state, and a flag that would do n
     hoursByHand: 0.5,
   });
   expect([markdown.stdout, idle.code]).toEqual([expect.stringContaining('```mermaid'), 2]);
+  expect(folder.stderr).toContain('workflows is a folder');
   expect(readdirSync(space.cwd)).toEqual(['workflows']);
 });
 

@@ -1,7 +1,5 @@
-import { readFileSync } from 'node:fs';
 import { Option } from 'commander';
 import * as v from 'valibot';
-import { decode } from '../../compiler/reading/decode.ts';
 import { isRunId } from '../../format/ids.ts';
 import { pipelineName } from '../../format/keys.ts';
 import { LIMITS } from '../../format/limits.ts';
@@ -12,7 +10,7 @@ import { execute, resume } from '../plans/executing.ts';
 import { placeInProject } from '../plans/folder.ts';
 import type { Execution, Intent } from '../plans/options.ts';
 import { exportOutline, show } from '../plans/showing.ts';
-import { readValues } from '../values.ts';
+import { readInput, readValues } from '../values.ts';
 
 interface Options extends Execution {
   readonly output?: string;
@@ -52,10 +50,7 @@ function allowOnly(
 
 function descriptionOf(words: readonly string[], { input }: Options): string {
   if (input !== undefined && words.length > 0) throw usage('There is a description and --input.', 'Give one of them.');
-  const { text, damagedAt } =
-    input === undefined
-      ? { text: words.join(' '), damagedAt: undefined }
-      : decode(readFileSync(input === '-' ? 0 : input));
+  const { text, damagedAt } = input === undefined ? { text: words.join(' '), damagedAt: undefined } : readInput(input);
   if (damagedAt !== undefined)
     throw new CliFailure('FILE_ERROR', `${input} is not UTF-8 or UTF-16 text.`, 'Save it as UTF-8.');
   if (text.trim() === '')

@@ -4,7 +4,8 @@ import * as v from 'valibot';
 import type { RunDocument } from '../../format/documents.ts';
 import { PLANNER, type PlanBody, plan as planShape } from '../../format/plans.ts';
 import { plural } from '../../format/wording.ts';
-import { estimateLines, reachLines } from '../../planning/describe.ts';
+import { estimateLines, omissionLine, reachLines } from '../../planning/describe.ts';
+import { OFF_TRIGGERS } from '../../planning/draft.ts';
 import { reachOf } from '../../planning/reach.ts';
 import { connected } from '../connect.ts';
 import { Conversation, type ConversationOptions } from '../conversation.ts';
@@ -18,7 +19,6 @@ import { asRunHere, whole } from './confirmation.ts';
 import { execute, moveOn } from './executing.ts';
 import { placeInProject, requireFit, requireFolderPath, requireFree, writePlan } from './folder.ts';
 import type { Intent } from './options.ts';
-import { draftingProgress } from './progress.ts';
 
 // The intent stays on this machine. If it were the run's, whoever started the run would choose where a later `reply` writes.
 function intentFile({ state }: Target, runId: string): string {
@@ -52,7 +52,7 @@ export async function draft(
     output,
     async (client, link) => {
       // --yes is for the run of the plan, and would say yes to whatever a model asks.
-      const conversation = new Conversation(client, link, draftingProgress(output), { ...options, yes: undefined });
+      const conversation = new Conversation(client, link, output, { ...options, yes: undefined });
       const run = await conversation.send(async (sending) => {
         const started = await client.plan(body, sending);
         mkdirSync(join(options.state, 'plans'), { recursive: true });
@@ -75,7 +75,7 @@ export async function resumeDraft(
   output: Output,
 ): Promise<Outcome> {
   const outcome = await connected(options, output, async (client, link) => {
-    const conversation = new Conversation(client, link, draftingProgress(output), { ...options, yes: undefined });
+    const conversation = new Conversation(client, link, output, { ...options, yes: undefined });
     const run = await client.get(runId);
     if (run.pipeline !== PLANNER) {
       throw new CliFailure(
@@ -131,6 +131,10 @@ export async function afterDrafting(
   return execute(name, words, {}, { ...options, yes: undefined, input: undefined, ...manner }, output);
 }
 
+function listed(heading: string, items: readonly string[]): string[] {
+  return items.length > 0 ? [heading, indent(items.map((each) => `- ${oneLine(each)}`).join('\n'))] : [];
+}
+
 function deliver(
   run: RunDocument,
   intent: Intent,
@@ -157,25 +161,24 @@ function deliver(
   );
   const project = loadProject(options.dir, output, { warnings: false });
   requireFit(plan, options.dir, intent.folder, `Write the draft outside the project: ${elsewhere}`);
-  const { files, graph, outline, untakenEdges } = writePlan(plan, project, intent.folder);
+  const { files, graph, outline, untakenEdges, omissions } = writePlan(plan, project, intent.folder);
   const reach = reachOf(graph, asRunHere(project, options.dir));
   const away = outOfReach(options, intent.folder);
   const untaken = untakenEdges.length > 0 ? `, though they leave ${plural(untakenEdges.length, 'edge')} untaken` : '';
   const text = [
     `Drafted ${name}. It compiles, and its tests pass${untaken}.`,
     indent(files.join('\n')),
-    ...(assumptions.length > 0
-      ? ['The model assumed:', indent(assumptions.map((each) => `- ${oneLine(each)}`).join('\n'))]
-      : []),
+    ...listed('The model assumed:', assumptions),
+    ...listed('It kept these in order, or left them unchecked:', omissions.map(omissionLine)),
     ...estimateLines(outline.estimate, String),
     ...(intent.execute ? [] : reachLines(reach, whole)),
-    ...(/^x-triggers:/m.test(plan.pipeline)
+    ...(OFF_TRIGGERS.test(plan.pipeline)
       ? ['Its triggers are off. To turn them on, rename `x-triggers` to `triggers`.']
       : []),
     ...(away ? [away] : []),
     ...(run.usage ? [tokensLine(run.usage)] : []),
   ].join('\n');
   const nextSteps = (away ? [] : ['--show', '--execute']).map((flag) => commandLine(['plan', flag, name], options));
-  const result = { name, files, assumptions, untakenEdges, estimate: outline.estimate, reach };
+  const result = { name, files, assumptions, omissions, untakenEdges, estimate: outline.estimate, reach };
   return { name, done: { kind: 'done', result, run, text, nextSteps } };
 }

@@ -6,7 +6,7 @@ import { own } from '../../format/json.ts';
 import type { Plan } from '../../format/plans.ts';
 import { listNames } from '../../format/wording.ts';
 import { documentsOf } from '../../planning/documents.ts';
-import { checkDraft } from '../../planning/draft.ts';
+import { checkDraft, type Verdict } from '../../planning/draft.ts';
 import { type Outline, outlineOf } from '../../planning/outline.ts';
 import { CliFailure } from '../failure.ts';
 import { compileFolder, sourcePaths } from '../project-folder.ts';
@@ -58,9 +58,9 @@ export function writePlan(
   plan: Plan,
   project: Project,
   folder: string,
-): { files: string[]; graph: Graph; outline: Outline; untakenEdges: readonly string[] } {
+): { files: string[]; graph: Graph; outline: Outline } & Pick<Verdict, 'untakenEdges' | 'omissions'> {
   const { name } = plan;
-  const { passed, problems, graph, untakenEdges } = checkDraft(project, plan);
+  const { passed, problems, graph, untakenEdges, omissions } = checkDraft(project, plan);
   if (!passed) {
     throw new CliFailure(
       'DRAFT_FAILED',
@@ -69,7 +69,10 @@ export function writePlan(
     );
   }
   const outline = outlineOf(graph as Graph, project);
-  const pages = Object.entries(documentsOf(plan, outline)).map(([page, text]) => [`${name}.plan/${page}`, text]);
+  const pages = Object.entries(documentsOf(plan, outline, omissions)).map(([page, text]) => [
+    `${name}.plan/${page}`,
+    text,
+  ]);
   // The mark comes first and the pipeline last, so that a pipeline is never there without it.
   const files = [
     [
@@ -99,6 +102,7 @@ export function writePlan(
     graph: graph as Graph,
     outline,
     untakenEdges,
+    omissions,
   };
 }
 

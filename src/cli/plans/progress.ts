@@ -6,17 +6,14 @@ import type { Output } from '../output/output.ts';
 const UNSAID = ['model.replied', 'evidence.stored'];
 
 /** Tells a drafting run by what its checks found, since a check that finds problems is still `done`. */
-export function draftingProgress(output: Output): Output {
-  return {
-    ...output,
-    event(event) {
-      if (UNSAID.includes(event.type)) return;
-      const isCheck = event.type === 'node.finished' && event.node === 'check';
-      const problems = isCheck && isObject(event.output) ? event.output.problems : undefined;
-      if (!Array.isArray(problems)) return output.event(event);
-      const [first] = String(problems[0]).split('\n');
-      const found = `${plural(problems.length, 'problem')}: ${first?.replace(/:$/, '')}`;
-      output.event({ ...event, outcome: problems.length > 0 ? found : 'passed' });
-    },
+export function draftingProgress(output: Output): Output['event'] {
+  return (event) => {
+    if (UNSAID.includes(event.type)) return;
+    const isCheck = event.type === 'node.finished' && event.node === 'check';
+    const problems = isCheck && isObject(event.output) ? event.output.problems : undefined;
+    if (!Array.isArray(problems)) return output.event(event);
+    const [first] = String(problems[0]).split('\n');
+    const found = `${plural(problems.length, 'problem')}: ${first?.replace(/:$/, '')}`;
+    output.event({ ...event, outcome: problems.length > 0 ? found : 'passed' });
   };
 }

@@ -1,6 +1,7 @@
 import * as v from 'valibot';
 import { pipelineName, requiredKey } from '../../format/keys.ts';
 import type { Draft } from '../../planning/draft.ts';
+import { DRAFT_RULES } from '../../planning/instructions.ts';
 import type { Desk } from './desk.ts';
 import { type FixedTool, fixedTool } from './fixed-tool.ts';
 import { documentResult } from './results.ts';
@@ -34,7 +35,8 @@ export const DRAFTING_TOOLS: Record<string, FixedTool> = {
     async (_args, { gate }) => {
       const project = gate.project();
       const { describeCatalog } = await import('../../planning/catalog.ts');
-      return { content: [{ type: 'text', text: `${project.reference}\n\n${describeCatalog(project)}` }] };
+      const parts = [project.reference, describeCatalog(project), '# What a draft is held to', DRAFT_RULES];
+      return { content: [{ type: 'text', text: parts.join('\n\n') }] };
     },
   ),
 
