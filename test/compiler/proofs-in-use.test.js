@@ -21,6 +21,7 @@ const WHO = { type: 'object', properties: { id: { type: 'string' }, age: { type:
 const WHY = { ok: 'boolean', why: { type: 'string', when: '!fields.ok' } };
 const FILES = {
   'holdpoint.yaml': SETTINGS,
+  'maybe.yaml': pipeline({ a: http('a', { on_failure: 'ask' }) }),
   'quote.yaml': pipeline(
     {
       size: {
@@ -101,6 +102,15 @@ const SHAPES = {
     ),
     e: end(read),
   }),
+  'skipped branch': (read) => ({
+    p: parallel({ one: { a: http('a', { skip_if: 'input.flag' }) }, two: { b: http('b') } }, { next: 'e' }),
+    e: end(read),
+  }),
+  'skipped items': (read) => ({
+    l: each('input.lines', { a: http('a', { skip_if: 'item.paid' }) }, { next: 'e' }),
+    e: end(read),
+  }),
+  'skipped callee': (read) => ({ c: { type: 'call', pipeline: 'maybe', next: 'e' }, e: end(read) }),
   rescue: (read) => ({ l: each('input.lines', { a: http('a') }, { next: { done: 'e', failed: 'e' } }), e: end(read) }),
   revise: (read) => ({
     draft: send(read, { next: 'good' }),
@@ -238,6 +248,13 @@ test.each([
   ['read', 'cel.bind(l, input.lines[0], has(input.lines[0].note) ? l.note : 0)', 'cel.bind(l, input.lines[0], l.note)'],
   ['tiers', 'has(nodes.a) ? nodes.a : nodes.b', 'has(nodes.a) ? nodes.b : 0'],
   ['results', 'nodes.p.one.map(r, r.id) + nodes.p.two.by', 'nodes.p.one.map(r, r.idd)', UNKNOWN],
+  ['skipped branch', '[nodes.p.one, nodes.p.two.id]', 'nodes.p.one.id'],
+  ['skipped branch', 'nodes.p.one != null ? nodes.p.one.id : 0', 'nodes.p.two != null ? nodes.p.one.id : 0'],
+  ['skipped branch', 'input.flag ? 0 : nodes.p.one.id', 'input.flag ? nodes.p.one.id : 0'],
+  ['skipped branch', 'has(nodes.p.one.id) ? nodes.p.one.name : 0', 'has(nodes.p.one) ? nodes.p.one.name : 0'],
+  ['skipped items', 'nodes.l.filter(r, r != null).map(r, r.id)', 'nodes.l.map(r, r.id)'],
+  ['skipped items', 'nodes.l.map(r, r == null ? 0 : r.id)', 'nodes.l[0].id'],
+  ['skipped callee', 'nodes.c == null ? 0 : nodes.c.id', 'nodes.c.id'],
   ['rescue', 'has(errors.l) ? errors.l.index : size(nodes.l)', 'size(nodes.l)'],
   ['revise', "visits.draft > 1 ? nodes.good.feedback : ''", "visits.draft > 1 ? nodes.review.comment : ''"],
   ['revise', "visits.draft == 1 || input.flag ? '' : nodes.draft", 'visits.draft == 1 || input.flag ? nodes.draft : 0'],

@@ -6,7 +6,7 @@ import { clip, suggest } from '../../format/wording.ts';
 import type { Finding } from '../diagnostic.ts';
 import { literalsOf, unasked } from './conditions.ts';
 import { type Aliases, pathOf, resolved, uniqueName } from './expression-paths.ts';
-import { allows, has, type Literal } from './literals.ts';
+import { allows, has, type Literal, rulesOutNull } from './literals.ts';
 import { arithmeticResult, resultOf } from './signatures.ts';
 import {
   BOOL,
@@ -170,6 +170,7 @@ export class Checker {
       this.reads.push({ path, member, owner: this.#text(ownerNode), start, end, known: this.#known });
     };
 
+    if (owner.skippable) note({ type: DYN, skippable: owner.skippable });
     let type = DYN;
     const member = name === undefined ? undefined : owner.members?.get(name);
     if (path?.length === 2 && BY_NODE.includes(path[0] as string)) {
@@ -341,6 +342,7 @@ export class Checker {
 
 /** The fields that a filter tested for, or whose condition it tested, are there in the items that it keeps. */
 function narrowed(type: Type, path: string, known: readonly Literal[]): Type {
+  if (type.skippable && rulesOutNull(known, path.split('.'))) return { ...type, skippable: undefined };
   if (type.members === undefined) return type;
   const members = new Map(type.members);
   for (const [name, { type: inner, absent }] of members) {

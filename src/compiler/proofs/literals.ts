@@ -106,3 +106,9 @@ export function allows(known: readonly Literal[], more: readonly Literal[], valu
     )
   );
 }
+
+/** Whether a value was tested against null, or for a field of its own. */
+export function rulesOutNull(known: readonly Literal[], path: readonly string[]): boolean {
+  const inside = `${has(path).text}.`;
+  return !allows(known, [equals(path, null)]) || known.some(({ text, truth }) => truth && text.startsWith(inside));
+}

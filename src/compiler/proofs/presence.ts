@@ -1,9 +1,9 @@
 import type { Finding } from '../diagnostic.ts';
 import { Certainties } from './certainties.ts';
 import type { Read } from './checker.ts';
-import { unasked } from './conditions.ts';
+import { literalsOfSource, unasked } from './conditions.ts';
 import { ownerOf } from './flow.ts';
-import { allows, has, type Literal, type ValuesOf } from './literals.ts';
+import { allows, has, type Literal, rulesOutNull, type ValuesOf } from './literals.ts';
 import { faultyPath, type Inquiry, type Point, SAFE } from './search.ts';
 import type { Typing } from './typing.ts';
 
@@ -22,11 +22,15 @@ function inquiryOf({ path, member }: Read, point: Point, valuesOf: ValuesOf): In
   const [root, id = ''] = path;
   const owner = root === 'nodes' || root === 'errors' ? ownerOf(point.flow, id) : undefined;
   const lacking = [has(path, false)];
-  const skipped =
-    typeof member?.absent === 'object' ? unasked(member.absent.when, path.slice(0, -1), point.flow.aliases) : [];
+  const { absent, skippable } = member ?? {};
+  const skipped = [
+    ...(typeof absent === 'object' ? unasked(absent.when, path.slice(0, -1), point.flow.aliases) : []),
+    ...(typeof skippable === 'object' ? literalsOfSource(skippable.if, true, point.flow.aliases) : []),
+  ];
   const isThere = (known: Point['known']): boolean =>
     !allows(known, lacking, valuesOf) ||
     (skipped.length > 0 && !allows(known, skipped, valuesOf)) ||
+    (skippable !== undefined && rulesOutNull(known, path.slice(0, -1))) ||
     (member !== undefined && known.some((each) => coversItems(each, path)));
   return {
     initial: 'unknown',
@@ -58,7 +62,7 @@ export class Presence {
     if (!isReplaced && this.#certainties.holds(point.flow, point.node, has(path))) return undefined;
     const at = { ...point, known: [...point.known, ...read.known] };
     const ofNode = member !== undefined && path[0] === 'nodes';
-    const fact = `${ownerOf(point.flow, path[1] ?? '')?.subject.base} ${path.join('.')} ${member?.partial}`;
+    const fact = `${ownerOf(point.flow, path[1] ?? '')?.subject.base} ${path.join('.')} ${member?.partial} ${Boolean(member?.skippable)}`;
     const cleared = this.#cleared.get(fact) ?? new Set();
     this.#cleared.set(fact, cleared);
     // A field is in question only where its node has run.
@@ -78,6 +82,13 @@ export class Presence {
     const hint = isWord
       ? `write ${read.owner}.?${name}${onward}.orValue(…), or test has(${written}) first`
       : `write ${read.owner}[?'${name}']${onward}.orValue(…), or test '${name}' in ${read.owner} first`;
+    if (member?.skippable) {
+      return {
+        code: 'maybe-not-run',
+        message: `\`${read.owner}\` may be null ${reader}, as the last step that gives it can be skipped`,
+        hint,
+      };
+    }
     if (member !== undefined) {
       return {
         code: 'maybe-not-run',

@@ -11,6 +11,8 @@ export interface Member {
   readonly absent?: true | { readonly when: string };
   /** It is there unless its question ended as `incomplete`. */
   readonly partial?: true;
+  /** It is missing only where the whole result is null. */
+  readonly skippable?: Type['skippable'];
 }
 
 /** What is known of a value before the run. `dyn` is anything, and passes every check. */
@@ -24,6 +26,8 @@ export interface Type {
   readonly extensible?: true;
   /** All the values that it can have. */
   readonly values?: readonly Json[];
+  /** A result that is null where the last step of its block was skipped. With a condition, only where that holds. */
+  readonly skippable?: true | { readonly if: string };
 }
 
 export const DYN: Type = { kind: 'dyn' };

@@ -63,7 +63,8 @@ function stored(type: Type): Type {
   const members =
     type.members &&
     new Map([...type.members].map(([name, member]) => [name, { ...member, type: stored(member.type) }]));
-  return { ...type, values, members, item: type.item && stored(type.item) };
+  // A guard on the original would not be seen to cover the copy.
+  return { ...type, values, members, item: type.item && stored(type.item), skippable: undefined };
 }
 
 /** The types of a pipeline's input, outputs and items. */
@@ -210,8 +211,11 @@ export class Typing {
       }
       case 'for-each':
         return listOf(this.#parts.get(node)?.map((part) => this.#result(part))[0] ?? DYN);
-      case 'call':
-        return namedResult(this.callees.get(node.pipeline)?.nodes);
+      case 'call': {
+        const nodes = this.callees.get(node.pipeline)?.nodes ?? {};
+        // The condition is about the other pipeline's input.
+        return { ...namedResult(nodes), skippable: skippableOf(nodes) && true };
+      }
       case 'end':
         return this.rendered(node.output ?? null, flow);
       default:
@@ -225,12 +229,22 @@ export class Typing {
     const [only, another] = completionsOf(nodes);
     return only?.output && another === undefined && only.outcome !== 'incomplete'
       ? this.#output(flow, only.from)
-      : namedResult(nodes);
+      : { ...namedResult(nodes), skippable: skippableOf(nodes) };
   }
 }
 
+/** Whether a body can complete by skipping its last step, and so with no output. */
+function skippableOf(nodes: GraphNodes): Type['skippable'] {
+  const [skip, another] = completionsOf(nodes).filter(
+    ({ outcome, output, route }) => outcome === 'skipped' && !output && (route?.length ?? 1) === 1,
+  );
+  if (skip === undefined) return undefined;
+  const { skipIf, onFailure, changesCode } = nodes[skip.from] as GraphNode<'action'>;
+  return skipIf === undefined || another || onFailure || changesCode ? true : { if: skipIf };
+}
+
 /** Where every way to complete is an `end` that writes out a map: all the keys that any of them has. */
-function namedResult(nodes: GraphNodes = {}): Type {
+function namedResult(nodes: GraphNodes): Type {
   const outputs = completionsOf(nodes).map(({ from }) => {
     const node = nodes[from];
     return node?.type === 'end' ? node.output : undefined;
