@@ -13,6 +13,8 @@ import type { GraphNode } from '../format/nodes/index.ts';
 
 const BARE_EXPRESSIONS = ['when', 'check', 'items', 'skipIf', 'requires', 'ensures', 'exclude'];
 const OF_NODES = ['nodes', 'history', 'errors', 'visits'];
+/** Among the nodes that are read, where an expression computes the id. */
+const ANY = '*';
 const SAFE_METHODS = ['GET', 'HEAD', 'OPTIONS'];
 
 /** Whether an action can change anything outside its run. What a command or TypeScript does cannot be read, so they can. */
@@ -24,52 +26,55 @@ export function changesThings(action: Pick<Invocation, 'uses' | 'binding' | 'age
   return request === undefined || !SAFE_METHODS.includes(methodOf(request));
 }
 
-function expressionsIn(value: Json | undefined, key = ''): string[] {
-  if (isList(value)) return value.flatMap((item) => expressionsIn(item, key));
-  // An action of the team's own sees no node.
-  if (isObject(value))
-    return Object.entries(value).flatMap(([name, item]) => (name === 'binding' ? [] : expressionsIn(item, name)));
-  if (typeof value !== 'string' || key === 'description') return [];
-  if (!isTemplate(value)) return BARE_EXPRESSIONS.includes(key) ? [value] : [];
-  return scanTemplate(value).flatMap((part) => (typeof part === 'string' ? [] : part.source));
+function expressionsIn(text: string, key: string): string[] {
+  if (!isTemplate(text)) return BARE_EXPRESSIONS.includes(key) ? [text] : [];
+  return scanTemplate(text).flatMap((part) => (typeof part === 'string' ? [] : part.source));
 }
 
-/** Whether an expression reads what became of a node. One that computes the node's id may read any. */
-export function readsNode(source: string, id: string): boolean {
-  return compileExpression(source).references.some(
-    ({ root, field }) => OF_NODES.includes(root) && (field?.name ?? id) === id,
-  );
+/** Adds the ids of the nodes that a value's expressions read. */
+function gatherReads(value: Json | undefined, key: string, ids: Set<string>): Set<string> {
+  if (isList(value)) for (const item of value) gatherReads(item, key, ids);
+  else if (isObject(value)) for (const [name, item] of Object.entries(value)) gatherReads(item, name, ids);
+  else if (typeof value === 'string') {
+    const references = expressionsIn(value, key).flatMap((source) => compileExpression(source).references);
+    for (const { root, field } of references) if (OF_NODES.includes(root)) ids.add(field?.name ?? ANY);
+  }
+  return ids;
 }
 
 interface Traits {
-  /** `set` takes no time. A question, a check or a wait is there to hold up what follows. */
+  /** `set` takes no time. A question, a decision or a wait is there to hold up what follows. */
   readonly role: 'instant' | 'work' | 'approval' | 'barrier';
-  readonly expressions: readonly string[];
+  readonly reads: ReadonlySet<string>;
   readonly inSandbox: boolean;
   readonly changes: boolean;
-  /** It changes nothing and has a condition, so it is there to be passed. */
-  readonly guards: boolean;
+  /** It has an action that changes nothing and has a condition, and so is there to be passed. */
+  readonly checks: boolean;
   readonly polls: boolean;
+}
+
+function hasCondition({ requires, ensures, output = [] }: GraphNode<'action'>): boolean {
+  return (requires ?? ensures) !== undefined || output.some(({ schema }) => schema.const !== undefined);
 }
 
 function traitsOf(node: GraphNode, callees: Callees): Traits {
   const all = within(node, callees);
   const actions = all.filter((each) => each.type === 'action');
-  const checks = actions.filter((each) => !changesThings(each) && (each.requires ?? each.ensures) !== undefined);
+  const checks = actions.filter((each) => !changesThings(each) && hasCondition(each));
+  const works = actions.some((each) => builtInOf(each) !== 'set');
   const waits = all.some(
     (each) =>
       ['follow-up', 'goal-check', 'approval', 'wait'].includes(each.type) ||
       (each.type === 'decision' && each.prompt !== undefined),
   );
-  const works = actions.some((each) => builtInOf(each) !== 'set');
-  const isBarrier = waits || node.type === 'decision' || node.type === 'end';
+  const isBarrier = waits || node.type === 'decision' || node.type === 'end' || (!works && checks.length > 0);
   return {
     role: node.type === 'approval' ? 'approval' : isBarrier ? 'barrier' : works ? 'work' : 'instant',
     // Its own routes are taken once it has run, and would move behind a block.
-    expressions: expressionsIn({ ...node, next: null } as unknown as Json),
+    reads: gatherReads({ ...node, next: null } as unknown as Json, '', new Set()),
     inSandbox: actions.some(needsSandbox),
     changes: actions.some(changesThings),
-    guards: checks.length > 0,
+    checks: checks.length > 0,
     polls: checks.some(({ ensures, retry }) => ensures !== undefined && retry.attempts > 1),
   };
 }
@@ -90,6 +95,17 @@ function solePredecessors({ start, nodes }: Body): Map<string, string> {
   return predecessors;
 }
 
+/** Whether two steps have an order although no data passes between them. */
+function isOrdered(earlier: Traits, later: Traits, traits: ReadonlyMap<string, Traits>): boolean {
+  // A check of an earlier change belongs to that change, and guards no other.
+  const guards = earlier.checks && ![...earlier.reads].some((id) => traits.get(id)?.changes);
+  return (
+    (earlier.inSandbox && later.inSandbox) ||
+    (guards && (later.changes || earlier.polls)) ||
+    (earlier.changes && later.checks && !later.changes)
+  );
+}
+
 /** Each step of a body that waits for the step before it and needs nothing of it, with that step. */
 export function needlessWaits(body: Body, callees: Callees): Map<string, string> {
   const traits = new Map(Object.entries(body.nodes).map(([id, node]) => [id, traitsOf(node, callees)]));
@@ -97,20 +113,15 @@ export function needlessWaits(body: Body, callees: Callees): Map<string, string>
   const waits = new Map<string, string>();
   for (const [id, step] of traits) {
     if (step.role !== 'work' && step.role !== 'approval') continue;
-    const expressions = [...step.expressions];
+    const reads = new Set(step.reads);
     for (let before = predecessors.get(id); before !== undefined; before = predecessors.get(before)) {
       const earlier = traits.get(before) as Traits;
-      const name = before;
-      const isNeeded =
-        expressions.some((source) => readsNode(source, name)) ||
-        (earlier.inSandbox && step.inSandbox) ||
-        (earlier.guards && step.changes) ||
-        earlier.polls;
+      const isRead = reads.has(before) || reads.has(ANY);
       if (earlier.role === 'instant') {
-        if (isNeeded) expressions.push(...earlier.expressions);
+        if (isRead) for (const each of earlier.reads) reads.add(each);
         continue;
       }
-      if (earlier.role === step.role && !isNeeded) waits.set(id, before);
+      if (earlier.role === step.role && !isRead && !isOrdered(earlier, step, traits)) waits.set(id, before);
       break;
     }
   }

@@ -53,5 +53,5 @@ export function reachLines({ hosts, secrets, commands, models, repositories, cod
 }
 
 export function omissionLine({ step, omits, reason }: Omission): string {
-  return `${step} ${omits === 'parallel' ? 'is not parallel' : `has no ${omits}`}: ${reason.replace(/\s+/g, ' ')}`;
+  return `${step} ${omits === 'parallel' || omits === 'concurrency' ? 'keeps its order' : `has no ${omits}`}: ${reason.replace(/\s+/g, ' ')}`;
 }

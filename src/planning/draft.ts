@@ -1,6 +1,7 @@
 import { type Diagnostic, formatDiagnostic } from '../compiler/diagnostic.ts';
 import { isActionPath } from '../compiler/own-actions.ts';
 import { compileProject, isSettingsPath } from '../compiler/project.ts';
+import { decode } from '../compiler/reading/decode.ts';
 import { Source, type SourceFile } from '../compiler/reading/source.ts';
 import { textsIn } from '../compiler/reading/tree.ts';
 import { isSkillPath } from '../compiler/skills.ts';
@@ -33,6 +34,7 @@ export interface Verdict {
   readonly cases: readonly CaseResult[];
   readonly untakenEdges: readonly string[];
   readonly omissions: readonly Omission[];
+  readonly hasTriggers?: boolean;
   readonly graph?: Graph;
 }
 
@@ -55,13 +57,19 @@ export function checkDraft({ sources = {} }: Project, draft: Draft): Verdict {
   const graph = own(project?.pipelines, name);
   const read =
     project && graph && tests !== undefined ? readSuite(sourceFile(`${name}.test.yaml`, tests), project) : undefined;
+  const source = new Source(sourceFile(path, pipeline));
+  const triggered = graph && withTriggersOn(source, pipeline);
+  const ofTriggers = triggered ? compile(triggered).diagnostics : [];
   // Warnings count: nobody has read a draft yet.
   const diagnostics = [
     ...compiled.diagnostics.filter(({ file, severity }) => file === path || severity === 'error'),
-    ...(graph ? triggerFaults(pipeline, compile).filter(({ file }) => file === path) : []),
+    // Whoever turns a webhook on adds its secret to the settings.
+    ...ofTriggers.filter(
+      ({ file, severity, code }) => file === path && severity === 'error' && code !== 'unknown-secret',
+    ),
     ...(read?.diagnostics ?? []),
   ];
-  const design = graph && reviewDesign(graph, new Source(sourceFile(path, pipeline)), path);
+  const design = graph && reviewDesign(graph, source, path);
   const report = project && graph && read?.suite && runSuites([read.suite], project.settings, [graph], TEST_WORK);
   const cases = report ? report.cases : [];
   const problems = [
@@ -79,21 +87,17 @@ export function checkDraft({ sources = {} }: Project, draft: Draft): Verdict {
     cases,
     untakenEdges: report ? report.edges.untaken.map(describeEdge) : [],
     omissions: design?.omissions ?? [],
+    hasTriggers: triggered !== undefined,
     graph,
   };
 }
 
-/** The key under which a draft's triggers are off. */
-export const OFF_TRIGGERS = /^(["']?)x-triggers\1(?=\s*:)/m;
-
-/** What would be wrong once a person turned its triggers on. They add a webhook's secret to the settings then. */
-function triggerFaults(
-  pipeline: string,
-  compile: (text: string) => { diagnostics: readonly Diagnostic[] },
-): Diagnostic[] {
-  if (!OFF_TRIGGERS.test(pipeline)) return [];
-  const { diagnostics } = compile(pipeline.replace(OFF_TRIGGERS, 'triggers'));
-  return diagnostics.filter(({ code, severity }) => severity === 'error' && code !== 'unknown-secret');
+/** The draft as it will be once a person has turned its triggers on. Undefined if it has none. */
+function withTriggersOn(source: Source, pipeline: string): string | undefined {
+  if (source.tree(['x-triggers']) === undefined || source.tree(['triggers']) !== undefined) return undefined;
+  const { start, end } = source.key(['x-triggers']);
+  const { text } = decode(sourceFile('', pipeline).bytes);
+  return `${text.slice(0, start)}"triggers"${text.slice(end)}`;
 }
 
 function isFileOf(name: string, path: string, text: string): boolean {

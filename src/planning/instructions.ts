@@ -7,8 +7,9 @@ If the description leaves open something that changes what the pipeline does, an
 Put every answer into the requirements.`;
 
 /** What `checkDraft` asks of a pipeline, beyond compiling. */
-export const DRAFT_RULES = `- Put steps that do not depend on each other into the branches of a \`parallel\`. Where a step must wait for one that it reads nothing of, say why on the later step: \`x-why-not: { parallel: REASON }\`.
-- Give each action that can change something (a call other than GET, a command, a TypeScript action) a pre-flight check (\`requires\`), a test that its work is done already (\`skip_if\`), and a post-condition on its result (\`ensures\`). Invent none: for each that does not apply, say why, as in \`x-why-not: { skip_if: REASON }\`.
+export const DRAFT_RULES = `- Put steps that do not depend on each other into the branches of a \`parallel\`. Where a step must wait for one that it reads nothing of, say why on the later step: \`x-why-not: { parallel: REASON }\`. Likewise raise a \`for-each\`'s \`concurrency\`, or say why not. A reason is one short sentence.
+- Where several people sign the same thing, use one approval with a \`quorum\`: \`approved_by\` cannot name an approval in another block.
+- Give each action that can change something (a call other than GET, a command, a TypeScript action) a pre-flight check (\`requires\`), a test that its work is done already (\`skip_if\`), and a post-condition on its result (\`ensures\`). Invent none: for each that does not apply, say why, as in \`x-why-not: { skip_if: REASON }\`. A skipped step has no output, so route \`skipped\` where that is read. With \`retry\`, a failed \`ensures\` repeats the call.
 - Write any schedule or webhook under \`x-triggers\`, and not \`triggers\`. A person turns it on.`;
 
 export const DRAFT = `You write one Holdpoint pipeline and its test file. The compiler checks them and the tests are played. You are told of any problem, and then write both again in full.

@@ -13,7 +13,7 @@ const post = (more) => ({ ...bare('http', { url: URL, body: {} }), 'x-why-not': 
 const shell = { ...bare('shell', { run: 'make' }), 'x-why-not': EXCUSED };
 const set = (source) => bare('set', { v: `\${{ ${source} }}` });
 const approval = (more) => ({ type: 'approval', approvers: ['finance'], ...more });
-const each = (node) => ({ type: 'for-each', items: '[1]', nodes: { inner: node } });
+const each = (node) => ({ type: 'for-each', items: '[1]', concurrency: 2, nodes: { inner: node } });
 
 const project = projectOf({
   'holdpoint.yaml': `
@@ -46,11 +46,13 @@ test.each([
   ['a command and a call', { a: shell, b: get() }],
   ['steps of which one has a route for failure', { a: get({ next: { done: 'b', failed: 'end' } }), b: get() }],
   ['steps inside a loop', { loop: { ...each(), nodes: { a: get({ next: 'b' }), b: get() } } }],
-  ['steps that are only said to be linked', { a: get(), b: get({ description: '${{ nodes.a }}' }) }],
-  ['steps with a blank reason', { a: get(), b: get({ 'x-why-not': { parallel: ' ' } }) }],
+  [
+    'the check of one change and another change',
+    { z: post(), a: { ...reading('nodes.z.id'), ensures: 'nodes.a.ok' }, b: post() },
+  ],
 ])('a draft may not run %s one after the other', (_what, nodes) => {
-  expect(check(nodes).problems.filter((text) => !text.includes('inert-expression'))).toEqual([
-    expect.stringMatching(/^p\.yaml:\d+ `b` waits for `a`/),
+  expect(check(nodes).problems).toEqual([
+    expect.stringMatching(/^p\.yaml:\d+ design\[needless-wait\] `b` waits for `a`/),
   ]);
 });
 
@@ -61,6 +63,13 @@ test.each([
   ['reads its failure', { a: get({ next: { done: 'b', failed: 'b' } }), b: reading('has(errors.a)') }],
   ['loops over its output', { a: get(), b: { ...each(get()), items: 'nodes.a.list' } }],
   ['reads it inside a loop', { a: get(), b: each(reading('nodes.a.v')) }],
+  [
+    'sends it as a description',
+    { a: get(), b: post({ with: { url: URL, body: { description: '${{ nodes.a.v }}' } } }) },
+  ],
+  ['checks its change', { a: post(), b: get({ ensures: 'nodes.b.ok' }) }],
+  ['is a change that its schema guards', { a: get({ output: { paid: { const: true } } }), b: post() }],
+  ['follows a check of it', { a: get(), s: { ...set('1'), requires: 'nodes.a.ok' }, b: get() }],
   ['shares its sandbox', { a: shell, b: shell }],
   ['is a change that it guards', { a: get({ ensures: 'nodes.a.ok' }), b: post() }],
   ['follows its polling', { a: get({ ensures: 'nodes.a.ok', retry: { attempts: 9 } }), b: get() }],
@@ -82,9 +91,9 @@ test.each([
   ["the team's own change", bare('send')],
   ['a model with a tool that changes things', bare('agent', { prompt: 'Go.', tools: ['send'] })],
 ])('%s needs its checks', (_what, a) => {
-  expect(check({ a }).problems).toEqual([
-    expect.stringMatching(/`a` can change things, and lacks `requires`.*`skip_if`.*`ensures`/),
-  ]);
+  expect(check({ a }).problems).toEqual(
+    Object.keys(EXCUSED).map((key) => expect.stringContaining(`can change things, and has no \`${key}\``)),
+  );
 });
 
 test.each([
@@ -96,13 +105,39 @@ test.each([
   expect(check({ a }).problems).toEqual([]);
 });
 
-test('a check that cannot fail, or that is not about the result, does not count', () => {
-  const { problems } = check({ a: post({ requires: 'true', skip_if: '1 > 2', ensures: 'input.n > 0' }) });
-  expect(problems.map((text) => text.replace(/^\S+ /, ''))).toEqual([
-    'The `requires` of `a` reads nothing, so it checks nothing.',
-    'The `skip_if` of `a` reads nothing, so it checks nothing.',
-    'The `ensures` of `a` does not read its result, `nodes.a`.',
+test.each([
+  { requires: 'true' },
+  { skip_if: '1 > 2' },
+  { ensures: 'input.n > 0' },
+  { ensures: 'visits.a > 0' },
+  { ensures: 'has(nodes.a)' },
+])('%j is no check', (idle) => {
+  expect(check({ a: post(idle) }).problems).toEqual([expect.stringContaining('design[idle-check]')]);
+});
+
+test.each([
+  ['because'],
+  [{ parallel: ' ' }],
+  [{ parallel: true }],
+  [{ paralel: 'p' }],
+  [{ parallel: 'p'.repeat(161) }],
+])('%j is no reason', (given) => {
+  expect(check({ a: get(), b: get({ 'x-why-not': given }) }).problems).toEqual([
+    expect.stringContaining('design[invalid-reason]'),
   ]);
+});
+
+test('two approvals are told to become one, which a gate can name', () => {
+  expect(check({ a: approval(), b: approval(), c: post({ approved_by: 'b' }) }).problems).toEqual([
+    expect.stringContaining('`quorum:'),
+  ]);
+});
+
+test('a loop of calls takes its items at once, or says why not', () => {
+  const single = { ...each(get()), concurrency: 1 };
+  expect(check({ a: single }).problems).toEqual([expect.stringContaining('one at a time')]);
+  expect(check({ a: { ...single, 'x-why-not': { concurrency: 'c' } } }).problems).toEqual([]);
+  expect(check({ a: { ...each(set('1')), concurrency: 1 } }).problems).toEqual([]);
 });
 
 test('reasons are listed where they excuse something, in blocks too', () => {

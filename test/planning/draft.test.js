@@ -1,5 +1,4 @@
 import { expect, test } from 'vitest';
-import { stringify } from 'yaml';
 import { LIMITS } from '../../src/format/limits.ts';
 import { checkDraft } from '../../src/planning/draft.ts';
 import { http, pipeline } from '../support/nodes.js';
@@ -8,7 +7,7 @@ import { projectOf } from '../support/project.js';
 const SET = { type: 'action', uses: 'set' };
 const NIGHTLY = { triggers: { t: { type: 'cron', schedule: '0 0 * * *' } } };
 const COMPLETES = { expect: { status: 'completed' } };
-const file = (keys) => stringify({ holdpoint: 1, ...keys }, { aliasDuplicateObjects: false });
+const file = (keys) => JSON.stringify({ holdpoint: 1, ...keys });
 const times = (count, each) => Object.fromEntries(Array.from({ length: count }, (_, at) => [`c${at}`, each]));
 
 function check({ name = 'p', top, nodes = { a: SET }, cases = { works: COMPLETES }, tail = '', files = {} }) {
@@ -21,7 +20,7 @@ test('a sound draft passes, in place of the file of its name', () => {
 
 test('a webhook that is off may name a secret that the settings do not list yet', () => {
   const top = { 'x-triggers': { t: { type: 'webhook', verify: 'github', secret: 'HOOK_SECRET' } } };
-  expect(check({ top }).problems).toEqual([]);
+  expect(check({ top })).toMatchObject({ problems: [], hasTriggers: true });
 });
 
 test.each([
@@ -42,7 +41,7 @@ test.each([
     { top: { 'x-triggers': { t: { type: 'cron', schedule: '0 0 31 2 *' } } } },
     'never',
   ],
-  ['hides text from its reader', { tail: '# \x1b[2J' }, 'p.yaml:6 has the control character U+001B'],
+  ['hides text from its reader', { tail: '\n# \x1b[2J' }, 'p.yaml:2 has the control character U+001B'],
   ['reorders text for its reader', { tail: ' # \u202e' }, 'U+202E'],
   ['is too long', { tail: `\n#${'x'.repeat(LIMITS.draftChars)}` }, `limit of ${LIMITS.draftChars}`],
   [

@@ -195,6 +195,16 @@ test('a failure is put to the operator, and --resume goes on from it without rep
   expect(shop.calls.map((call) => call.url)).toEqual(['/pack', '/ship', '/ship', '/ship']);
   expect((await space.json(['plan', '--resume', 'order'])).last.errorCode).toBe('NOTHING_TO_RESUME');
 
+  // `force` passes the failed pre-flight check, and `skip` leaves the step out.
+  for (const [choice, calls] of [
+    ['force', ['/create', '/pack', '/ship']],
+    ['skip', ['/pack', '/ship']],
+  ]) {
+    const before = shop.calls.length;
+    const { last } = await space.json(['reply', (await execute()).last.id, `choice=${choice}`]);
+    expect([last.stage, shop.calls.slice(before).map((call) => call.url)]).toEqual(['complete', calls]);
+  }
+
   const noModel = await space.json(['plan', WISH]);
   expect([noModel.last.errorCode, noModel.last.hints[0]]).toEqual([
     'NO_PROVIDER',
@@ -212,6 +222,7 @@ test('a failure is put to the operator, and --resume goes on from it without rep
   expect(checked.body).toMatchObject({ passed: false, diagnostics: [{ code: 'unknown-field', line: 9 }] });
   const tested = await mcp.call('test_draft', { name: 'refunds', pipeline: PIPELINE, tests: TESTS });
   expect([tested.body.passed, tested.body.untakenEdges.length]).toEqual([true, 2]);
+  expect(tested.body.omissions).toMatchObject([{ step: 'pay', omits: 'skip_if' }]);
 });
 
 test('--show and --export need no model and no state, and a flag that would do nothing is refused', async () => {

@@ -5,7 +5,6 @@ import type { RunDocument } from '../../format/documents.ts';
 import { PLANNER, type PlanBody, plan as planShape } from '../../format/plans.ts';
 import { plural } from '../../format/wording.ts';
 import { estimateLines, omissionLine, reachLines } from '../../planning/describe.ts';
-import { OFF_TRIGGERS } from '../../planning/draft.ts';
 import { reachOf } from '../../planning/reach.ts';
 import { connected } from '../connect.ts';
 import { Conversation, type ConversationOptions } from '../conversation.ts';
@@ -161,7 +160,7 @@ function deliver(
   );
   const project = loadProject(options.dir, output, { warnings: false });
   requireFit(plan, options.dir, intent.folder, `Write the draft outside the project: ${elsewhere}`);
-  const { files, graph, outline, untakenEdges, omissions } = writePlan(plan, project, intent.folder);
+  const { files, graph, outline, untakenEdges, omissions, hasTriggers } = writePlan(plan, project, intent.folder);
   const reach = reachOf(graph, asRunHere(project, options.dir));
   const away = outOfReach(options, intent.folder);
   const untaken = untakenEdges.length > 0 ? `, though they leave ${plural(untakenEdges.length, 'edge')} untaken` : '';
@@ -172,9 +171,7 @@ function deliver(
     ...listed('It kept these in order, or left them unchecked:', omissions.map(omissionLine)),
     ...estimateLines(outline.estimate, String),
     ...(intent.execute ? [] : reachLines(reach, whole)),
-    ...(OFF_TRIGGERS.test(plan.pipeline)
-      ? ['Its triggers are off. To turn them on, rename `x-triggers` to `triggers`.']
-      : []),
+    ...(hasTriggers ? ['Its triggers are off. To turn them on, rename `x-triggers` to `triggers`.'] : []),
     ...(away ? [away] : []),
     ...(run.usage ? [tokensLine(run.usage)] : []),
   ].join('\n');

@@ -58,9 +58,9 @@ export function writePlan(
   plan: Plan,
   project: Project,
   folder: string,
-): { files: string[]; graph: Graph; outline: Outline } & Pick<Verdict, 'untakenEdges' | 'omissions'> {
+): { files: string[]; graph: Graph; outline: Outline } & Pick<Verdict, 'untakenEdges' | 'omissions' | 'hasTriggers'> {
   const { name } = plan;
-  const { passed, problems, graph, untakenEdges, omissions } = checkDraft(project, plan);
+  const { passed, problems, graph, untakenEdges, omissions, hasTriggers } = checkDraft(project, plan);
   if (!passed) {
     throw new CliFailure(
       'DRAFT_FAILED',
@@ -103,6 +103,7 @@ export function writePlan(
     outline,
     untakenEdges,
     omissions,
+    hasTriggers,
   };
 }
 

@@ -14,7 +14,7 @@ const draftKeys = {
 
 async function judge(draft: Draft, { gate }: Desk, nextStep: string) {
   const { checkDraft } = await import('../../planning/draft.ts');
-  const { graph: _, cases, ...verdict } = checkDraft(gate.project(), draft);
+  const { graph: _, hasTriggers: __, cases, ...verdict } = checkDraft(gate.project(), draft);
   return documentResult({
     ...verdict,
     cases: cases.map(({ name, failures }) => ({ name, passed: failures.length === 0 })),
