@@ -2,8 +2,9 @@ import type { Call, CallResult, Failure } from '../format/actions.ts';
 import { hashText } from '../format/hash.ts';
 import type { Message } from '../format/models.ts';
 import type { Retry } from '../format/nodes/action.ts';
+import { CELLS, type Cells } from './cells.ts';
 import { where } from './frames.ts';
-import { CELLS, type Cells, type Visit } from './state.ts';
+import type { Visit } from './state.ts';
 import type { Step } from './turn.ts';
 
 // The attempts of one call, for an action and for an undo alike.

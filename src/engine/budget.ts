@@ -1,12 +1,11 @@
 import type { Failure } from '../format/actions.ts';
 import type { Field } from '../format/fields.ts';
 import type { JsonObject } from '../format/json.ts';
-import { addUsage, type Usage } from '../format/models.ts';
+import type { Usage } from '../format/models.ts';
 import { endRun } from './ending.ts';
 import { where } from './frames.ts';
 import { choiceFields } from './nodes/choice-fields.ts';
 import { draftRequest, openRequest } from './requests.ts';
-import { CELLS, type Visit } from './state.ts';
 import type { Step, Turn } from './turn.ts';
 import { resume } from './visits.ts';
 
@@ -25,13 +24,6 @@ function measuresOf({ head: { usage, budget }, world: { policy } }: Turn): Measu
     const limit = Math.min(budget?.[name] ?? Infinity, ceiling);
     return limit === Infinity ? [] : [{ name, spent: spent[name], limit, ceiling }];
   });
-}
-
-export function noteUsage(turn: Turn, visit: Visit, usage: Usage): void {
-  const { provider = null, model = null } = turn.get(CELLS.call(visit.id))?.with ?? {};
-  turn.head.usage = addUsage(turn.head.usage, usage);
-  visit.usage = addUsage(visit.usage, usage);
-  turn.log({ type: 'model.usage', ...where(visit), provider, model, usage });
 }
 
 /** A budget that cannot be counted would hold nobody back. */

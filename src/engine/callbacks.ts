@@ -4,8 +4,9 @@ import type { ReplyBody } from '../format/documents.ts';
 import type { Field } from '../format/fields.ts';
 import { own } from '../format/json.ts';
 import type { GraphNode } from '../format/nodes/index.ts';
+import { type Callback, CELLS, within } from './cells.ts';
 import { frameWith, nodeAt } from './frames.ts';
-import { type Callback, CELLS, type ScopePath, within } from './state.ts';
+import type { ScopePath } from './state.ts';
 import type { Step, Turn } from './turn.ts';
 
 /** Names a visit of a node by its count: the current one, or with `ahead` a later one. */

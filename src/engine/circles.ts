@@ -3,7 +3,7 @@ import { fail } from '../expression/fault.ts';
 import { isTemplate, renderString } from '../expression/template.ts';
 import { isList, type Json } from '../format/json.ts';
 import { LIMITS } from '../format/limits.ts';
-import type { Circle } from './state.ts';
+import type { Circle } from './cells.ts';
 
 const LONGEST_NAME = 320;
 

@@ -3,8 +3,8 @@ import { attempt, Fault } from '../expression/fault.ts';
 import { lookUp } from '../expression/program.ts';
 import type { Field } from '../format/fields.ts';
 import type { Json, JsonObject } from '../format/json.ts';
+import type { Request } from './cells.ts';
 import { withDefaults } from './form.ts';
-import type { Request } from './state.ts';
 
 export function activeFields({ fields, inactive }: Pick<Request, 'fields' | 'inactive'>): readonly Field[] {
   return inactive === undefined ? fields : fields.filter(({ name }) => !inactive.includes(name));

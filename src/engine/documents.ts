@@ -3,12 +3,12 @@ import { isRequired, objectSchema } from '../format/fields.ts';
 import { formatRequestId } from '../format/ids.ts';
 import { optionsOf } from '../format/options.ts';
 import type { Caller } from '../format/settings.ts';
+import { CELLS, type Request, type Snapshot } from './cells.ts';
 import { activeFields } from './conditions.ts';
 import { answerableBy, canReply, canSee } from './entitlement.ts';
 import { missingFields } from './form.ts';
 import { scopeLabel } from './frames.ts';
 import { shortfall } from './quorum.ts';
-import { CELLS, type Request, type Snapshot } from './state.ts';
 
 /** A `for-each` may have thousands under way. */
 const MOST_ACTIVE_SHOWN = 50;

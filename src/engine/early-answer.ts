@@ -5,11 +5,14 @@ import { CALLBACK_CALLER } from '../format/principals.ts';
 import { invalidInput, type Problem, problem } from '../format/problems.ts';
 import { readAnswers } from '../format/typed-answers.ts';
 import { fieldsOf, slotOf } from './callbacks.ts';
+import { type Callback, CELLS } from './cells.ts';
 import { missingFields, refuseIfTooLarge, sortValues } from './form.ts';
+import { where } from './frames.ts';
 import type { Ending } from './nodes/behaviour.ts';
 import { receive } from './reply.ts';
-import { type Callback, CELLS } from './state.ts';
 import type { Step, Turn } from './turn.ts';
+
+// Answers that are given before their question is asked: through a callback, or with a fork.
 
 /** A field as far as it can be judged before its visit. */
 function beforehand(field: Field): Field {
@@ -60,5 +63,22 @@ export function takeEarlyAnswer(step: Step): Ending | undefined {
     caller: CALLBACK_CALLER,
   });
   if (refused) turn.log({ type: 'callback.refused', node, error: { code: refused.code, message: refused.detail } });
+  return settle?.(step);
+}
+
+/** Gives a request that has just opened the answer that its fork was made with, as a reply by whoever forked. */
+export function takeForkAnswer(step: Step): Ending | undefined {
+  const { turn, visit } = step;
+  if (turn.head.fork === undefined || visit.phase !== 'request') return undefined;
+  const cell = CELLS.forkAnswer(slotOf(turn, visit.scope, visit.node as string));
+  const values = turn.get(cell);
+  const caller = turn.world.principals.get(turn.head.startedBy);
+  if (values === undefined || caller === undefined) return undefined;
+  turn.set(cell, undefined);
+  const { problem: refused, settle } = receive(turn, { type: 'reply', visit: visit.id, caller, values });
+  if (refused) {
+    turn.refusedAnswer = refused.errors ? { ...refused, hints: ['Fork again with the answer corrected.'] } : refused;
+    turn.log({ type: 'fork.refused', ...where(visit), error: { code: refused.code, message: refused.detail } });
+  }
   return settle?.(step);
 }

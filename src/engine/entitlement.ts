@@ -1,6 +1,6 @@
 import type { Caller } from '../format/settings.ts';
 import { listNames } from '../format/wording.ts';
-import type { Audience, Circle, Request } from './state.ts';
+import type { Audience, Circle, Request } from './cells.ts';
 
 function ownNames({ name, email }: Caller): string[] {
   return email === undefined ? [name] : [name, email];

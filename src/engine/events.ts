@@ -7,7 +7,7 @@ import type { Route } from '../format/nodes/routing.ts';
 import type { Problem } from '../format/problems.ts';
 import type { Caller, Policy } from '../format/settings.ts';
 import type { RunSubject } from '../format/subject.ts';
-import type { Heritage } from './fork.ts';
+import type { Heritage } from './heritage.ts';
 import type { Head, Lane } from './state.ts';
 
 /** All that a transition knows of the world. */

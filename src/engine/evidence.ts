@@ -3,8 +3,9 @@ import { hashText } from '../format/hash.ts';
 import { LIMITS } from '../format/limits.ts';
 import { type Evidence, NAMED_EVIDENCE, type StoredEvidence } from '../format/sandbox.ts';
 import { listNames } from '../format/wording.ts';
+import { CELLS, type Snapshot } from './cells.ts';
 import { where } from './frames.ts';
-import { CELLS, type Snapshot, type Visit } from './state.ts';
+import type { Visit } from './state.ts';
 import type { Step, Turn } from './turn.ts';
 
 /** Those among the names of expected evidence that are files. */

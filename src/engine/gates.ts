@@ -2,9 +2,9 @@ import type { Failure } from '../format/actions.ts';
 import { isObject } from '../format/json.ts';
 import type { GraphNode } from '../format/nodes/index.ts';
 import type { TreeSnapshot } from '../format/sandbox.ts';
+import { CELLS, type Cell, type NodeRecord } from './cells.ts';
 import { frameWith } from './frames.ts';
 import type { Ending } from './nodes/behaviour.ts';
-import { CELLS, type Cell, type NodeRecord } from './state.ts';
 import type { Step, Turn } from './turn.ts';
 
 // The compiler proves every gate. This judges it again from what the run really read, and shares no code with the proof.

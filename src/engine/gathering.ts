@@ -2,6 +2,7 @@ import { attempt, Fault } from '../expression/fault.ts';
 import { canonical, type JsonObject } from '../format/json.ts';
 import { invalidInput, problem } from '../format/problems.ts';
 import { listNames } from '../format/wording.ts';
+import { CELLS, type Request } from './cells.ts';
 import { activeFields, inactiveFields } from './conditions.ts';
 import type { Reply } from './events.ts';
 import { missingFields, refuseIfTooLarge, sortValues, withDefaults } from './form.ts';
@@ -9,7 +10,6 @@ import { supplyInputs } from './inputs.ts';
 import type { Ending } from './nodes/behaviour.ts';
 import { behaviourAt } from './nodes/index.ts';
 import type { Taken } from './reply.ts';
-import { CELLS, type Request } from './state.ts';
 import type { Step } from './turn.ts';
 
 /** Adds a reply to what a request has collected, and says whether that settles it. */

@@ -1,9 +1,9 @@
 import type { JsonObject } from '../format/json.ts';
 import { listNames } from '../format/wording.ts';
+import { CELLS } from './cells.ts';
 import { defaultsOf, missingFields, renderField, withDefaults } from './form.ts';
 import type { Ending } from './nodes/behaviour.ts';
 import { ask } from './requests.ts';
-import { CELLS } from './state.ts';
 import type { Step } from './turn.ts';
 
 /** The first visit of a pipeline: fills in its input's defaults, or asks for everything that is missing in one request. */

@@ -1,7 +1,8 @@
 import { fingerprint } from '../format/hash.ts';
 import type { Json } from '../format/json.ts';
+import { CELLS } from './cells.ts';
 import { keyOf } from './frames.ts';
-import { CELLS, type ScopePath } from './state.ts';
+import type { ScopePath } from './state.ts';
 import type { Turn } from './turn.ts';
 
 const CHUNK_CHARS = 2_000;

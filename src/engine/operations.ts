@@ -1,9 +1,9 @@
 import { hasEnded } from '../format/documents.ts';
 import { LIMITS } from '../format/limits.ts';
 import { type Problem, problem } from '../format/problems.ts';
+import { CELLS } from './cells.ts';
 import { endRun } from './ending.ts';
 import type { Operation } from './events.ts';
-import { CELLS } from './state.ts';
 import type { Turn } from './turn.ts';
 import { openVisit, reopening } from './visits.ts';
 

@@ -6,12 +6,13 @@ import { LIMITS } from '../format/limits.ts';
 import type { GraphNode } from '../format/nodes/index.ts';
 import type { Approved, Proposal } from '../format/sandbox.ts';
 import { clip } from '../format/wording.ts';
+import { CELLS, type Dossier } from './cells.ts';
 import { evidenceOf } from './evidence.ts';
 import { areSiblings } from './frames.ts';
 import { approvedSnapshot } from './gates.ts';
 import type { Ending } from './nodes/behaviour.ts';
 import { currentSnapshot } from './sandbox.ts';
-import { CELLS, type Dossier, type Visit } from './state.ts';
+import type { Visit } from './state.ts';
 import type { Step, Turn } from './turn.ts';
 
 // A forge takes about 65,000 characters of description.

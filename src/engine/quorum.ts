@@ -1,7 +1,7 @@
 import type { Quorum } from '../format/documents.ts';
 import type { Caller } from '../format/settings.ts';
+import type { Audience } from './cells.ts';
 import { isNamedIn } from './entitlement.ts';
-import type { Audience } from './state.ts';
 
 interface Signer {
   readonly seats?: readonly string[];

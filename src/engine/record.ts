@@ -4,11 +4,11 @@ import { LIMITS } from '../format/limits.ts';
 import type { GraphNode } from '../format/nodes/index.ts';
 import { clip } from '../format/wording.ts';
 import { slotOf } from './callbacks.ts';
+import { CELLS } from './cells.ts';
 import { scopeLabel } from './frames.ts';
 import { answerOf } from './gates.ts';
 import { itemsMark } from './items.ts';
 import type { Ending } from './nodes/behaviour.ts';
-import { CELLS } from './state.ts';
 import type { Step } from './turn.ts';
 
 export const FAILURE_CHARS = 2_000;

@@ -4,13 +4,14 @@ import { LIMITS } from '../format/limits.ts';
 import { notFound, type Problem, problem } from '../format/problems.ts';
 import { readAnswers } from '../format/typed-answers.ts';
 import { listNames } from '../format/wording.ts';
+import { CELLS, type Request } from './cells.ts';
 import { answerableBy, refusal } from './entitlement.ts';
 import type { Reply } from './events.ts';
 import { gather } from './gathering.ts';
 import { countSignature } from './nodes/approval.ts';
 import type { Ending } from './nodes/behaviour.ts';
 import { about } from './requests.ts';
-import { CELLS, type Request, type Visit } from './state.ts';
+import type { Visit } from './state.ts';
 import type { Step, Turn } from './turn.ts';
 
 const REMEMBERED_REPLIES = 2 * LIMITS.quorum;

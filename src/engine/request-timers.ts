@@ -1,9 +1,9 @@
 import { formatDuration } from '../format/duration.ts';
 import { LIMITS } from '../format/limits.ts';
 import { clip } from '../format/wording.ts';
+import type { Request } from './cells.ts';
 import type { Ending } from './nodes/behaviour.ts';
 import { about, fileRequest, keepOpen, requestOf } from './requests.ts';
-import type { Request } from './state.ts';
 import type { Step, Turn } from './turn.ts';
 
 /** Does all that has come due on an open request: its timeout, or else its escalation and its reminder. */

@@ -4,13 +4,13 @@ import type { Json } from '../format/json.ts';
 import type { Asking } from '../format/nodes/asking.ts';
 import { clip } from '../format/wording.ts';
 import { slotOf } from './callbacks.ts';
+import { type Audience, CELLS, type Request } from './cells.ts';
 import { renderCircle } from './circles.ts';
 import { inboxKeys } from './entitlement.ts';
 import type { Entry } from './events.ts';
 import { inherited } from './fork.ts';
 import { scopeLabel } from './frames.ts';
 import type { Ending } from './nodes/behaviour.ts';
-import { type Audience, CELLS, type Request } from './state.ts';
 import type { Step, Turn } from './turn.ts';
 
 const JOURNALED_MESSAGE_CHARS = 1_000;

@@ -2,9 +2,10 @@ import type { Budget } from '../expression/budget.ts';
 import type { Scope } from '../expression/program.ts';
 import { LazyMap, type Value } from '../expression/values.ts';
 import type { Json } from '../format/json.ts';
+import { CELLS } from './cells.ts';
 import { type Frame, frameWith, type Place } from './frames.ts';
 import { readItem } from './items.ts';
-import { CELLS, type ScopePath } from './state.ts';
+import type { ScopePath } from './state.ts';
 import type { Turn } from './turn.ts';
 
 /** Stands in for a node's stored output: a result that is being checked, or that of an earlier visit. */

@@ -4,8 +4,8 @@ import type { Message } from '../format/models.ts';
 import type { Brief } from '../format/nodes/action.ts';
 import { messagesOf } from './attempts.ts';
 import { slotOf } from './callbacks.ts';
+import { CELLS, type Conversation } from './cells.ts';
 import { keepTranscript } from './evidence.ts';
-import { CELLS, type Conversation } from './state.ts';
 import type { Step } from './turn.ts';
 
 /** Of one message in the journal. The transcript has it whole. */

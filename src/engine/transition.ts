@@ -5,6 +5,7 @@ import { invalidInput, notFound, type Problem, problem } from '../format/problem
 import { err, ok, type Result } from '../format/result.ts';
 import { beginAttempt } from './attempts.ts';
 import { declaredPart } from './callbacks.ts';
+import { CELLS, type Snapshot } from './cells.ts';
 import { requestState } from './documents.ts';
 import { keepEarlyAnswer } from './early-answer.ts';
 import { endRun } from './ending.ts';
@@ -12,12 +13,13 @@ import type { Fork, Reply, RunEvent, Start, Transition, World } from './events.t
 import { type Act, advance, enter, perform, WORK_PER_TURN } from './flow.ts';
 import { refuseIfTooLarge, sortValues } from './form.ts';
 import { lackingPermissions } from './invocation.ts';
+import { noteWaiting, onJobEvent, onWorkbench } from './job-events.ts';
 import { behaviourAt } from './nodes/index.ts';
 import { operate, release } from './operations.ts';
 import { receive } from './reply.ts';
 import { onRequestTimer } from './request-timers.ts';
-import { noteTraces, noteWaiting, onJobEvent, onWorkbench } from './sandbox.ts';
-import { CELLS, type Head, type Snapshot, type Visit } from './state.ts';
+import type { Head, Visit } from './state.ts';
+import { noteTraces } from './traces.ts';
 import { Turn } from './turn.ts';
 import { onUndoLost, onUndoResult } from './undo.ts';
 import { openVisit } from './visits.ts';

@@ -2,10 +2,11 @@ import { Budget } from '../expression/budget.ts';
 import type { Context } from '../expression/expression.ts';
 import { hasEnded, type RunStatus } from '../format/documents.ts';
 import type { Problem } from '../format/problems.ts';
+import type { Cell, Cells, Snapshot } from './cells.ts';
 import type { Effect, Entry, Taken, Transition, World } from './events.ts';
 import { type Place, placeOf } from './frames.ts';
 import { type Own, scopeOf } from './scope.ts';
-import type { Cell, Cells, Head, Snapshot, Visit } from './state.ts';
+import type { Head, Visit } from './state.ts';
 
 /** What a step costs apart from its expressions. */
 const UNITS_PER_STEP = 2_000;

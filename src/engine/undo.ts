@@ -4,10 +4,11 @@ import type { Json } from '../format/json.ts';
 import type { GraphNode } from '../format/nodes/index.ts';
 import { clip } from '../format/wording.ts';
 import { beginCall, land, repeatLost, scheduleRetry } from './attempts.ts';
+import { CELLS, type Undo } from './cells.ts';
 import { scopeLabel, where } from './frames.ts';
 import { invoke } from './invocation.ts';
 import { failureOf } from './nodes/behaviour.ts';
-import { CELLS, type Head, type Undo } from './state.ts';
+import type { Head } from './state.ts';
 import type { Step, Turn } from './turn.ts';
 import { dropVisit, openVisit } from './visits.ts';
 

@@ -1,7 +1,8 @@
 import { Fault } from '../expression/fault.ts';
 import { LIMITS } from '../format/limits.ts';
+import { CELLS } from './cells.ts';
 import { closeRequest, requestOf } from './requests.ts';
-import { CELLS, type Visit } from './state.ts';
+import type { Visit } from './state.ts';
 import type { Turn } from './turn.ts';
 
 type Opening = Pick<

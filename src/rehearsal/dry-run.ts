@@ -1,4 +1,4 @@
-import { CELLS } from '../engine/state.ts';
+import { CELLS } from '../engine/cells.ts';
 import { maskedInput } from '../format/actions.ts';
 import type { RunError, RunStatus } from '../format/documents.ts';
 import type { Json, JsonObject } from '../format/json.ts';

@@ -1,5 +1,5 @@
+import { CELLS } from '../engine/cells.ts';
 import { scopeLabel } from '../engine/frames.ts';
-import { CELLS } from '../engine/state.ts';
 import type { RequestState } from '../format/documents.ts';
 import { durationMs, formatDuration, waitUntil } from '../format/duration.ts';
 import type { Path } from '../format/json.ts';

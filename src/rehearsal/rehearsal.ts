@@ -1,7 +1,8 @@
+import { CELLS, type Cells, type Snapshot } from '../engine/cells.ts';
 import { runState } from '../engine/documents.ts';
 import type { RunEvent, Taken, Transition, World } from '../engine/events.ts';
 import { nodeAt, scopeLabel } from '../engine/frames.ts';
-import { CELLS, type Cells, type Head, type Snapshot, type Visit } from '../engine/state.ts';
+import type { Head, Visit } from '../engine/state.ts';
 import { start, transition } from '../engine/transition.ts';
 import type { Call, CallResult } from '../format/actions.ts';
 import type { RunState, Supervision } from '../format/documents.ts';

@@ -1,4 +1,4 @@
-import { CELLS } from '../engine/state.ts';
+import { CELLS } from '../engine/cells.ts';
 import type { Call } from '../format/actions.ts';
 import type { ChangeRequestRecord } from '../format/change-requests.ts';
 import { sortableTime } from '../format/ids.ts';

@@ -1,6 +1,6 @@
+import { CELLS } from '../engine/cells.ts';
 import type { Fork } from '../engine/events.ts';
-import { heritageOf } from '../engine/fork.ts';
-import { CELLS } from '../engine/state.ts';
+import { heritageOf } from '../engine/heritage.ts';
 import type { EventDocument, ForkBody } from '../format/documents.ts';
 import { canonical, type JsonObject } from '../format/json.ts';
 import { type Problem, problem } from '../format/problems.ts';

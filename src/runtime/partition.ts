@@ -1,8 +1,9 @@
+import { CELLS } from '../engine/cells.ts';
 import { requestState, runState } from '../engine/documents.ts';
 import { canSee } from '../engine/entitlement.ts';
 import type { RunEvent } from '../engine/events.ts';
 import { evidenceOf } from '../engine/evidence.ts';
-import { CELLS, type Head } from '../engine/state.ts';
+import type { Head } from '../engine/state.ts';
 import { isBusy } from '../engine/transition.ts';
 import { hasEnded, type RunState } from '../format/documents.ts';
 import { bucketOfRun } from '../format/ids.ts';

@@ -1,5 +1,6 @@
+import type { Cell, Cells, Snapshot } from '../engine/cells.ts';
 import type { Transition } from '../engine/events.ts';
-import type { Cell, Cells, Head, Snapshot } from '../engine/state.ts';
+import type { Head } from '../engine/state.ts';
 import { CellSnapshot } from './backup/cell-snapshots.ts';
 import { CellCache } from './cell-cache.ts';
 import { noteMove } from './census.ts';

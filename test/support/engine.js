@@ -1,5 +1,5 @@
 import { runState } from '../../src/engine/documents.ts';
-import { heritageOf } from '../../src/engine/fork.ts';
+import { heritageOf } from '../../src/engine/heritage.ts';
 import { start, transition } from '../../src/engine/transition.ts';
 import { parseRequestId } from '../../src/format/ids.ts';
 import { devCaller, principalsOf } from '../../src/format/principals.ts';

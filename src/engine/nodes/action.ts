@@ -9,6 +9,7 @@ import type { Brief } from '../../format/nodes/action.ts';
 import type { GraphNode } from '../../format/nodes/index.ts';
 import { clip } from '../../format/wording.ts';
 import { beginAttempt, beginCall, isUncertain, land, outcomeUnknown, repeatLost, scheduleRetry } from '../attempts.ts';
+import { CELLS } from '../cells.ts';
 import {
   type Assignment,
   converse,
@@ -27,7 +28,6 @@ import { openingOf } from '../prompt.ts';
 import { noteAction, propose } from '../proposal.ts';
 import { askHowToRecover, recover } from '../recovery.ts';
 import { currentSnapshot } from '../sandbox.ts';
-import { CELLS } from '../state.ts';
 import type { Step } from '../turn.ts';
 import { noteUndo } from '../undo.ts';
 import { type Behaviour, type Ending, failed, failureOf } from './behaviour.ts';

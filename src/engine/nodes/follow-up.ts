@@ -3,11 +3,11 @@ import { type JsonObject, own } from '../../format/json.ts';
 import { CALLBACK_CALLER } from '../../format/principals.ts';
 import { listNames } from '../../format/wording.ts';
 import { slotOf } from '../callbacks.ts';
+import { CELLS } from '../cells.ts';
 import { renderChoices } from '../choices.ts';
 import { inactiveFields } from '../conditions.ts';
 import { defaultsOf, renderField, sortValues } from '../form.ts';
 import { ask } from '../requests.ts';
-import { CELLS } from '../state.ts';
 import type { Behaviour } from './behaviour.ts';
 
 export const followUp: Behaviour<'follow-up'> = {

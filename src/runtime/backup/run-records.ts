@@ -1,5 +1,5 @@
+import { CELLS } from '../../engine/cells.ts';
 import { inboxKeys } from '../../engine/entitlement.ts';
-import { CELLS } from '../../engine/state.ts';
 import type { BackupRecord } from '../../format/backup.ts';
 import { blobsOf, loadBlobPart } from '../blobs.ts';
 import type { Sql } from '../host.ts';

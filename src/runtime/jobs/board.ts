@@ -1,6 +1,6 @@
 import { distinctiveSecrets } from '../../actions/secrets.ts';
+import { CELLS } from '../../engine/cells.ts';
 import { redactor } from '../../engine/redact.ts';
-import { CELLS } from '../../engine/state.ts';
 import type { CallResult } from '../../format/actions.ts';
 import { hasEnded } from '../../format/documents.ts';
 import { durationMs } from '../../format/duration.ts';

@@ -1,5 +1,5 @@
 import { distinctiveSecrets, type Vault } from '../../actions/secrets.ts';
-import type { Cell } from '../../engine/state.ts';
+import type { Cell } from '../../engine/cells.ts';
 import type { StoredRun } from '../stored-run.ts';
 
 /** The names of the secrets that the run's jobs have had. The engine never reads it. */

@@ -1,6 +1,6 @@
 import { passing, permanent } from '../../actions/action.ts';
 import { callOf } from '../../engine/attempts.ts';
-import { CELLS } from '../../engine/state.ts';
+import { CELLS } from '../../engine/cells.ts';
 import { type Call, type CallResult, timedOut } from '../../format/actions.ts';
 import type { Beat, Job } from '../../format/jobs.ts';
 import { isObject } from '../../format/json.ts';

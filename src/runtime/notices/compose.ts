@@ -1,9 +1,9 @@
 import { hmac } from '@noble/hashes/hmac.js';
 import { sha256 } from '@noble/hashes/sha2.js';
 import { renderCall } from '../../engine/call.ts';
+import { CELLS, type Snapshot } from '../../engine/cells.ts';
 import { requestState, runState } from '../../engine/documents.ts';
 import { refusal } from '../../engine/entitlement.ts';
-import { CELLS, type Snapshot } from '../../engine/state.ts';
 import { Budget } from '../../expression/budget.ts';
 import { attempt, Fault } from '../../expression/fault.ts';
 import { base64 } from '../../expression/values.ts';

@@ -1,6 +1,6 @@
+import { CELLS } from '../../engine/cells.ts';
 import { canReply } from '../../engine/entitlement.ts';
 import type { Entry, Transition } from '../../engine/events.ts';
-import { CELLS } from '../../engine/state.ts';
 import { hasEnded } from '../../format/documents.ts';
 import { parseRequestId } from '../../format/ids.ts';
 import { NOTIFY_EVENTS, type NotifyEvent } from '../../format/settings.ts';

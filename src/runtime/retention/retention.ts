@@ -1,4 +1,4 @@
-import { CELLS } from '../../engine/state.ts';
+import { CELLS } from '../../engine/cells.ts';
 import { ENDED_STATUSES, hasEnded } from '../../format/documents.ts';
 import { durationMs } from '../../format/duration.ts';
 import { sortableTime, timeOfId } from '../../format/ids.ts';
