@@ -7,7 +7,7 @@ import { where } from './frames.ts';
 import { choiceFields } from './nodes/choice-fields.ts';
 import { draftRequest, openRequest } from './requests.ts';
 import type { Step, Turn } from './turn.ts';
-import { resume } from './visits.ts';
+import { resumeConversation } from './visits.ts';
 
 interface Measure {
   readonly name: 'tokens' | 'cost';
@@ -87,6 +87,7 @@ export function settleBudget({ turn, visit }: Step, { choice, tokens, cost }: Js
     turn.log({ type: 'budget.raised', ...where(visit), by, budget: head.budget });
   }
   // Parallel steps have each asked the same.
-  for (const each of head.active.filter(({ asks }) => asks === 'budget')) resume(turn, each, choice as string, by);
+  for (const each of head.active.filter(({ asks }) => asks === 'budget'))
+    resumeConversation(turn, each, choice as string, by);
   return undefined;
 }

@@ -4,26 +4,25 @@ import type { CallResult } from '../format/actions.ts';
 import { type Field, objectSchema } from '../format/fields.ts';
 import { isObject, type Json, type JsonObject } from '../format/json.ts';
 import type { ModelReply, ModelTurn } from '../format/models.ts';
-import { policyObjection } from '../format/needs.ts';
 import type { Brief, Retry } from '../format/nodes/action.ts';
 import { parseJson } from '../format/parse-json.ts';
 import { err, type Result } from '../format/result.ts';
-import { clip, sentence } from '../format/wording.ts';
+import { clip } from '../format/wording.ts';
 import { beginAttempt, beginCall, isUncertain, land, outcomeUnknown, scheduleRetry } from './attempts.ts';
 import { askIfSpent, settleBudget, uncounted } from './budget.ts';
 import { CELLS } from './cells.ts';
 import { renderField } from './form.ts';
 import { where } from './frames.ts';
-import { requireToUse } from './invocation.ts';
-import { type Ending, failed, failureOf } from './nodes/behaviour.ts';
+import { type Ending, failed, failureOf, orFailed } from './nodes/behaviour.ts';
 import { fitted } from './output.ts';
+import { requirePolicy, requireToUse } from './permissions.ts';
 import type { Opening } from './prompt.ts';
 import { asJob } from './sandbox.ts';
 import { callTool, giveResult, onToolResult } from './tool-calls.ts';
 import { offersOf } from './tools.ts';
 import { JOURNALED_CHARS, Transcript } from './transcript.ts';
 import type { Step } from './turn.ts';
-import { resume } from './visits.ts';
+import { resumeConversation } from './visits.ts';
 
 // A model's turns and its tools' calls, one call at a time, each committed before the next begins.
 
@@ -32,7 +31,7 @@ const REPAIRS = 2;
 /** What the node that holds a conversation wants of it. */
 export interface Assignment {
   readonly brief: Brief;
-  /** Of the answer. Without them it is `{text}`. */
+  /** The fields of the answer. Without them it is `{text}`. */
   readonly fields: readonly Field[] | undefined;
   readonly timeoutMs: number;
   readonly retry: Retry;
@@ -74,7 +73,7 @@ export function onConversationResult(assignment: Assignment, step: Step, result:
 export function onConversationRetry(assignment: Assignment, step: Step): Ending | undefined {
   return keeping(assignment, step, () => {
     const isTurn = new Transcript(step).state.pending.length === 0;
-    if (isTurn) requirePolicy(assignment.brief, step);
+    if (isTurn) requirePolicy(assignment.brief, step.turn);
     return isTurn && askIfSpent(step) ? undefined : beginAttempt(step);
   });
 }
@@ -86,14 +85,13 @@ export function onConversationAnswer(step: Step, values: JsonObject, by: string)
   const transcript = new Transcript(step);
   giveResult(step, transcript, { answered_by: by, answers: values });
   visit.answer = visit.id;
-  resume(turn, visit, 'answered', by);
+  resumeConversation(turn, visit, 'answered', by);
   return undefined;
 }
 
 /** A conversation that fails is evidence too. */
 function keeping({ brief }: Assignment, step: Step, work: () => Ending | undefined): Ending | undefined {
-  const result = attempt(work);
-  const ending = result instanceof Fault ? failed(failureOf(result)) : result;
+  const ending = orFailed(work);
   const transcript = new Transcript(step);
   if (ending?.outcome === 'failed' && transcript.exists) transcript.keep(brief);
   return ending;
@@ -101,18 +99,12 @@ function keeping({ brief }: Assignment, step: Step, work: () => Ending | undefin
 
 function proceed(assignment: Assignment, step: Step, transcript: Transcript): Ending | undefined {
   // It goes on in a visit that is ready, which a paused run does not enter.
-  if (step.turn.head.paused) return resume(step.turn, step.visit, 'paused');
+  if (step.turn.head.paused) return resumeConversation(step.turn, step.visit, 'paused');
   for (let [next] = transcript.state.pending; next !== undefined; [next] = transcript.state.pending) {
     transcript.requireRoom();
     if (callTool(assignment, step, transcript, next)) return undefined;
   }
   return takeTurn(assignment, step, transcript);
-}
-
-function requirePolicy(brief: Brief, { turn }: Step): void {
-  const objection = policyObjection(brief, turn.world.policy);
-  if (objection === undefined) return;
-  throw new Fault('POLICY_DENIED', sentence(objection), 'Change the policy in holdpoint.yaml, then retry.');
 }
 
 function takeTurn({ brief, fields, timeoutMs, evidence }: Assignment, step: Step, transcript: Transcript): undefined {
@@ -125,7 +117,7 @@ function takeTurn({ brief, fields, timeoutMs, evidence }: Assignment, step: Step
       'Raise `max_turns`, or ask less.',
     );
   }
-  requirePolicy(brief, step);
+  requirePolicy(brief, turn);
   requireToUse({ uses: 'agent', agent: brief }, turn);
   transcript.requireRoom();
   if (askIfSpent(step)) return undefined;
@@ -181,17 +173,22 @@ function onTurn(assignment: Assignment, step: Step, transcript: Transcript, resu
   if (fields === undefined) return accept(assignment, step, transcript, { text: reply.text });
 
   const answer = answerIn(reply.text, fields, step);
-  if (answer.ok) return accept(assignment, step, transcript, answer.value);
+  return answer.ok
+    ? accept(assignment, step, transcript, answer.value)
+    : askForRepair(assignment, step, transcript, answer.error);
+}
+
+function askForRepair(assignment: Assignment, step: Step, transcript: Transcript, flaw: string): Ending | undefined {
   const repairs = transcript.state.repairs + 1;
   transcript.update({ repairs });
   transcript.add({
     role: 'user',
-    text: `That answer cannot be used: ${answer.error}. Answer again, with only a JSON object that fits the schema.`,
+    text: `That answer cannot be used: ${flaw}. Answer again, with only a JSON object that fits the schema.`,
   });
   if (repairs <= REPAIRS) return proceed(assignment, step, transcript);
   return failed({
     code: 'INVALID_OUTPUT',
-    message: `The model's answer does not fit \`output\`, even after ${REPAIRS} repairs: ${answer.error}.`,
+    message: `The model's answer does not fit \`output\`, even after ${REPAIRS} repairs: ${flaw}.`,
     hints: ['Describe the fields more fully, or use a more capable model.'],
   });
 }

@@ -86,6 +86,8 @@ export type RunEvent =
   /** The engine threw on this run. */
   | { readonly type: 'crash'; readonly message: string };
 
+export type EventOf<Type extends RunEvent['type']> = Extract<RunEvent, { type: Type }>;
+
 /** What the runtime must record with the state, and act on after the commit. */
 export type Effect =
   | { readonly type: 'call'; readonly visit: number; readonly lease: number; readonly call: Call }

@@ -18,9 +18,6 @@ import type { Step, Turn } from './turn.ts';
 import { beginUndo } from './undo.ts';
 import { dropVisit, openVisit } from './visits.ts';
 
-// A run that has done this much in one transition gives way, and goes on from its timers.
-export const WORK_PER_TURN = LIMITS.workUnits / 10;
-
 export type Act = (step: Step) => Ending | undefined;
 
 /** Enters the visits that are ready, and those that they lead to, until the run has to wait. */
@@ -28,7 +25,7 @@ export function advance(turn: Turn): void {
   const { head, ready } = turn;
   for (let visit = ready.shift(); visit !== undefined; visit = ready.shift()) {
     if (head.paused || head.queued || visit.phase !== 'ready' || !head.active.includes(visit)) continue;
-    if (turn.workDone >= WORK_PER_TURN) turn.wakeAt(visit, turn.world.now);
+    if (turn.mustGiveWay) turn.wakeAt(visit, turn.world.now);
     else perform(turn, visit, enter);
   }
 }
@@ -104,18 +101,16 @@ function leave(step: Step, ending: Ending): void {
   const route = behaviour.route?.(node, ending) ?? own(node.next, outcome);
   if (route === undefined && !behaviour.good.includes(outcome)) {
     const status = outcome === 'rejected' || outcome === 'cancelled' ? outcome : 'failed';
-    closeScope(
-      turn,
-      visit,
-      ending.passesOn ?? {
-        status,
-        failure: ending.failure,
-        node: visit.node,
-        scope,
-        by,
-        resume: [...others(turn, visit), stopped],
-      },
-    );
+    const { failure, passesOn } = ending;
+    const close = passesOn ?? {
+      status,
+      failure,
+      node: visit.node,
+      scope,
+      by,
+      resume: [...others(turn, visit), stopped],
+    };
+    closeScope(turn, visit, close);
     return;
   }
   const index = route?.findIndex(({ when }) => when === undefined || holds(when, step)) ?? -1;

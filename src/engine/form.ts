@@ -55,6 +55,10 @@ export function missingFields(fields: readonly Field[], values: JsonObject): str
   return fields.filter((field) => isRequired(field) && !Object.hasOwn(values, field.name)).map((field) => field.name);
 }
 
+export function missingErrors(fields: readonly Field[], values: JsonObject): FieldError[] {
+  return missingFields(fields, values).map((field) => ({ field, message: 'is missing' }));
+}
+
 export function defaultsOf(fields: readonly Field[]): JsonObject {
   return Object.fromEntries(
     fields.flatMap(({ name, schema }) => (schema.default === undefined ? [] : [[name, schema.default]])),

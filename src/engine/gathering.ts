@@ -9,11 +9,11 @@ import { missingFields, refuseIfTooLarge, sortValues, withDefaults } from './for
 import { supplyInputs } from './inputs.ts';
 import type { Ending } from './nodes/behaviour.ts';
 import { behaviourAt } from './nodes/index.ts';
-import type { Taken } from './reply.ts';
+import type { Receipt } from './reply.ts';
 import type { Step } from './turn.ts';
 
 /** Adds a reply to what a request has collected, and says whether that settles it. */
-export function gather(before: Request, { values = {}, cancel, caller: { name: by } }: Reply, step: Step): Taken {
+export function gather(before: Request, { values = {}, cancel, caller: { name: by } }: Reply, step: Step): Receipt {
   if (cancel) return { request: before, settle: () => ({ outcome: 'cancelled', by }) };
   const { valid: fitting, errors } = sortValues(before.fields, values, step.budget);
   // A choice is made by whoever sends it, so it is not left for the next reply to complete.
@@ -26,47 +26,40 @@ export function gather(before: Request, { values = {}, cancel, caller: { name: b
   // With a budget of its own: an answer that is too costly to check must not use up this one.
   const inactive = attempt(() => inactiveFields(before.fields, collected, step.turn.step(step.visit)));
   if (inactive instanceof Fault) {
-    return {
-      problem: {
-        ...problem('INVALID_INPUT', inactive.message, 'Nothing was kept. Send other values.'),
-        errors: [{ field: '', message: inactive.message }],
-      },
-    };
+    const refused = problem('INVALID_INPUT', inactive.message, 'Nothing was kept. Send other values.');
+    return { problem: { ...refused, errors: [{ field: '', message: inactive.message }] } };
   }
 
   const request = { ...before, collected, inactive };
   const changed = canonical(collected) !== canonical(before.collected);
-  const taken = { request, values: valid };
-  if (errors.length > 0) {
-    return {
-      ...(changed && taken),
-      problem: invalidInput(
-        errors,
-        isChoice
-          ? 'Nothing was kept. Send your choice again, with its values corrected.'
-          : 'Valid fields were kept. Send the others again, corrected.',
-      ),
-    };
-  }
+  if (errors.length === 0) return judge(request, valid, changed, by);
+  const hint = isChoice
+    ? 'Nothing was kept. Send your choice again, with its values corrected.'
+    : 'Valid fields were kept. Send the others again, corrected.';
+  return { ...(changed && { request, values: valid }), problem: invalidInput(errors, hint) };
+}
 
+/** After a valid reply the request is answered, waits for more, or has run out of patience. */
+function judge(request: Request, values: JsonObject, changed: boolean, by: string): Receipt {
+  const { collected, inactive, patience } = request;
+  const receipt = { request, values };
   const fields = activeFields(request);
   const answers = withDefaults(
     fields,
     Object.fromEntries(Object.entries(collected).filter(([name]) => !inactive?.includes(name))),
   );
   const missing = missingFields(fields, collected);
-  if (missing.length === 0) return { ...taken, settle: (settling) => answer(request, settling, answers, by) };
-  const { patience } = request;
-  if (patience === undefined) return changed ? taken : {};
+  if (missing.length === 0) return { ...receipt, settle: (settling) => answer(request, settling, answers, by) };
+  if (patience === undefined) return changed ? receipt : {};
   if (patience.roundsLeft > 1 && (changed || !patience.allowPartial)) {
-    return { ...taken, request: { ...request, patience: { ...patience, roundsLeft: patience.roundsLeft - 1 } } };
+    return { ...receipt, request: { ...request, patience: { ...patience, roundsLeft: patience.roundsLeft - 1 } } };
   }
   const failure = {
     code: 'INCOMPLETE',
     message: `The question ended without ${listNames(missing)}.`,
     hints: ['Route the `incomplete` outcome.'],
   };
-  return { ...taken, settle: () => ({ outcome: 'incomplete', output: answers, by, failure }) };
+  return { ...receipt, settle: () => ({ outcome: 'incomplete', output: answers, by, failure }) };
 }
 
 function answer({ inputType }: Request, step: Step, values: JsonObject, by: string): Ending | undefined {

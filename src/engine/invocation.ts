@@ -5,16 +5,14 @@ import { render, withinLimit } from '../expression/template.ts';
 import { BUILT_INS, type Call } from '../format/actions.ts';
 import type { Field } from '../format/fields.ts';
 import { type Json, type JsonObject, own } from '../format/json.ts';
-import { permissionsOf } from '../format/needs.ts';
 import type { Invocation } from '../format/nodes/action.ts';
 import { describeErrors } from '../format/problems.ts';
-import { listNames } from '../format/wording.ts';
 import { renderCall } from './call.ts';
 import { issueCallback } from './callbacks.ts';
-import type { World } from './events.ts';
-import { missingFields, renderField, sortValues, withDefaults } from './form.ts';
+import { missingErrors, renderField, sortValues, withDefaults } from './form.ts';
+import { requireToUse } from './permissions.ts';
 import { asJob } from './sandbox.ts';
-import type { Step, Turn } from './turn.ts';
+import type { Step } from './turn.ts';
 
 const SHARED = ['vars', 'run', 'now'];
 
@@ -54,35 +52,6 @@ export function invoke(
   return called(renderCall(uses, input, { scope, budget, callback: (target) => issueCallback(step, target) }));
 }
 
-/** A predicate, if the actor lacks any of them. */
-export function lackingPermissions(needed: readonly string[], actor: string, world: World): string | undefined {
-  if (needed.length === 0) return undefined;
-  const held: readonly string[] = world.principals.get(actor)?.permissions ?? [];
-  const lacking = needed.filter((permission) => !held.includes(permission));
-  if (lacking.length === 0) return undefined;
-  const [noun, pronoun] = lacking.length === 1 ? ['permission', 'it'] : ['permissions', 'them'];
-  return `needs the ${noun} ${listNames(lacking)}, and the run acts as ${actor}, who does not have ${pronoun}`;
-}
-
-export function requireToUse(used: Pick<Invocation, 'uses' | 'binding' | 'agent'>, turn: Turn): void {
-  requirePermissions(`The action ${used.uses}`, permissionsOf(used), turn);
-}
-
-/** Judged now and not when the run began, so that taking a role away stops runs that are under way. */
-export function requirePermissions(subject: string, needed: readonly string[], { head, world }: Turn): void {
-  const actor = head.actsAs ?? head.startedBy;
-  const lacking = lackingPermissions(needed, actor, world);
-  if (lacking === undefined) return;
-  throw new Fault(
-    'PERMISSION_DENIED',
-    `${subject} ${lacking}.`,
-    // A trigger holds no roles, and a retry goes on as whoever the run began as.
-    actor.startsWith('trigger:')
-      ? 'Give the trigger a `run_as` for later runs. A retry of this one fails again: fork it as someone who has the permission.'
-      : `Give ${actor} a role that has what is missing.`,
-  );
-}
-
 export function checkedInput(
   name: string,
   declared: readonly Field[] | undefined,
@@ -92,10 +61,7 @@ export function checkedInput(
   withinLimit(given, '`with`');
   if (declared === undefined) return given;
   const fields = declared.map((field) => renderField(field, step));
-  const errors = [
-    ...missingFields(fields, given).map((field) => ({ field, message: 'is missing' })),
-    ...sortValues(fields, given, step.budget).errors,
-  ];
+  const errors = [...missingErrors(fields, given), ...sortValues(fields, given, step.budget).errors];
   if (errors.length === 0) return withDefaults(fields, given);
   throw new Fault(
     'INVALID_INPUT',

@@ -1,6 +1,6 @@
 import { LIMITS } from '../format/limits.ts';
 import { CELLS } from './cells.ts';
-import type { RunEvent } from './events.ts';
+import type { EventOf } from './events.ts';
 import { where } from './frames.ts';
 import { sandboxOf } from './sandbox.ts';
 import { noteTraces } from './traces.ts';
@@ -14,9 +14,9 @@ export function noteWaiting({ turn, visit }: Step): undefined {
   return undefined;
 }
 
-export function onJobEvent(turn: Turn, event: Extract<RunEvent, { type: 'claimed' | 'output' }>): undefined {
-  const visit = turn.visit(event.visit);
-  if (visit?.phase !== 'call' || visit.lease !== event.lease) return undefined;
+export function onJobEvent(turn: Turn, event: EventOf<'claimed' | 'output'>): undefined {
+  const visit = turn.leased(event);
+  if (visit === undefined) return undefined;
   if (event.type === 'claimed') {
     visit.waitsFor = undefined;
     turn.wakeAt(visit, undefined);
@@ -40,10 +40,7 @@ export function onJobEvent(turn: Turn, event: Extract<RunEvent, { type: 'claimed
   return undefined;
 }
 
-export function onWorkbench(
-  turn: Turn,
-  { entry, runner, traces }: Extract<RunEvent, { type: 'workbench' }>,
-): undefined {
+export function onWorkbench(turn: Turn, { entry, runner, traces }: EventOf<'workbench'>): undefined {
   turn.log(entry);
   if (runner !== undefined) turn.set(CELLS.sandbox, { ...sandboxOf(turn), runner });
   if (traces) noteTraces(turn, traces);

@@ -39,8 +39,15 @@ function resume(turn: Turn, { by }: Operation): Problem | undefined {
   return undefined;
 }
 
+export function admit(turn: Turn): undefined {
+  if (!turn.head.queued) return;
+  turn.head.queued = undefined;
+  turn.log({ type: 'run.admitted' });
+  release(turn);
+}
+
 /** Lets a run go on that was held. Timers that fired meanwhile are set again. */
-export function release(turn: Turn): void {
+function release(turn: Turn): void {
   for (const visit of turn.head.active) {
     if (visit.phase === 'ready') turn.ready.push(visit);
     if (visit.wakeAt !== undefined) turn.emit({ type: 'timer', visit: visit.id, at: visit.wakeAt });

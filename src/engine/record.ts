@@ -53,6 +53,7 @@ export function record(step: Step, node: GraphNode, ending: Ending): void {
   });
 }
 
-function recorded({ hints: _, ...detail }: Failure): Omit<Failure, 'hints'> {
+/** A failure as expressions and operators see it. */
+export function recorded({ hints: _, ...detail }: Failure): Omit<Failure, 'hints'> {
   return { ...detail, message: clip(detail.message, FAILURE_CHARS) };
 }

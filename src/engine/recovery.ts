@@ -2,10 +2,9 @@ import type { Failure } from '../format/actions.ts';
 import { objectSchema } from '../format/fields.ts';
 import type { Json, JsonObject } from '../format/json.ts';
 import type { GraphNode } from '../format/nodes/index.ts';
-import { clip } from '../format/wording.ts';
 import type { Ending } from './nodes/behaviour.ts';
 import { choiceFields } from './nodes/choice-fields.ts';
-import { FAILURE_CHARS } from './record.ts';
+import { recorded } from './record.ts';
 import { draftRequest, openRequest, requestOf } from './requests.ts';
 import type { Step } from './turn.ts';
 import { dropVisit, openVisit, reopening } from './visits.ts';
@@ -19,10 +18,10 @@ const CHOICES = [
 ];
 
 /** `on_failure: ask`: the failed visit stays, with a request for an operator. */
-export function askHowToRecover(node: GraphNode<'action'>, step: Step, { hints: _, ...failure }: Failure): undefined {
-  const message = clip(failure.message, FAILURE_CHARS);
+export function askHowToRecover(node: GraphNode<'action'>, step: Step, failure: Failure): undefined {
+  const error = recorded(failure);
   const options = CHOICES.filter(({ value }) => value !== 'force' || failure.code === 'PRECONDITION_FAILED');
-  const { additionalProperties: __, ...declared } = objectSchema(node.output ?? []);
+  const { additionalProperties: _, ...declared } = objectSchema(node.output ?? []);
   const output = {
     name: 'output',
     schema: node.output ? declared : {},
@@ -31,8 +30,8 @@ export function askHowToRecover(node: GraphNode<'action'>, step: Step, { hints: 
   };
   const question = {
     inputType: 'recovery' as const,
-    message: `${step.visit.node} failed: ${message}`,
-    show: { error: { ...failure, message }, mayHaveRun: step.visit.uncertain ?? false },
+    message: `${step.visit.node} failed: ${error.message}`,
+    show: { error, mayHaveRun: step.visit.uncertain ?? false },
     fields: [...choiceFields(options), output],
     inactive: ['output'],
     audience: { needs: 'operate' as const },

@@ -16,6 +16,12 @@ import type { Step, Turn } from './turn.ts';
 
 const REMEMBERED_REPLIES = 2 * LIMITS.quorum;
 
+const KEY_REUSED = problem(
+  'IDEMPOTENCY_KEY_REUSED',
+  'This Idempotency-Key was used with another reply.',
+  'Use a new key for a new reply.',
+);
+
 type Mark = Request['replies'][number];
 
 interface Received {
@@ -25,7 +31,7 @@ interface Received {
 }
 
 /** What a reply to an open request came to. Without `request`, nothing changed. */
-export interface Taken extends Received {
+export interface Receipt extends Received {
   readonly request?: Request;
   /** What the journal records. */
   readonly values?: JsonObject;
@@ -35,25 +41,8 @@ export interface Taken extends Received {
 export function receive(turn: Turn, sent: Reply): Received {
   const request = turn.get(CELLS.request(sent.visit));
   if (request === undefined) return { problem: notFound('request') };
-  const reason = refusal(request.audience, sent.caller);
-  if (reason !== undefined) {
-    return {
-      problem: problem(
-        'FORBIDDEN',
-        reason,
-        `Have ${listNames(answerableBy(request.audience) ?? []) || `someone else with \`${request.audience.needs}\``} answer it.`,
-      ),
-    };
-  }
-  if (sent.digest !== undefined && sent.digest !== request.approval?.digest) {
-    return {
-      problem: problem(
-        'DIGEST_MISMATCH',
-        'The digest is not that of this request.',
-        'Read the request again, and decide on what it shows.',
-      ),
-    };
-  }
+  const refused = refusalOf(sent, request);
+  if (refused) return { problem: refused };
 
   const event = { ...sent, values: readAnswers(request.fields, sent.values ?? {}) };
   const by = event.caller.name;
@@ -64,15 +53,7 @@ export function receive(turn: Turn, sent: Reply): Received {
   };
   const earlier = request.replies.filter((each) => each.by === by);
   const keyed = mark.key === undefined ? undefined : earlier.find(({ key }) => key === mark.key);
-  if (keyed !== undefined && keyed.hash !== mark.hash) {
-    return {
-      problem: problem(
-        'IDEMPOTENCY_KEY_REUSED',
-        'This Idempotency-Key was used with another reply.',
-        'Use a new key for a new reply.',
-      ),
-    };
-  }
+  if (keyed !== undefined && keyed.hash !== mark.hash) return { problem: KEY_REUSED };
   const same = (each: Mark | undefined): boolean => each?.by === by && each.hash === mark.hash;
   if (request.closed) {
     return earlier.some((each) => same(each) && !each.refused) ? {} : { problem: closedProblem(request.closed) };
@@ -82,15 +63,29 @@ export function receive(turn: Turn, sent: Reply): Received {
   if (repeat !== undefined && !repeat.refused) return {};
 
   const step = turn.step(turn.visit(event.visit) as Visit);
-  const taken = (request.approval ? countSignature : gather)(request, event, step);
-  if (taken.request === undefined || repeat !== undefined) return { problem: taken.problem };
-  const replies = [...request.replies, { ...mark, refused: taken.problem && (true as const) }].slice(
+  const receipt = (request.approval ? countSignature : gather)(request, event, step);
+  if (receipt.request === undefined || repeat !== undefined) return { problem: receipt.problem };
+  const replies = [...request.replies, { ...mark, refused: receipt.problem && (true as const) }].slice(
     -REMEMBERED_REPLIES,
   );
-  turn.set(CELLS.request(event.visit), { ...taken.request, replies });
-  if (taken.values) turn.log({ ...about(turn, request, 'request.replied'), by, values: taken.values });
+  turn.set(CELLS.request(event.visit), { ...receipt.request, replies });
+  if (receipt.values) turn.log({ ...about(turn, request, 'request.replied'), by, values: receipt.values });
   if (request.inputType === 'input') turn.head.selves = [...new Set([...(turn.head.selves ?? []), by])];
-  return taken;
+  return receipt;
+}
+
+function refusalOf({ caller, digest }: Reply, { audience, approval }: Request): Problem | undefined {
+  const reason = refusal(audience, caller);
+  if (reason !== undefined) {
+    const others = listNames(answerableBy(audience) ?? []) || `someone else with \`${audience.needs}\``;
+    return problem('FORBIDDEN', reason, `Have ${others} answer it.`);
+  }
+  if (digest === undefined || digest === approval?.digest) return undefined;
+  return problem(
+    'DIGEST_MISMATCH',
+    'The digest is not that of this request.',
+    'Read the request again, and decide on what it shows.',
+  );
 }
 
 function closedProblem({ how, at, by }: NonNullable<Request['closed']>): Problem {

@@ -14,7 +14,7 @@ export interface Own {
   readonly output: Json | undefined;
 }
 
-/** For each stored record that an expression makes a list of. */
+/** The work of putting one stored record into a list for an expression. */
 const UNITS_PER_RECORD = 20;
 
 type ListOf = (key: string, length: number, read: (number: number) => { at: number } | undefined) => Value;

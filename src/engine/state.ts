@@ -10,7 +10,7 @@ export interface Block {
   readonly parts: number;
   readonly begun: number;
   readonly ended: number;
-  /** Of the outputs so far. */
+  /** The size of its parts' outputs so far. */
   readonly bytes: number;
   /** The latest answer behind its items. */
   readonly answer?: number;

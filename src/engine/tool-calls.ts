@@ -11,9 +11,10 @@ import { beginCall, isUncertain, outcomeUnknown, scheduleRetry } from './attempt
 import type { Assignment } from './conversation.ts';
 import { missingEvidence } from './evidence.ts';
 import { nodeAt, where } from './frames.ts';
-import { invoke, requireToUse } from './invocation.ts';
+import { invoke } from './invocation.ts';
 import { failureOf } from './nodes/behaviour.ts';
 import { fitted } from './output.ts';
+import { requireToUse } from './permissions.ts';
 import { draftRequest, openRequest } from './requests.ts';
 import { argumentsOf, questionOf, toolOf } from './tools.ts';
 import { JOURNALED_CHARS, type Transcript } from './transcript.ts';
@@ -36,7 +37,7 @@ export function callTool(
   turn.log({
     type: 'tool.called',
     ...where(visit),
-    tool: journaledName({ turn, visit }, call),
+    tool: journaledName(step, call),
     input: clip(toText(call.input), JOURNALED_CHARS),
   });
   const { key, messages } = transcript.state;
@@ -106,7 +107,8 @@ function giveFailure(step: Step, transcript: Transcript, { code, message }: Fail
   giveResult(step, transcript, `${code}: ${message}`, true);
 }
 
-export function giveResult({ turn, visit }: Step, transcript: Transcript, result: Json, isFailure?: true): void {
+export function giveResult(step: Step, transcript: Transcript, result: Json, isFailure?: true): void {
+  const { turn, visit } = step;
   const [call, ...pending] = transcript.state.pending as [ToolCall, ...ToolCall[]];
   const text = clip(typeof result === 'string' ? result : JSON.stringify(result), LIMITS.toolResultChars);
   transcript.add({ role: 'tool', id: call.id, text, failed: isFailure });
@@ -114,14 +116,14 @@ export function giveResult({ turn, visit }: Step, transcript: Transcript, result
   turn.log({
     type: 'tool.finished',
     ...where(visit),
-    tool: journaledName({ turn, visit }, call),
+    tool: journaledName(step, call),
     outcome: isFailure ? 'failed' : 'done',
     text: clip(text, JOURNALED_CHARS),
   });
 }
 
 /** The action's name, and not the spelling that providers take. */
-function journaledName({ turn, visit }: Pick<Step, 'turn' | 'visit'>, call: ToolCall): string {
+function journaledName({ turn, visit }: Step, call: ToolCall): string {
   const node = nodeAt(turn.world.graph, visit.scope, visit.node as string);
   const tool = node.type === 'action' && node.agent ? toolOf(node.agent, call) : undefined;
   return tool?.uses ?? clip(call.name, 100);

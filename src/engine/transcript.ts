@@ -8,7 +8,7 @@ import { CELLS, type Conversation } from './cells.ts';
 import { keepTranscript } from './evidence.ts';
 import type { Step } from './turn.ts';
 
-/** Of one message in the journal. The transcript has it whole. */
+/** How much of one message goes into the journal. The transcript has it whole. */
 export const JOURNALED_CHARS = 10_000;
 
 /** The stored conversation of the visit in hand. It goes by the node's count of visits, and so outlives a question or a retry. */

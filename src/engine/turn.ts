@@ -1,6 +1,7 @@
 import { Budget } from '../expression/budget.ts';
 import type { Context } from '../expression/expression.ts';
 import { hasEnded, type RunStatus } from '../format/documents.ts';
+import { LIMITS } from '../format/limits.ts';
 import type { Problem } from '../format/problems.ts';
 import type { Cell, Cells, Snapshot } from './cells.ts';
 import type { Effect, Entry, Taken, Transition, World } from './events.ts';
@@ -8,6 +9,8 @@ import { type Place, placeOf } from './frames.ts';
 import { type Own, scopeOf } from './scope.ts';
 import type { Head, Visit } from './state.ts';
 
+/** A run that has done this much in one transition gives way, and goes on from its timers. */
+const WORK_PER_TURN = LIMITS.workUnits / 10;
 /** What a step costs apart from its expressions. */
 const UNITS_PER_STEP = 2_000;
 /** Every transition reads, copies and stores all of a run's visits. */
@@ -36,6 +39,7 @@ export class Turn implements Cells {
   readonly #entries: Entry[] = [];
   readonly #effects: Effect[] = [];
   readonly #budgets: Budget[] = [];
+  #mustGiveWay = false;
 
   constructor(world: World, { head, cells }: Snapshot) {
     this.world = world;
@@ -70,6 +74,12 @@ export class Turn implements Cells {
     return this.head.active.find((visit) => visit.id === id);
   }
 
+  /** The visit whose call is in flight under this lease. Word of any other lease is late, and is dropped. */
+  leased({ visit: id, lease }: { visit: number; lease: number }): Visit | undefined {
+    const visit = this.visit(id);
+    return visit?.phase === 'call' && visit.lease === lease ? visit : undefined;
+  }
+
   budget(): Budget {
     const budget = new Budget();
     this.#budgets.push(budget);
@@ -87,7 +97,13 @@ export class Turn implements Cells {
     return this.#entries.length > 0;
   }
 
-  get workDone(): number {
+  get mustGiveWay(): boolean {
+    // Work only grows, so a thousand ready visits need not each add it up again.
+    this.#mustGiveWay ||= this.#workDone() >= WORK_PER_TURN;
+    return this.#mustGiveWay;
+  }
+
+  #workDone(): number {
     return this.#budgets.reduce((units, budget) => units + budget.spent + UNITS_PER_STEP, 0);
   }
 
@@ -102,7 +118,7 @@ export class Turn implements Cells {
       entries: this.#entries,
       effects: this.#effects,
       taken,
-      work: this.workDone + head.active.length * UNITS_PER_VISIT,
+      work: this.#workDone() + head.active.length * UNITS_PER_VISIT,
       problem,
     };
   }

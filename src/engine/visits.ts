@@ -11,7 +11,7 @@ type Opening = Pick<
 >;
 
 /** Adds a visit that is ready to be entered. */
-export function openVisit(turn: Turn, opening: Opening): Visit {
+export function openVisit(turn: Turn, opening: Opening): void {
   const { head } = turn;
   // The first visit is the one that gathers inputs. Undoing is never refused.
   if (opening.undo === undefined && head.visitCount > LIMITS.visitsPerRun) {
@@ -31,7 +31,6 @@ export function openVisit(turn: Turn, opening: Opening): Visit {
   const visit: Visit = { ...opening, id: ++head.visitCount, phase: 'ready' };
   head.active.push(visit);
   turn.ready.push(visit);
-  return visit;
 }
 
 /** Ends a visit together with its request, call and timer. */
@@ -55,7 +54,7 @@ export function reopening(visit: Visit): Opening {
 }
 
 /** Closes a visit's request, if it has one, and goes on with its model. */
-export function resume(turn: Turn, visit: Visit, how: string, by?: string): undefined {
+export function resumeConversation(turn: Turn, visit: Visit, how: string, by?: string): undefined {
   const opening = reopening(visit);
   dropVisit(turn, visit, how, by);
   openVisit(turn, { ...opening, again: { resumes: true } });

@@ -5,7 +5,7 @@ import type { Policy } from './settings.ts';
 
 // What a step needs of its run. The compiler and the engine must agree on it.
 
-type Used = Pick<Invocation, 'uses' | 'binding' | 'agent'>;
+export type Used = Pick<Invocation, 'uses' | 'binding' | 'agent'>;
 
 /** The built-in action behind a `uses`. A TypeScript action has none. */
 export function builtInOf({ uses, binding }: Used): string | undefined {

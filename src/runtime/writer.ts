@@ -1,8 +1,9 @@
 import { callOf } from '../engine/attempts.ts';
 import { CELLS } from '../engine/cells.ts';
 import type { Effect, Fork, RunEvent, World } from '../engine/events.ts';
+import { start } from '../engine/start.ts';
 import type { Head } from '../engine/state.ts';
-import { start, transition } from '../engine/transition.ts';
+import { transition } from '../engine/transition.ts';
 import type { Call, CallResult } from '../format/actions.ts';
 import { hasEnded } from '../format/documents.ts';
 import type { Graph } from '../format/graph.ts';

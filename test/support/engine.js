@@ -1,6 +1,7 @@
 import { runState } from '../../src/engine/documents.ts';
 import { heritageOf } from '../../src/engine/heritage.ts';
-import { start, transition } from '../../src/engine/transition.ts';
+import { start } from '../../src/engine/start.ts';
+import { transition } from '../../src/engine/transition.ts';
 import { parseRequestId } from '../../src/format/ids.ts';
 import { devCaller, principalsOf } from '../../src/format/principals.ts';
 import { projectOf } from './project.js';

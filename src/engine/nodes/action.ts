@@ -1,5 +1,5 @@
 import { holds } from '../../expression/expression.ts';
-import { attempt, Fault } from '../../expression/fault.ts';
+import { attempt } from '../../expression/fault.ts';
 import { withinLimit } from '../../expression/template.ts';
 import type { Call, CallResult, Failure } from '../../format/actions.ts';
 import type { Supervision } from '../../format/documents.ts';
@@ -22,57 +22,23 @@ import { inherited } from '../fork.ts';
 import { renderField, withDefaults } from '../form.ts';
 import { nodeAt } from '../frames.ts';
 import { missingApproval, noteReads } from '../gates.ts';
-import { invoke, requireToUse } from '../invocation.ts';
+import { invoke } from '../invocation.ts';
 import { fitted } from '../output.ts';
+import { requireToUse } from '../permissions.ts';
 import { openingOf } from '../prompt.ts';
 import { noteAction, propose } from '../proposal.ts';
 import { askHowToRecover, recover } from '../recovery.ts';
 import { currentSnapshot } from '../sandbox.ts';
 import type { Step } from '../turn.ts';
 import { noteUndo } from '../undo.ts';
-import { type Behaviour, type Ending, failed, failureOf } from './behaviour.ts';
+import { type Behaviour, type Ending, failed, orFailed } from './behaviour.ts';
 
 type Action = GraphNode<'action'>;
 
 export const action: Behaviour<'action'> = {
   good: ['done', 'skipped'],
 
-  enter: (node, step) =>
-    recoverable(node, step, () => {
-      const { turn, visit } = step;
-      const { force, resumes, unasked } = visit.again ?? {};
-      const earlier = inherited(step);
-      if (earlier?.by !== undefined && earlier.outcome === 'done') noteSupplied(node, step);
-      if (earlier !== undefined) {
-        recallObjective(node, turn.step(visit));
-        return earlier;
-      }
-      if (node.skipIf !== undefined && !resumes && holds(node.skipIf, step)) return { outcome: 'skipped' };
-      // A step of its own, so that the gate judges what `with` reads and not what the conditions do.
-      const reading = node.approvedBy ? turn.step(visit) : step;
-      const unapproved = missingApproval(node.approvedBy, reading);
-      if (unapproved) return { ...failed(unapproved), final: true };
-      if (node.atMostOnce && unasked) {
-        return askHowToRecover(node, step, outcomeUnknown('A failure elsewhere in the run cut this call short.'));
-      }
-      if (node.requires !== undefined && !force && !resumes && !holds(node.requires, step)) {
-        if (supervisionOf(node, step).skipUnmet) return { outcome: 'skipped' };
-        return failed(unmet('PRECONDITION_FAILED', 'requires', node.requires));
-      }
-
-      // Otherwise the run would do what it then may not undo.
-      if (node.undo) requireToUse(node.undo, turn);
-      const unsure = visit.again?.call === undefined || node.agent ? undefined : turn.get(CELLS.call(visit.again.call));
-      const invoked = unsure ? { call: unsure } : invoke(node, reading, `${turn.head.id}-${visit.id}`);
-      const overtaken = missingApproval(node.approvedBy, reading);
-      if (overtaken) return { ...failed(overtaken), final: true };
-      noteReads(reading);
-      if ('output' in invoked) return finish(node, step, invoked.output);
-      const { call } = invoked;
-      if (node.agent)
-        return converse(assignmentOf(node, step), step, () => openingOf(node.agent?.skill, call.with, step));
-      return beginCall(step, call.uses === 'change-request' && !unsure ? propose(call, node, reading) : call);
-    }),
+  enter: (node, step) => recoverable(node, step, () => enter(node, step)),
 
   result: (node, step, result) =>
     recoverable(node, step, () =>
@@ -104,6 +70,45 @@ export const action: Behaviour<'action'> = {
     noteAction(node, step, ending);
   },
 };
+
+function enter(node: Action, step: Step): Ending | undefined {
+  const { turn, visit } = step;
+  const { force, resumes, unasked } = visit.again ?? {};
+  const earlier = inherited(step);
+  if (earlier?.by !== undefined && earlier.outcome === 'done') noteSupplied(node, step);
+  if (earlier !== undefined) {
+    recallObjective(node, turn.step(visit));
+    return earlier;
+  }
+  if (node.skipIf !== undefined && !resumes && holds(node.skipIf, step)) return { outcome: 'skipped' };
+  // A step of its own, so that the gate judges what `with` reads and not what the conditions do.
+  const reading = node.approvedBy ? turn.step(visit) : step;
+  const unapproved = missingApproval(node.approvedBy, reading);
+  if (unapproved) return { ...failed(unapproved), final: true };
+  if (node.atMostOnce && unasked) {
+    return askHowToRecover(node, step, outcomeUnknown('A failure elsewhere in the run cut this call short.'));
+  }
+  if (node.requires !== undefined && !force && !resumes && !holds(node.requires, step)) {
+    if (supervisionOf(node, step).skipUnmet) return { outcome: 'skipped' };
+    return failed(unmet('PRECONDITION_FAILED', 'requires', node.requires));
+  }
+  return carryOut(node, step, reading);
+}
+
+function carryOut(node: Action, step: Step, reading: Step): Ending | undefined {
+  const { turn, visit } = step;
+  // Otherwise the run would do what it then may not undo.
+  if (node.undo) requireToUse(node.undo, turn);
+  const unsure = visit.again?.call === undefined || node.agent ? undefined : turn.get(CELLS.call(visit.again.call));
+  const invoked = unsure ? { call: unsure } : invoke(node, reading, `${turn.head.id}-${visit.id}`);
+  const overtaken = missingApproval(node.approvedBy, reading);
+  if (overtaken) return { ...failed(overtaken), final: true };
+  noteReads(reading);
+  if ('output' in invoked) return finish(node, step, invoked.output);
+  const { call } = invoked;
+  if (node.agent) return converse(assignmentOf(node, step), step, () => openingOf(node.agent?.skill, call.with, step));
+  return beginCall(step, call.uses === 'change-request' && !unsure ? propose(call, node, reading) : call);
+}
 
 /** A visit that a fork takes over asks no model, yet its skill's objective is still the run's. */
 function recallObjective(node: Action, step: Step): void {
@@ -206,8 +211,7 @@ function supervisionOf(node: Action, { turn, visit: { scope } }: Step): Supervis
 
 /** An action has an outcome for failure, so a fault in it can be routed, or put to an operator. */
 function recoverable(node: Action, step: Step, work: () => Ending | undefined): Ending | undefined {
-  const result = attempt(work);
-  const ending = result instanceof Fault ? failed(failureOf(result)) : result;
+  const ending = orFailed(work);
   if (ending?.outcome !== 'failed' || ending.final || ending.inherited) return ending;
   if (!node.onFailure && !supervisionOf(node, step).onFailure) return ending;
   return askHowToRecover(node, step, ending.failure as Failure);

@@ -15,7 +15,7 @@ import { sortValues } from '../form.ts';
 import { noteShown } from '../gates.ts';
 import { noteApproval } from '../proposal.ts';
 import { describeQuorum, seatsOf, shortfall } from '../quorum.ts';
-import type { Taken } from '../reply.ts';
+import type { Receipt } from '../reply.ts';
 import { draftRequest, openRequest, renderShow } from '../requests.ts';
 import { currentSnapshot } from '../sandbox.ts';
 import type { Step } from '../turn.ts';
@@ -105,7 +105,7 @@ function refuseIfHopeless({ audience: first, escalation }: Request, quorum: Quor
 }
 
 /** Each approver's reply stands alone: nothing is collected from one for the next. */
-export function countSignature(request: Request, reply: Reply, { turn, budget }: Step): Taken {
+export function countSignature(request: Request, reply: Reply, { turn, budget }: Step): Receipt {
   const tally = request.approval as NonNullable<Request['approval']>;
   const values = reply.values ?? {};
   const { valid, errors } = sortValues(request.fields, values, budget);

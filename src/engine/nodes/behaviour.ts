@@ -1,4 +1,4 @@
-import type { Fault } from '../../expression/fault.ts';
+import { attempt, Fault } from '../../expression/fault.ts';
 import type { CallResult, Failure } from '../../format/actions.ts';
 import type { Json, JsonObject } from '../../format/json.ts';
 import type { GraphNode, NodeType } from '../../format/nodes/index.ts';
@@ -52,4 +52,10 @@ export function failureOf({ code, message, hints }: Fault): Failure {
 
 export function failed(failure: Failure): Ending {
   return { outcome: 'failed', failure };
+}
+
+/** Gives a fault in `work` as the outcome `failed`. */
+export function orFailed(work: () => Ending | undefined): Ending | undefined {
+  const result = attempt(work);
+  return result instanceof Fault ? failed(failureOf(result)) : result;
 }

@@ -4,7 +4,7 @@ import type { JsonObject } from '../../format/json.ts';
 import { describeErrors } from '../../format/problems.ts';
 import { CELLS } from '../cells.ts';
 import { sortValues } from '../form.ts';
-import { requirePermissions } from '../invocation.ts';
+import { requirePermissions } from '../permissions.ts';
 import type { Behaviour } from './behaviour.ts';
 import { guarded, openBlock, openPart, scopeOfPart, spoiled } from './block.ts';
 

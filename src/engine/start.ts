@@ -1,0 +1,88 @@
+import { Budget } from '../expression/budget.ts';
+import { invalidInput, type Problem, problem } from '../format/problems.ts';
+import { err, ok, type Result } from '../format/result.ts';
+import { CELLS } from './cells.ts';
+import type { Fork, Start, Transition, World } from './events.ts';
+import { advance } from './flow.ts';
+import { refuseIfTooLarge, sortValues } from './form.ts';
+import { lackingPermissions } from './permissions.ts';
+import type { Head } from './state.ts';
+import { Turn } from './turn.ts';
+import { openVisit } from './visits.ts';
+
+/** A run's first transition, or the reason why there is no run. */
+export function start(world: World, event: Start): Result<Transition, Problem> {
+  const refused = refusalOf(event, world);
+  if (refused) return err(refused);
+  const { graph } = world;
+  const { input, by, trigger, actsAs, requestedBy, subject, supervision, fork } = event;
+  const budget = new Budget();
+  const errors = graph.input ? sortValues(graph.input, input, budget).errors : [];
+  if (errors.length > 0) {
+    return err(invalidInput(errors, 'Correct these inputs, or leave them out to be asked for them.'));
+  }
+
+  const turn = new Turn(world, { head: firstHead(event, world), cells: { get: () => undefined } });
+  turn.set(CELLS.input([]), input);
+  if (subject) turn.set(CELLS.subject, subject);
+  if (fork) inherit(turn, fork);
+  turn.log({ type: 'run.started', by, input, trigger, actsAs, requestedBy, supervision, fork: turn.head.fork });
+  openVisit(turn, { node: null, scope: [] });
+  advance(turn);
+  if (turn.refusedAnswer) return err(turn.refusedAnswer);
+  const first = turn.finish();
+  return ok({ ...first, work: first.work + budget.spent });
+}
+
+function refusalOf({ input, by, trigger, actsAs, fork }: Start, world: World): Problem | undefined {
+  const tooLarge = refuseIfTooLarge(input, 'The input');
+  if (tooLarge) return tooLarge;
+  if (fork?.of.ending && fork.heritage.endings.size > 0) {
+    return problem(
+      'RUN_ENDED',
+      'The run is still undoing, so a fork would take over actions that are about to be undone.',
+      'Fork it once it has its final status, or without `from`.',
+    );
+  }
+  const lacking = lackingPermissions(world.graph.permissions ?? [], actsAs ?? by, world);
+  if (lacking === undefined) return undefined;
+  return problem(
+    'FORBIDDEN',
+    `The pipeline ${world.graph.name} ${lacking}.`,
+    actsAs === undefined && trigger ? 'Give the trigger a `run_as`.' : 'Have someone start it who has them all.',
+  );
+}
+
+function firstHead({ runId, by, actsAs, requestedBy, supervision, lanes, queued }: Start, { graph, now }: World): Head {
+  // Whoever lends a run their permissions, or has it started, is no independent judge of it.
+  const selves = [actsAs, requestedBy].filter((name) => name !== undefined);
+  return {
+    id: runId,
+    pipeline: graph.name,
+    version: graph.version,
+    startedBy: by,
+    actsAs,
+    selves: selves.length > 0 ? selves : undefined,
+    lanes,
+    createdAt: now,
+    updatedAt: now,
+    seq: 0,
+    status: 'running',
+    visitCount: 0,
+    active: [],
+    queued,
+    budget: graph.budget,
+    supervision,
+  };
+}
+
+function inherit(turn: Turn, { of, heritage, changed, values }: Fork): void {
+  turn.head.fork = { runId: of.id, visit: heritage.visit ?? null, changed };
+  turn.head.selves = [...new Set([of.startedBy, ...(of.selves ?? [])])];
+  // To a pipeline that reads it, the starter is data: what was approved for one person is not approved for another.
+  if (turn.head.startedBy !== of.startedBy && JSON.stringify(turn.world.graph).includes('started_by')) {
+    turn.set(CELLS.diverged, true);
+  }
+  for (const [slot, ending] of heritage.endings) turn.set(CELLS.inheritance(slot), ending);
+  if (heritage.slot !== undefined && values !== undefined) turn.set(CELLS.forkAnswer(heritage.slot), values);
+}
