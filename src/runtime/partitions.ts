@@ -22,7 +22,7 @@ export interface Envelope {
 
 const QUIET_MS = 1_000;
 
-type Value<Name extends CommandName> = Extract<Answer<Name>, { ok: true }>['value'];
+export type Value<Name extends CommandName> = Extract<Answer<Name>, { ok: true }>['value'];
 
 export function unavailable(): Problem {
   return problem(

@@ -1,12 +1,12 @@
 import { Hono } from 'hono';
 import type { ProblemDocument } from '../format/documents.ts';
-import { PROBLEM_STATUS, type Problem, problem } from '../format/problems.ts';
+import { type Problem, problem } from '../format/problems.ts';
 import { log } from '../runtime/log.ts';
 import { originOf } from './origin.ts';
 import { problemPage } from './pages/layout.ts';
 import { Presenter } from './presenter.ts';
-import { discardBody } from './reading.ts';
 import { Refusal } from './refusal.ts';
+import { discardBody } from './request-body.ts';
 import { auditRoutes } from './routes/audit.ts';
 import { backupRoutes } from './routes/backups.ts';
 import { callbackRoutes } from './routes/callbacks.ts';
@@ -95,7 +95,7 @@ export function createApp(): App {
 
 /** The runtime builds a request's URL from its Host header without checking it. */
 export function refuseBadHost(request: Request): Response | undefined {
-  if (originOf(request) !== null) return undefined;
+  if (originOf(request) !== '') return undefined;
   const refused = problem('INVALID_REQUEST', 'The Host header is malformed.', "Send the server's host name and port.");
   return problemResponse(new Presenter(undefined, request).problem(refused));
 }
@@ -104,7 +104,7 @@ async function respond(call: Call, refused: Problem, extra: Record<string, strin
   const { refusals } = call.env;
   refusals?.set(refused.code, (refusals.get(refused.code) ?? 0) + 1);
   await discardBody(call.req.raw);
-  if (wantsPage(call)) return problemPage(PROBLEM_STATUS[refused.code], refused.detail, refused.hints);
+  if (wantsPage(call)) return problemPage(refused);
   return problemResponse(presenterOf(call).problem(refused), extra);
 }
 

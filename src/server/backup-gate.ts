@@ -24,6 +24,7 @@ import type { Site } from './site.ts';
 const TO_BACK_UP: readonly Permission[] = ['read', 'audit', 'operate'];
 
 function freezeStateOf(partitions: readonly Stillness[]): FreezeState {
+  // One partition that is not frozen makes the date invalid, and its JSON null.
   const times = partitions.map(({ frozenAt }) => frozenAt ?? Number.NaN);
   return {
     frozenAt: new Date(Math.max(...times)).toJSON(),

@@ -1,4 +1,5 @@
 import { CONSOLE_HEADER } from '../format/session.ts';
+import { originOf } from './origin.ts';
 import { refuse } from './refusal.ts';
 
 // A browser sends its cookies with a call from any site, and says truthfully which site that was.
@@ -7,9 +8,9 @@ function isSafe({ method }: Request): boolean {
   return method === 'GET' || method === 'HEAD';
 }
 
-function isFromHere({ url, headers }: Request, publicUrl: string | undefined): boolean {
-  const origin = headers.get('origin');
-  return origin === new URL(url).origin || origin === publicUrl;
+function isFromHere(request: Request, publicUrl: string | undefined): boolean {
+  const origin = request.headers.get('origin');
+  return origin === originOf(request) || origin === publicUrl;
 }
 
 /** For the reply pages, whose forms can send no header. */

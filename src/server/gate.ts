@@ -1,16 +1,9 @@
 import type { Operation } from '../engine/events.ts';
+import type { CallResult } from '../format/actions.ts';
 import type { AuditEvent } from '../format/audit.ts';
-import type { Catalog, CatalogFile } from '../format/catalog.ts';
 import type { JournalPage } from '../format/chain.ts';
 import type { ChangeRequestRecord } from '../format/change-requests.ts';
-import type {
-  EventDocument,
-  ForkBody,
-  PipelineSummary,
-  ReplyBody,
-  RequestState,
-  RunState,
-} from '../format/documents.ts';
+import type { ForkBody, PipelineSummary, ReplyBody, RequestState, RunState } from '../format/documents.ts';
 import type { Graph, Project } from '../format/graph.ts';
 import { fingerprint } from '../format/hash.ts';
 import { BUCKETS, bucketOfKey, bucketOfRun, homeBucket, isRunId, parseRequestId } from '../format/ids.ts';
@@ -22,10 +15,19 @@ import type { Caller, Permission } from '../format/settings.ts';
 import type { TriggerEvent } from '../format/trigger-events.ts';
 import type { UsageQuery, UsageReport } from '../format/usage-totals.ts';
 import type { EvidencePage, WorkbenchTask } from '../format/workbench.ts';
-import type { Answer, AuditFilter, EventFilter, PageRequest, RunFilter, StartRequest } from '../runtime/commands.ts';
+import type {
+  Answer,
+  Arguments,
+  AuditFilter,
+  CommandName,
+  EventFilter,
+  Page,
+  RunFilter,
+  StartRequest,
+} from '../runtime/commands.ts';
 import { type Deployment, unknownPipeline } from '../runtime/deployment.ts';
 import { mergePages } from '../runtime/listings.ts';
-import type { Partitions } from '../runtime/partitions.ts';
+import type { Partitions, Value } from '../runtime/partitions.ts';
 import { mergeUsage } from '../runtime/usage.ts';
 import { blobResponse } from './blob-transfer.ts';
 import { summarize } from './pipeline-summary.ts';
@@ -35,7 +37,7 @@ import { RunnerGate } from './runner-gate.ts';
 /** Even a runner that is waiting needs a moment. */
 const SHORTEST_CLAIM_MS = 500;
 
-const catalogs = new WeakMap<Deployment, Catalog>();
+export const REQUEST_CURSOR = /^\w{9}req_\w{22,30}$/;
 
 export interface Paging {
   readonly cursor?: string;
@@ -46,6 +48,20 @@ export interface Sending {
   readonly idempotencyKey?: string;
   readonly waitMs: number;
 }
+
+export interface Started {
+  readonly run: RunState;
+  readonly created: boolean;
+}
+
+interface Listing<Item> {
+  readonly items: Item[];
+  readonly cursor: string | null;
+}
+
+type Manner = Pick<StartRequest, 'subject' | 'supervision'>;
+type ListName = { [Name in CommandName]: Value<Name> extends Page<unknown> ? Name : never }[CommandName];
+type ItemOf<Name extends ListName> = Value<Name>['items'][number]['item'];
 
 /** What one caller can do. Every surface goes through here, so none can have rules of its own. */
 export class Gate {
@@ -61,7 +77,7 @@ export class Gate {
 
   pipelines(): PipelineSummary[] {
     // Whoever may start a pipeline must be able to learn its inputs.
-    if (!this.caller.permissions.includes('start')) this.require('read');
+    if (!this.may('start')) this.require('read');
     return Object.values(this.#deployment.pipelines).map(summarize);
   }
 
@@ -72,59 +88,37 @@ export class Gate {
     return graph;
   }
 
-  async catalog(): Promise<Catalog> {
+  /** It holds the settings, and so is never given to the caller as it is. */
+  project(): Project {
     this.require('read');
-    const { indexFiles } = await import('../compiler/file-index.ts');
-    const deployment = this.#deployment;
-    if (!catalogs.has(deployment)) catalogs.set(deployment, { files: indexFiles(deployment.sources ?? {}) });
-    return catalogs.get(deployment) as Catalog;
-  }
-
-  /** Only what the catalog lists, and so never the settings. */
-  async catalogFile(path: string): Promise<CatalogFile> {
-    const { files } = await this.catalog();
-    if (files.some((file) => file.path === path)) return { path, text: own(this.#deployment.sources, path) as string };
-    return refuse('FILE_NOT_FOUND', 'No pipeline, action or skill has this path.', 'Give one that /v1/catalog lists.');
+    return this.#deployment;
   }
 
   /** It says only that something has changed, which anyone may know. */
   async changes(cursor: string | undefined, waitMs: number): Promise<string> {
     const answer = await this.#partitions.send(0, 'changes', { cursor, waitMs });
-    if (!answer.ok && answer.error.code === 'OVERLOADED') return unwrap(answer);
+    if (answer.ok || answer.error.code === 'OVERLOADED') return unwrap(answer);
     // A deploy or an eviction cuts a wait short, and the next instance has a new cursor.
-    return unwrap(answer.ok ? answer : await this.#partitions.send(0, 'changes', { waitMs: 0 }));
+    return unwrap(await this.#partitions.send(0, 'changes', { waitMs: 0 }));
   }
 
   async start(
     pipeline: string,
     input: JsonObject,
     { idempotencyKey, waitMs }: Sending,
-    {
-      subject,
-      supervision,
-      plan,
-    }: Pick<StartRequest, 'subject' | 'supervision'> & { plan?: { body: PlanBody; graph: Graph } } = {},
-  ): Promise<{ run: RunState; created: boolean }> {
+    manner: Manner = {},
+  ): Promise<Started> {
+    const { subject, supervision } = manner;
     this.require('start');
     if (supervision) this.require('operate');
-    // Keys are the caller's own, so nobody can reach another's run by guessing one.
-    const once =
-      idempotencyKey === undefined
-        ? undefined
-        : {
-            key: fingerprint(['start', this.caller.name, pipeline, idempotencyKey]),
-            fingerprint: fingerprint(
-              plan?.body ?? (supervision ? [input, subject ?? null, supervision] : subject ? [input, subject] : input),
-            ),
-          };
-    const bucket = once ? bucketOfKey(once.key) : this.#bucketWithoutKey(pipeline);
+    const once = this.#once('start', pipeline, idempotencyKey, contentOfStart(input, manner));
+    const bucket = this.#bucketOfStart(pipeline, once);
     return unwrap(
       await this.#partitions.start({
         pipeline,
         input,
         subject,
         supervision,
-        graph: plan?.graph,
         once,
         waitMs,
         bucket,
@@ -133,47 +127,50 @@ export class Gate {
     );
   }
 
-  /** For drafting against. It holds the settings, and so is never given to the caller as it is. */
-  project(): Project {
-    this.require('read');
-    return this.#deployment;
-  }
-
-  async plan(body: PlanBody, sending: Sending): Promise<{ run: RunState; created: boolean }> {
+  async plan(body: PlanBody, { idempotencyKey, waitMs }: Sending): Promise<Started> {
     this.require('start');
     const { plannerOf } = await import('../planning/planner.ts');
-    const { description, name } = body;
     const graph = unwrap(plannerOf(this.project(), body));
-    return this.start(PLANNER, { description, ...(name && { name }) }, sending, { plan: { body, graph } });
-  }
-
-  #bucketWithoutKey(pipeline: string): number {
-    return own(this.#deployment.pipelines, pipeline)?.concurrency
-      ? homeBucket(pipeline)
-      : Math.floor(Math.random() * BUCKETS);
-  }
-
-  async run(runId: string, watch: { after?: number; waitMs: number }): Promise<RunState> {
+    const input = { description: body.description, ...(body.name && { name: body.name }) };
+    const once = this.#once('start', PLANNER, idempotencyKey, body);
+    const bucket = this.#bucketOfStart(PLANNER, once);
     return unwrap(
-      await this.#partitions.send(this.#bucket(runId, 'read'), 'run', { runId, caller: this.caller, ...watch }),
+      await this.#partitions.start({ pipeline: PLANNER, input, graph, once, waitMs, bucket, caller: this.caller }),
     );
   }
 
-  async runGraph(runId: string): Promise<Graph> {
-    return unwrap(await this.#partitions.send(this.#bucket(runId, 'read'), 'runGraph', { runId }));
+  /** A fork is a new run that shows what the original held, so it takes all three permissions. */
+  async fork(runId: string, body: ForkBody, { idempotencyKey, waitMs }: Sending): Promise<Started> {
+    this.require('read');
+    this.require('start');
+    const once = this.#once('fork', runId, idempotencyKey, body);
+    return this.#sendToRun('operate', 'fork', { runId, caller: this.caller, body, once, waitMs });
   }
 
-  async events(
+  operate(
     runId: string,
-    watch: { after: number; limit: number; waitMs: number },
-  ): Promise<{ events: EventDocument[]; finished: boolean }> {
-    return unwrap(
-      await this.#partitions.send(this.#bucket(runId, 'read'), 'events', { runId, caller: this.caller, ...watch }),
-    );
+    type: Operation['type'],
+    { idempotencyKey, waitMs }: Sending,
+    text?: string,
+  ): Promise<RunState> {
+    const key = idempotencyKey && fingerprint([this.caller.name, type, text, idempotencyKey]);
+    return this.#sendToRun('operate', 'operate', { runId, caller: this.caller, type, text, key, waitMs });
   }
 
-  async journal(runId: string, page: { after: number; limit: number }): Promise<JournalPage> {
-    return unwrap(await this.#partitions.send(this.#bucket(runId, 'audit'), 'journal', { runId, ...page }));
+  run(runId: string, watch: { after?: number; waitMs: number }): Promise<RunState> {
+    return this.#sendToRun('read', 'run', { runId, caller: this.caller, ...watch });
+  }
+
+  runGraph(runId: string): Promise<Graph> {
+    return this.#sendToRun('read', 'runGraph', { runId });
+  }
+
+  events(runId: string, watch: { after: number; limit: number; waitMs: number }): Promise<Value<'events'>> {
+    return this.#sendToRun('read', 'events', { runId, caller: this.caller, ...watch });
+  }
+
+  journal(runId: string, page: { after: number; limit: number }): Promise<JournalPage> {
+    return this.#sendToRun('audit', 'journal', { runId, ...page });
   }
 
   async readings(): Promise<Answer<'readings'>[]> {
@@ -192,104 +189,40 @@ export class Gate {
     );
   }
 
-  async operate(
-    runId: string,
-    type: Operation['type'],
-    { idempotencyKey, waitMs }: Sending,
-    text?: string,
-  ): Promise<RunState> {
-    const key = idempotencyKey && fingerprint([this.caller.name, type, text, idempotencyKey]);
-    return unwrap(
-      await this.#partitions.send(this.#bucket(runId, 'operate'), 'operate', {
-        runId,
-        caller: this.caller,
-        type,
-        text,
-        key,
-        waitMs,
-      }),
-    );
-  }
-
-  /** A fork is a new run that shows what the original held, so it takes all three permissions. */
-  async fork(
-    runId: string,
-    body: ForkBody,
-    { idempotencyKey, waitMs }: Sending,
-  ): Promise<{ run: RunState; created: boolean }> {
+  async runs(query: RunFilter & Paging): Promise<Listing<RunState>> {
     this.require('read');
-    this.require('start');
-    const once =
-      idempotencyKey === undefined
-        ? undefined
-        : { key: fingerprint(['fork', this.caller.name, runId, idempotencyKey]), fingerprint: fingerprint(body) };
-    return unwrap(
-      await this.#partitions.send(this.#bucket(runId, 'operate'), 'fork', {
-        runId,
-        caller: this.caller,
-        body,
-        once,
-        waitMs,
-      }),
-    );
+    return this.#list('runs', query);
   }
 
-  async runs(query: RunFilter & Paging): Promise<{ items: RunState[]; cursor: string | null }> {
+  async triggerEvents(query: EventFilter & Paging): Promise<Listing<TriggerEvent>> {
     this.require('read');
-    return mergePages(unwrap(await this.#partitions.sendToAll('runs', this.#page(query))), query.limit);
+    return this.#list('triggerEvents', query);
   }
 
-  async triggerEvents(query: EventFilter & Paging): Promise<{ items: TriggerEvent[]; cursor: string | null }> {
+  async changeRequests(query: { pipeline?: string } & Paging): Promise<Listing<ChangeRequestRecord>> {
     this.require('read');
-    return mergePages(unwrap(await this.#partitions.sendToAll('triggerEvents', this.#page(query))), query.limit);
+    return this.#list('changeRequests', query);
   }
 
-  async changeRequests(
-    query: { pipeline?: string } & Paging,
-  ): Promise<{ items: ChangeRequestRecord[]; cursor: string | null }> {
-    this.require('read');
-    return mergePages(unwrap(await this.#partitions.sendToAll('changeRequests', this.#page(query))), query.limit);
-  }
-
-  async audit(query: AuditFilter & Paging): Promise<{ items: AuditEvent[]; cursor: string | null }> {
+  async audit(query: AuditFilter & Paging): Promise<Listing<AuditEvent>> {
     this.require('audit');
-    return mergePages(unwrap(await this.#partitions.sendToAll('audit', this.#page(query))), query.limit);
+    return this.#list('audit', query);
   }
 
-  async evidence(runId: string, { cursor, limit }: Paging): Promise<EvidencePage> {
-    const after = Number(cursor ?? 0);
-    return unwrap(await this.#partitions.send(this.#bucket(runId, 'read'), 'evidence', { runId, after, limit }));
+  evidence(runId: string, { cursor, limit }: Paging): Promise<EvidencePage> {
+    return this.#sendToRun('read', 'evidence', { runId, after: Number(cursor ?? 0), limit });
   }
 
   async download(runId: string, hash: string): Promise<Response> {
-    const bucket = this.#bucket(runId, 'read');
-    const bytes = unwrap(await this.#partitions.send(bucket, 'evidenceBytes', { runId, hash }));
-    return blobResponse(this.#partitions, { bucket, hash, bytes });
+    const bytes = await this.#sendToRun('read', 'evidenceBytes', { runId, hash });
+    return blobResponse(this.#partitions, { bucket: bucketOfRun(runId), hash, bytes });
   }
 
-  /** `waitMs` is how long a runner has to take the job. */
-  async workbench(runId: string, task: WorkbenchTask, waitMs: number): Promise<Json> {
+  /** `claimMs` is how long a runner has to take the job. */
+  async workbench(runId: string, task: WorkbenchTask, claimMs: number): Promise<Json> {
     this.require('read');
-    const result = unwrap(
-      await this.#partitions.send(this.#bucket(runId, 'run_code'), 'workbench', {
-        runId,
-        caller: this.caller,
-        task,
-        waitMs: Math.max(waitMs, SHORTEST_CLAIM_MS),
-      }),
-    );
-    if (result?.ok) return result.output;
-    if (result === null) {
-      return refuse(
-        'JOB_FAILED',
-        'The runner has not finished the job in time.',
-        "The run's journal will say how it ends.",
-      );
-    }
-    const { code, message, hints } = result.failure;
-    return code === 'NO_RUNNER' || code === 'SANDBOX_BUSY'
-      ? refuse(code, message, ...hints)
-      : refuse('JOB_FAILED', `${code}: ${message}`, ...hints);
+    const waitMs = Math.max(claimMs, SHORTEST_CLAIM_MS);
+    return outputOfJob(await this.#sendToRun('run_code', 'workbench', { runId, caller: this.caller, task, waitMs }));
   }
 
   asRunner(): RunnerGate {
@@ -298,13 +231,12 @@ export class Gate {
 
   // Who may see or answer a request depends on the request, so its partition judges that.
 
-  async requests(query: Paging): Promise<{ items: RequestState[]; cursor: string | null }> {
-    return mergePages(unwrap(await this.#partitions.sendToAll('requests', this.#page(query))), query.limit);
+  requests(query: Paging): Promise<Listing<RequestState>> {
+    return this.#list('requests', query);
   }
 
-  async urgentRequests(query: Paging): Promise<{ items: RequestState[]; cursor: string | null }> {
-    const pages = unwrap(await this.#partitions.sendToAll('urgentRequests', this.#page(query)));
-    return mergePages(pages, query.limit, 'rising');
+  urgentRequests(query: Paging): Promise<Listing<RequestState>> {
+    return this.#list('urgentRequests', query, 'rising');
   }
 
   async request(requestId: string): Promise<RequestState> {
@@ -319,8 +251,12 @@ export class Gate {
     );
   }
 
+  may(permission: Permission): boolean {
+    return this.caller.permissions.includes(permission);
+  }
+
   require(...permissions: readonly Permission[]): void {
-    const missing = permissions.filter((each) => !this.caller.permissions.includes(each));
+    const missing = permissions.filter((each) => !this.may(each));
     if (missing.length === 0) return;
     const [noun, pronoun] = missing.length === 1 ? ['permission', 'it'] : ['permissions', 'them'];
     throw new Refusal(
@@ -332,15 +268,53 @@ export class Gate {
     );
   }
 
-  #page<Query extends Paging>(query: Query): Query & PageRequest {
-    return { ...query, caller: this.caller, maxChars: LIMITS.pageBytes / this.#deployment.partitions };
+  async #sendToRun<Name extends CommandName>(
+    permission: Permission,
+    name: Name,
+    args: Arguments<Name> & { runId: string },
+  ): Promise<Value<Name>> {
+    this.require(permission);
+    if (!isRunId(args.runId)) throw new Refusal(notFound('run'));
+    return unwrap(await this.#partitions.send(bucketOfRun(args.runId), name, args));
   }
 
-  #bucket(runId: string, permission: Permission): number {
-    this.require(permission);
-    if (!isRunId(runId)) throw new Refusal(notFound('run'));
-    return bucketOfRun(runId);
+  async #list<Name extends ListName>(name: Name, query: Paging, order?: 'rising'): Promise<Listing<ItemOf<Name>>> {
+    const page = { ...query, caller: this.caller, maxChars: LIMITS.pageBytes / this.#deployment.partitions };
+    return mergePages(unwrap(await this.#partitions.sendToAll(name, page)) as Page<ItemOf<Name>>[], query.limit, order);
   }
+
+  /** Keys are the caller's own, so nobody can reach another's run by guessing one. */
+  #once(
+    command: 'start' | 'fork',
+    target: string,
+    idempotencyKey: string | undefined,
+    content: unknown,
+  ): StartRequest['once'] {
+    if (idempotencyKey === undefined) return undefined;
+    return { key: fingerprint([command, this.caller.name, target, idempotencyKey]), fingerprint: fingerprint(content) };
+  }
+
+  #bucketOfStart(pipeline: string, once: StartRequest['once']): number {
+    if (once) return bucketOfKey(once.key);
+    if (own(this.#deployment.pipelines, pipeline)?.concurrency) return homeBucket(pipeline);
+    return Math.floor(Math.random() * BUCKETS);
+  }
+}
+
+/** What a repeat of a start must match. Its fingerprint is stored, so none of these shapes may change. */
+function contentOfStart(input: JsonObject, { subject, supervision }: Manner): unknown {
+  if (supervision) return [input, subject ?? null, supervision];
+  return subject ? [input, subject] : input;
+}
+
+function outputOfJob(result: CallResult | null): Json {
+  if (result === null) {
+    refuse('JOB_FAILED', 'The runner has not finished the job in time.', "The run's journal will say how it ends.");
+  }
+  if (result.ok) return result.output;
+  const { code, message, hints } = result.failure;
+  if (code === 'NO_RUNNER' || code === 'SANDBOX_BUSY') refuse(code, message, ...hints);
+  return refuse('JOB_FAILED', `${code}: ${message}`, ...hints);
 }
 
 function locate(requestId: string): { runId: string; visit: number } {

@@ -3,6 +3,7 @@ import type { Refused } from '../format/example.ts';
 import { AS_HEADER, type LocalOptions } from '../format/local.ts';
 import { offer } from '../format/offer.ts';
 import { PROBLEM_STATUS, type Problem } from '../format/problems.ts';
+import type { Started } from './gate.ts';
 import { originOf } from './origin.ts';
 
 const TITLES: Record<number, string> = {
@@ -33,13 +34,13 @@ export class Presenter {
     return { ...run, requests: run.requests.map((request) => this.request(request)) };
   }
 
-  started({ run, created }: { run: RunState; created: boolean }): Response {
+  started({ run, created }: Started): Response {
     return Response.json(this.run(run), { status: created ? 201 : 200, headers: { location: `/v1/runs/${run.id}` } });
   }
 
   request(request: RequestState, refused?: Refused): RequestDocument {
     const local = this.#local;
-    const origin = local?.origin ?? (originOf(this.#request) as string);
+    const origin = local?.origin ?? originOf(this.#request);
     return offer(request, { origin, local, as: this.#request.headers.get(AS_HEADER) }, refused);
   }
 

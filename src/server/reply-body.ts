@@ -1,13 +1,14 @@
 import { type ReplyBody, replyBody } from '../format/documents.ts';
 import { isObject, type Json, objectFrom } from '../format/json.ts';
 import { LIMITS } from '../format/limits.ts';
-import { bytesOf, jsonOf, shaped, textOf } from './reading.ts';
 import { refuse } from './refusal.ts';
+import { bytesOf, jsonOf, shaped, textOf } from './request-body.ts';
 import type { Call } from './site.ts';
 
 const EXAMPLE = '{"values": {"name": "value"}} or {"cancel": true}';
 
-interface Sent extends ReplyBody {
+interface Sent {
+  readonly body: ReplyBody;
   /** Whether it came as a form, or as JSON with no `values` around it. */
   readonly as: 'form' | 'bare' | 'reply';
 }
@@ -17,18 +18,18 @@ export async function replyOf(call: Call, { bare = false } = {}): Promise<Sent> 
   const text = textOf(await bytesOf(call, LIMITS.requestBytes));
   // `curl -d` calls JSON a form.
   if (/x-www-form-urlencoded/i.test(call.req.header('content-type') ?? '') && /^[^{[\s][^=]*=/.test(text)) {
-    return { ...formReply(text), as: 'form' };
+    return { body: formReply(text), as: 'form' };
   }
   const json = text.trim() === '' ? {} : jsonOf(text);
   if (bare && isObject(json) && Object.keys(json).some((key) => !Object.hasOwn(replyBody.entries, key))) {
-    return { values: json, as: 'bare' };
+    return { body: { values: json }, as: 'bare' };
   }
   const body = shaped(json, replyBody, EXAMPLE);
   // A body that was forgotten must not accept the defaults.
   if ((body.values === undefined) !== (body.cancel === true)) {
     refuse('INVALID_REQUEST', 'A reply has either `values` or `cancel`.', `Send a body such as ${EXAMPLE}.`);
   }
-  return { ...body, as: 'reply' };
+  return { body, as: 'reply' };
 }
 
 /** A form cannot leave a field out, so an empty one counts as left out. `spec/protocol.md` has the keys that the reply page adds. */

@@ -1,6 +1,7 @@
 import { CALL_HEADER } from '../format/actions.ts';
 import { SIGNING_SECRET_HINT, verify } from '../format/signing.ts';
 import { Gate } from './gate.ts';
+import { originOf } from './origin.ts';
 import { refuse } from './refusal.ts';
 import type { Call, Site } from './site.ts';
 
@@ -25,7 +26,7 @@ export function gateOfLink({ env, req }: Call, token: string): { gate: Gate; req
     refuse(
       'LINK_EXPIRED',
       'This link has expired.',
-      `Sign in at ${new URL(req.url).origin}/requests/${requestId} to answer.`,
+      `Sign in at ${originOf(req.raw)}/requests/${requestId} to answer.`,
     );
   }
   const caller =

@@ -6,6 +6,7 @@ import { type Env, Partitions } from '../runtime/partitions.ts';
 import { Bodies } from './bodies.ts';
 import { Gate } from './gate.ts';
 import { Identity } from './identity.ts';
+import { originOf } from './origin.ts';
 import { Presenter } from './presenter.ts';
 
 /** What all requests to one deployment share. */
@@ -40,7 +41,7 @@ export function siteOf(project: Project, env: Env): Site {
 export function gateOf({ env, req }: Call): Gate {
   const gate = new Gate(env.deployment, env.partitions, env.identity.callerOf(req.raw));
   // Cloudflare routes by Host. On one machine the caller can write anything there, and links must not lead to it.
-  if (env.deployment.local === undefined) env.partitions.origin ??= new URL(req.url).origin;
+  if (env.deployment.local === undefined) env.partitions.origin ??= originOf(req.raw);
   return gate;
 }
 

@@ -115,7 +115,7 @@ export class Conversation {
 
   async #leave(request: RequestState, nextStep?: string): Promise<CallToolResult> {
     const { gate, presenter } = this.#desk;
-    if (!gate.caller.permissions.includes('read')) {
+    if (!gate.may('read')) {
       return documentResult({ requests: [presenter.request(request)], ...(nextStep && { nextStep }) });
     }
     return runResult(this.#desk, await gate.run(request.runId, { waitMs: 0 }), nextStep);

@@ -3,10 +3,9 @@ import { pipelineName, requiredKey } from '../../format/keys.ts';
 import type { Draft } from '../../planning/draft.ts';
 import { DRAFT_RULES } from '../../planning/instructions.ts';
 import type { Desk } from './desk.ts';
-import { type FixedTool, fixedTool } from './fixed-tool.ts';
+import { type FixedTool, fixedTool, READ_ONLY } from './fixed-tool.ts';
 import { documentResult } from './results.ts';
 
-const annotations = { readOnlyHint: true, openWorldHint: false };
 const draftKeys = {
   name: requiredKey(pipelineName, "The pipeline's name."),
   pipeline: requiredKey(v.string(), 'The whole YAML file.'),
@@ -29,7 +28,7 @@ export const DRAFTING_TOOLS: Record<string, FixedTool> = {
       title: 'Read the pipeline format',
       description:
         "Gives the reference of pipelines and their tests, and this project's actions, skills, roles and secret names. Read it before drafting.",
-      annotations,
+      annotations: READ_ONLY,
     },
     {},
     async (_args, { gate }) => {
@@ -45,7 +44,7 @@ export const DRAFTING_TOOLS: Record<string, FixedTool> = {
       title: 'Check a draft',
       description:
         'Compiles a pipeline as if it were in this project, and gives each mistake with its line and a hint.',
-      annotations,
+      annotations: READ_ONLY,
     },
     draftKeys,
     (draft, desk) => judge(draft, desk, 'Write its tests, and call test_draft.'),
@@ -56,7 +55,7 @@ export const DRAFTING_TOOLS: Record<string, FixedTool> = {
       title: 'Test a draft',
       description:
         'Checks a pipeline, then plays its test file with mocked actions. Gives the failures and the edges that no case took.',
-      annotations,
+      annotations: READ_ONLY,
     },
     { ...draftKeys, tests: requiredKey(v.string(), 'The whole YAML test file.') },
     (draft, desk) =>

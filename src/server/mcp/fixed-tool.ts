@@ -7,6 +7,8 @@ import { refuse } from '../refusal.ts';
 import type { Conversation, ToolResult } from './conversation.ts';
 import type { Desk } from './desk.ts';
 
+export const READ_ONLY = { readOnlyHint: true, openWorldHint: false };
+
 export interface FixedTool {
   readonly listing: Omit<Tool, 'name'>;
   call(args: JsonObject, desk: Desk, conversation: Conversation): Promise<ToolResult>;

@@ -15,7 +15,7 @@ export function problemResult(document: ProblemDocument): CallToolResult {
 }
 
 export function runResult({ gate, presenter }: Desk, run: RunState, nextStep?: string): CallToolResult {
-  const mayRead = gate.caller.permissions.includes('read');
+  const mayRead = gate.may('read');
   return documentResult({ ...presenter.run(run), nextStep: nextStep ?? nextStepOf(run, mayRead) });
 }
 

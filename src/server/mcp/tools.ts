@@ -6,12 +6,12 @@ import { key, requiredKey, wholeNumber } from '../../format/keys.ts';
 import { LIMITS } from '../../format/limits.ts';
 import { problem } from '../../format/problems.ts';
 import { clip, listNames, sentence, suggest } from '../../format/wording.ts';
-import type { Gate } from '../gate.ts';
+import { type Gate, REQUEST_CURSOR } from '../gate.ts';
 import { Refusal, refuse } from '../refusal.ts';
 import type { Conversation, ToolResult } from './conversation.ts';
 import type { Desk } from './desk.ts';
 import { DRAFTING_TOOLS } from './drafting.ts';
-import { type FixedTool, fixedTool } from './fixed-tool.ts';
+import { type FixedTool, fixedTool, READ_ONLY } from './fixed-tool.ts';
 import { documentResult, HOW_TO_REPLY, runResult } from './results.ts';
 
 /** No fixed tool's name starts with this, so no pipeline can take one. */
@@ -24,11 +24,11 @@ const FIXED_TOOLS: Record<string, FixedTool> = {
     {
       title: 'List open requests',
       description: 'Lists the open questions and approvals that you may answer, newest first.',
-      annotations: { readOnlyHint: true, openWorldHint: false },
+      annotations: READ_ONLY,
     },
     {
       limit: key(wholeNumber(1, LIMITS.pageItems), `How many at most; ${DEFAULT_PAGE_ITEMS} by default.`),
-      cursor: key(v.pipe(v.string(), v.regex(/^\w{9}req_\w{22,30}$/)), 'The `cursor` of the page before.'),
+      cursor: key(v.pipe(v.string(), v.regex(REQUEST_CURSOR)), 'The `cursor` of the page before.'),
     },
     async ({ limit = DEFAULT_PAGE_ITEMS, cursor }, { gate, presenter }) => {
       const page = await gate.requests({ limit, cursor });
@@ -44,7 +44,7 @@ const FIXED_TOOLS: Record<string, FixedTool> = {
     {
       title: 'Read a run',
       description: "Reads a run's status, output and open requests. Can wait for it to change.",
-      annotations: { readOnlyHint: true, openWorldHint: false },
+      annotations: READ_ONLY,
     },
     {
       runId: requiredKey(v.string(), "The run's `id`: run_…"),
@@ -97,12 +97,13 @@ function pipelineTool({ name, description, inputSchema: { required = [], ...sche
 }
 
 export function listTools(gate: Gate): Tool[] {
-  const pipelines = gate.caller.permissions.includes('start') ? gate.pipelines() : [];
+  const pipelines = gate.may('start') ? gate.pipelines() : [];
   return [
     ...pipelines.map(pipelineTool),
-    ...Object.entries({ ...FIXED_TOOLS, ...(gate.caller.permissions.includes('read') && DRAFTING_TOOLS) }).map(
-      ([name, { listing }]) => ({ name, ...listing }),
-    ),
+    ...Object.entries({ ...FIXED_TOOLS, ...(gate.may('read') && DRAFTING_TOOLS) }).map(([name, { listing }]) => ({
+      name,
+      ...listing,
+    })),
   ];
 }
 

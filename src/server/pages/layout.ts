@@ -1,6 +1,7 @@
 import { sha256 } from '@noble/hashes/sha2.js';
 import { html, raw } from 'hono/html';
 import { base64 } from '../../expression/values.ts';
+import { PROBLEM_STATUS, type Problem } from '../../format/problems.ts';
 
 /** Text goes into a page only through `html`, which escapes it. */
 export type Markup = ReturnType<typeof html> | '';
@@ -50,8 +51,12 @@ export function page(title: string, body: Markup, status = 200): Response {
   return new Response(String(document), { status, headers: HEADERS });
 }
 
-export function problemPage(status: number, detail: string, hints: readonly string[]): Response {
-  return page('Not possible', html`<h1>${detail}</h1>${hints.map((hint) => html`<p>${hint}</p>`)}`, status);
+export function problemPage({ code, detail, hints }: Problem): Response {
+  return page(
+    'Not possible',
+    html`<h1>${detail}</h1>${hints.map((hint) => html`<p>${hint}</p>`)}`,
+    PROBLEM_STATUS[code],
+  );
 }
 
 export function signInPage(next: string, refusal?: string): Response {

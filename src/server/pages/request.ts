@@ -7,7 +7,7 @@ import { isList, isObject, type Json, type JsonObject, own } from '../../format/
 import type { SchemaObject } from '../../format/json-schema.ts';
 import { LIMITS } from '../../format/limits.ts';
 import { optionsOf } from '../../format/options.ts';
-import type { Problem } from '../../format/problems.ts';
+import { PROBLEM_STATUS, type Problem } from '../../format/problems.ts';
 import { listNames, plural } from '../../format/wording.ts';
 import { fieldMarkup } from './field.ts';
 import { type Markup, page } from './layout.ts';
@@ -17,7 +17,6 @@ const DEEPEST_LIST = 3;
 interface Attempt {
   readonly values: JsonObject;
   readonly problem: Problem;
-  readonly status: number;
 }
 
 const time = (iso: string): string => `${iso.slice(0, 16).replace('T', ' ')} UTC`;
@@ -34,7 +33,7 @@ ${changedFiles(request)}
 ${tally(request)}
 ${canReply ? form(request, attempt) : ''}
 <footer class="soft">${canReply ? `You answer as ${viewer}.` : ''} ${expiresAt !== null && !closed ? `Open until ${time(expiresAt)}.` : ''}</footer>`;
-  return page(`${pipeline} asks`, body, attempt?.status);
+  return page(`${pipeline} asks`, body, attempt && PROBLEM_STATUS[attempt.problem.code]);
 }
 
 function standing(
@@ -43,12 +42,7 @@ function standing(
   attempt: Attempt | undefined,
 ): Markup {
   const note = (text: string): Markup => html`<p class="note ${attempt ? 'bad' : ''}" role="status">${text}</p>`;
-  if (closed) {
-    const how = `${closed.how.replace('run_', 'closed, as the run was ')}${closed.by === null ? '' : ` by ${closed.by}`} at ${time(closed.at)}`;
-    return note(
-      `${attempt ? 'Your answer was not taken. ' : ''}This request ${closed.how === 'timeout' ? `timed out at ${time(closed.at)}` : `was ${how}`}.`,
-    );
-  }
+  if (closed) return note(`${attempt ? 'Your answer was not taken. ' : ''}${describeClosing(closed)}`);
   if (attempt) return note(attempt.problem.errors ? 'Some answers need another look.' : attempt.problem.detail);
   if (approvals?.some(({ by }) => by === viewer)) return note('Your approval is recorded.');
   if (!canReply) {
@@ -59,6 +53,11 @@ function standing(
   return Object.keys(collected).length > 0 && missingFields.length > 0
     ? note(`Saved so far. Still needed: ${listNames(missingFields)}.`)
     : '';
+}
+
+function describeClosing({ how, by, at }: NonNullable<RequestState['closed']>): string {
+  if (how === 'timeout') return `This request timed out at ${time(at)}.`;
+  return `This request was ${how.replace('run_', 'closed, as the run was ')}${by === null ? '' : ` by ${by}`} at ${time(at)}.`;
 }
 
 function dataMarkup(value: Json, depth: number): Markup {
@@ -94,34 +93,22 @@ function tally({ approvals, approvalsNeeded = 0, quorum, closed }: RequestState)
 }
 
 function form(request: RequestState, attempt: Attempt | undefined): Markup {
-  const { inputType, schema, collected, recommended, conditions, digest } = request;
+  const { inputType, schema, collected, recommended, digest } = request;
   const isApproval = inputType === 'approval';
   const fields = (Object.entries(schema.properties ?? {}) as [string, SchemaObject][]).filter(
     ([name]) => !(isApproval && name === 'choice'),
   );
-  const answered = Object.keys(collected).length > 0;
-  const inputs = fields.map(([name, field]) => {
-    const condition = own(conditions, name);
-    const optional = !schema.required?.includes(name) && field.default === undefined;
-    return fieldMarkup({
+  const inputs = fields.map(([name, field]) =>
+    fieldMarkup({
       name,
       schema: field,
       value: own(attempt?.values, name) ?? own(collected, name) ?? own(recommended, name),
-      note:
-        condition?.applies === false
-          ? describeCondition(condition.when)
-          : optional
-            ? 'Optional'
-            : answered && request.missingFields.includes(name)
-              ? 'Still needed'
-              : typeof field.default === 'string' && optionsOf(field).length === 0
-                ? `If left empty: ${field.default}`
-                : undefined,
+      note: noteOn(request, name, field),
       errors: (attempt?.problem.errors ?? [])
         .filter(({ field: path }) => path === name || path.startsWith(`${name}.`))
         .map(({ message }) => message),
-    });
-  });
+    }),
+  );
   const buttons = isApproval
     ? optionsOf(schema.properties?.choice).map(
         ({ value }) =>
@@ -129,4 +116,17 @@ function form(request: RequestState, attempt: Attempt | undefined): Markup {
       )
     : html`<button>Send</button><button name="cancel" value="true">Decline</button>`;
   return html`<form method="post" novalidate><input type="hidden" name="digest" value="${digest ?? ''}">${inputs}<div class="buttons">${buttons}</div></form>`;
+}
+
+function noteOn(
+  { schema, conditions, collected, missingFields }: RequestState,
+  name: string,
+  field: SchemaObject,
+): string | undefined {
+  const condition = own(conditions, name);
+  if (condition?.applies === false) return describeCondition(condition.when);
+  if (!schema.required?.includes(name) && field.default === undefined) return 'Optional';
+  if (Object.keys(collected).length > 0 && missingFields.includes(name)) return 'Still needed';
+  if (typeof field.default === 'string' && optionsOf(field).length === 0) return `If left empty: ${field.default}`;
+  return undefined;
 }

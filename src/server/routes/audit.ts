@@ -1,13 +1,13 @@
 import { AUDIT_TYPES } from '../../format/audit.ts';
 import { LIMITS } from '../../format/limits.ts';
-import { afterOf, choiceIn, limitOf, pagingOf } from '../reading.ts';
+import { afterOf, choiceIn, limitOf, pagingOf, textIn } from '../parameters.ts';
 import { type App, gateOf } from '../site.ts';
 
 export function auditRoutes(app: App): void {
   app.get('/v1/audit', async (call) => {
     const { items, cursor } = await gateOf(call).audit({
-      pipeline: call.req.query('pipeline') || undefined,
-      by: call.req.query('by') || undefined,
+      pipeline: textIn(call, 'pipeline'),
+      by: textIn(call, 'by'),
       type: choiceIn(call, 'type', AUDIT_TYPES),
       ...pagingOf(call, /^[0-9a-g][0-9a-v]{8}run_[0-9a-v]{28}$/),
     });

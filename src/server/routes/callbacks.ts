@@ -8,7 +8,7 @@ import type { App } from '../site.ts';
 export function callbackRoutes(app: App): void {
   app.post('/callbacks/:token', async (call) => {
     const claim = verify(signingSecretOf(call.env), 'callback', call.req.param('token')) ?? refuseLink();
-    const { as, ...body } = await replyOf(call, { bare: true });
+    const { as, body } = await replyOf(call, { bare: true });
     const answer = await call.env.partitions.send(bucketOfRun(claim.runId), 'callback', {
       ...claim,
       body,

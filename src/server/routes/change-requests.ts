@@ -1,10 +1,10 @@
-import { pagingOf } from '../reading.ts';
+import { pagingOf, textIn } from '../parameters.ts';
 import { type App, gateOf } from '../site.ts';
 
 export function changeRequestRoutes(app: App): void {
   app.get('/v1/change-requests', async (call) => {
     const { items, cursor } = await gateOf(call).changeRequests({
-      pipeline: call.req.query('pipeline') || undefined,
+      pipeline: textIn(call, 'pipeline'),
       ...pagingOf(call, /^\w{9}run_\w{22,30}$/),
     });
     return Response.json({ changeRequests: items, cursor });

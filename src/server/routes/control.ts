@@ -1,6 +1,7 @@
 import { hashText } from '../../format/hash.ts';
 import { CONTROL_HEADER, CONTROL_PATH, type Halts } from '../../format/local.ts';
-import { waitMsOf } from '../reading.ts';
+import { originOf } from '../origin.ts';
+import { waitMsOf } from '../parameters.ts';
 import { unwrap } from '../refusal.ts';
 import type { App } from '../site.ts';
 
@@ -10,7 +11,7 @@ export function controlRoutes(app: App): void {
     const { deployment, partitions } = call.env;
     const key = deployment.local?.controlKey;
     if (key === undefined || hashText(call.req.header(CONTROL_HEADER) ?? '') !== hashText(key)) return call.notFound();
-    if (deployment.local?.mode !== 'command') partitions.origin = new URL(call.req.url).origin;
+    if (deployment.local?.mode !== 'command') partitions.origin = originOf(call.req.raw);
     if (call.req.param('action') === 'drain') {
       unwrap(await partitions.sendToAll('drain', { waitMs: waitMsOf(call) }));
       return Response.json({});

@@ -2,8 +2,8 @@ import { checkBody, saveBody } from '../../format/editor.ts';
 import { LIMITS } from '../../format/limits.ts';
 import type { Problem } from '../../format/problems.ts';
 import type { Result } from '../../format/result.ts';
-import { bodyOf } from '../reading.ts';
 import { refuse, unwrap } from '../refusal.ts';
+import { bodyOf } from '../request-body.ts';
 import { type App, type Call, gateOf } from '../site.ts';
 
 /** JSON escapes quotes and line ends. */
@@ -22,7 +22,7 @@ function forward(task: string, argumentsOf: (call: Call) => Promise<object> | ob
       .fetch(`http://dev/${task}`, { method: 'POST', body })
       .then((response) => response.json() as Promise<Result<object, Problem>>)
       .catch(() => refuse('UNAVAILABLE', '`holdpoint dev` did not answer.', 'Look at its terminal, and try again.'));
-    return Response.json(unwrap(result), { headers: { 'cache-control': 'no-store' } });
+    return Response.json(unwrap(result));
   };
 }
 

@@ -1,5 +1,6 @@
 import { LIMITS } from '../../format/limits.ts';
-import { bytesOf, jsonOf, sendingOf, textOf } from '../reading.ts';
+import { sendingOf } from '../parameters.ts';
+import { bytesOf, jsonOf, textOf } from '../request-body.ts';
 import { type App, gateOf, presenterOf } from '../site.ts';
 
 export function mcpRoutes(app: App): void {

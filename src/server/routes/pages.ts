@@ -1,13 +1,13 @@
 import { LIMITS } from '../../format/limits.ts';
-import { PROBLEM_STATUS } from '../../format/problems.ts';
 import { refuseForeignForm } from '../forgery.ts';
 import { Gate } from '../gate.ts';
 import { loginCookie } from '../login.ts';
 import { signInPage } from '../pages/layout.ts';
 import { requestPage } from '../pages/request.ts';
-import { bytesOf, discardBody, idempotencyKeyOf, textOf } from '../reading.ts';
+import { idempotencyKeyOf } from '../parameters.ts';
 import { Refusal } from '../refusal.ts';
 import { replyOf } from '../reply-body.ts';
+import { bytesOf, discardBody, textOf } from '../request-body.ts';
 import { gateOfLink, signingSecretOf } from '../signed.ts';
 import { type App, type Call, presenterOf } from '../site.ts';
 
@@ -50,7 +50,7 @@ async function answer(call: Call, gate: Gate, requestId: string): Promise<Respon
   const sent = call.req.method === 'POST' ? await replyOf(call) : undefined;
   const asPage = wantsPage(call) && sent?.as !== 'reply';
   if (sent !== undefined) {
-    const { as: _, ...body } = sent;
+    const { body } = sent;
     try {
       await gate.reply(requestId, body, { waitMs: 0, idempotencyKey: idempotencyKeyOf(call) });
     } catch (error) {
@@ -59,11 +59,10 @@ async function answer(call: Call, gate: Gate, requestId: string): Promise<Respon
       return requestPage(problem.request ?? (await gate.request(requestId)), gate.caller.name, {
         values: body.values ?? {},
         problem,
-        status: PROBLEM_STATUS[problem.code],
       });
     }
   }
   const request = await gate.request(requestId);
   if (asPage) return requestPage(request, gate.caller.name);
-  return Response.json(presenterOf(call).request(request), { headers: { 'cache-control': 'no-store' } });
+  return Response.json(presenterOf(call).request(request));
 }

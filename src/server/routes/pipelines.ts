@@ -1,5 +1,6 @@
 import { startBody } from '../../format/documents.ts';
-import { bodyOf, sendingOf } from '../reading.ts';
+import { sendingOf } from '../parameters.ts';
+import { bodyOf } from '../request-body.ts';
 import { type App, gateOf, presenterOf } from '../site.ts';
 
 export function pipelineRoutes(app: App): void {

@@ -1,5 +1,6 @@
 import { planBody } from '../../format/plans.ts';
-import { bodyOf, sendingOf } from '../reading.ts';
+import { sendingOf } from '../parameters.ts';
+import { bodyOf } from '../request-body.ts';
 import { type App, gateOf, presenterOf } from '../site.ts';
 
 export function planRoutes(app: App): void {

@@ -1,5 +1,6 @@
 import { REQUEST_ORDERS } from '../../format/documents.ts';
-import { choiceIn, pagingOf, sendingOf } from '../reading.ts';
+import { REQUEST_CURSOR } from '../gate.ts';
+import { choiceIn, pagingOf, sendingOf } from '../parameters.ts';
 import { replyOf } from '../reply-body.ts';
 import { type App, gateOf, presenterOf } from '../site.ts';
 
@@ -9,7 +10,7 @@ export function requestRoutes(app: App): void {
     const { items, cursor } =
       choiceIn(call, 'order', REQUEST_ORDERS) === 'urgent'
         ? await gate.urgentRequests(pagingOf(call, /^\d{16}\w{9}req_\w{22,30}$/))
-        : await gate.requests(pagingOf(call, /^\w{9}req_\w{22,30}$/));
+        : await gate.requests(pagingOf(call, REQUEST_CURSOR));
     const presenter = presenterOf(call);
     return Response.json({ requests: items.map((request) => presenter.request(request)), cursor });
   });
@@ -20,7 +21,7 @@ export function requestRoutes(app: App): void {
 
   app.post('/v1/requests/:id/reply', async (call) => {
     const gate = gateOf(call);
-    const { as: _, ...body } = await replyOf(call);
+    const { body } = await replyOf(call);
     return Response.json(presenterOf(call).run(await gate.reply(call.req.param('id'), body, sendingOf(call))));
   });
 }

@@ -1,6 +1,7 @@
 import { beat, claim, jobResult, sweep } from '../../format/jobs.ts';
 import { LIMITS } from '../../format/limits.ts';
-import { bodyOf, bytesOf, waitMsOf } from '../reading.ts';
+import { waitMsOf } from '../parameters.ts';
+import { bodyOf, bytesOf } from '../request-body.ts';
 import { type App, gateOf } from '../site.ts';
 
 export function runnerRoutes(app: App): void {

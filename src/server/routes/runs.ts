@@ -1,8 +1,9 @@
 import { streamSSE } from 'hono/streaming';
 import { forkBody, messageBody, RUN_STATUSES } from '../../format/documents.ts';
 import { LIMITS } from '../../format/limits.ts';
-import { afterOf, bodyOf, choiceIn, discardBody, limitOf, pagingOf, sendingOf, waitMsOf } from '../reading.ts';
+import { afterOf, choiceIn, limitOf, pagingOf, sendingOf, textIn, waitMsOf } from '../parameters.ts';
 import { Refusal } from '../refusal.ts';
+import { bodyOf, discardBody } from '../request-body.ts';
 import { type App, type Call, gateOf, presenterOf } from '../site.ts';
 
 /** Proxies close a stream that is silent for long. */
@@ -12,9 +13,9 @@ export function runRoutes(app: App): void {
   app.get('/v1/runs', async (call) => {
     const gate = gateOf(call);
     const { items, cursor } = await gate.runs({
-      pipeline: call.req.query('pipeline') || undefined,
+      pipeline: textIn(call, 'pipeline'),
       status: choiceIn(call, 'status', RUN_STATUSES),
-      subject: call.req.query('subject') || undefined,
+      subject: textIn(call, 'subject'),
       waitingFor: choiceIn(call, 'waitingFor', ['runner'] as const),
       ...pagingOf(call, /^run_\w{21}$/),
     });

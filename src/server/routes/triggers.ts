@@ -2,7 +2,8 @@ import { EVENT_ID } from '../../format/ids.ts';
 import { backfillBody, EVENT_OUTCOMES } from '../../format/trigger-events.ts';
 import { backfill } from '../backfill.ts';
 import { EventInbox } from '../event-inbox.ts';
-import { bodyOf, choiceIn, discardBody, pagingOf } from '../reading.ts';
+import { choiceIn, pagingOf, textIn } from '../parameters.ts';
+import { bodyOf, discardBody } from '../request-body.ts';
 import { type App, gateOf } from '../site.ts';
 
 export function triggerRoutes(app: App): void {
@@ -15,7 +16,7 @@ export function triggerRoutes(app: App): void {
 
   app.get('/v1/trigger-events', async (call) => {
     const { items, cursor } = await gateOf(call).triggerEvents({
-      pipeline: call.req.query('pipeline') || undefined,
+      pipeline: textIn(call, 'pipeline'),
       outcome: choiceIn(call, 'outcome', EVENT_OUTCOMES),
       ...pagingOf(call, EVENT_ID),
     });

@@ -1,5 +1,6 @@
 import { GROUPINGS, type Grouping, HOUR_MS } from '../../format/usage-totals.ts';
 import { clip, sentence, suggest } from '../../format/wording.ts';
+import { textIn } from '../parameters.ts';
 import { refuse } from '../refusal.ts';
 import { type App, type Call, gateOf } from '../site.ts';
 
@@ -20,7 +21,7 @@ export function usageRoutes(app: App): void {
       await gate.usage({
         from: Math.floor(start / HOUR_MS) * HOUR_MS,
         to: Math.ceil(end / HOUR_MS) * HOUR_MS,
-        pipeline: call.req.query('pipeline') || undefined,
+        pipeline: textIn(call, 'pipeline'),
         by: groupingsIn(call),
       }),
     );

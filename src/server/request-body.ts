@@ -4,14 +4,11 @@ import { isObject, type Json } from '../format/json.ts';
 import { describeBytes, LIMITS } from '../format/limits.ts';
 import { parseJson } from '../format/parse-json.ts';
 import { SANDBOX_PATH } from '../format/sandbox.ts';
-import { clip, listNames, sentence, suggest } from '../format/wording.ts';
+import { clip, listNames } from '../format/wording.ts';
 import { Bodies } from './bodies.ts';
-import type { Paging, Sending } from './gate.ts';
 import { Refusal, refuse } from './refusal.ts';
 import type { Call } from './site.ts';
 
-const DEFAULT_WAIT_SECONDS = 10;
-const DEFAULT_PAGE_ITEMS = 50;
 const DISCARD_MS = 2_000;
 const UTF8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: false });
 
@@ -103,71 +100,6 @@ export function shaped<S extends v.StrictObjectSchema<v.ObjectEntries, undefined
 
 function takesList(entry: v.GenericSchema | undefined): boolean {
   return (entry && 'wrapped' in entry ? (entry.wrapped as v.GenericSchema) : entry)?.type === 'array';
-}
-
-function numberIn(call: Call, name: string, pattern: RegExp, least: number, most: number): number | undefined {
-  const text = call.req.query(name);
-  if (text === undefined || text === '') return undefined;
-  const value = Number(text);
-  if (pattern.test(text) && value >= least && value <= most) return value;
-  return refuse(
-    'INVALID_REQUEST',
-    `\`${name}\` must be a number from ${least} to ${most}.`,
-    'Correct it, or leave it out.',
-  );
-}
-
-export function waitMsOf(call: Call, defaultSeconds = 0): number {
-  return 1000 * (numberIn(call, 'wait', /^\d+(\.\d+)?$/, 0, LIMITS.waitSeconds) ?? defaultSeconds);
-}
-
-export function afterOf(call: Call): number | undefined {
-  return numberIn(call, 'after', /^\d+$/, 0, 2 ** 32 - 1);
-}
-
-export function limitOf(call: Call, fallback = DEFAULT_PAGE_ITEMS): number {
-  return numberIn(call, 'limit', /^\d+$/, 1, LIMITS.pageItems) ?? fallback;
-}
-
-export function choiceIn<Choice extends string>(
-  call: Call,
-  name: string,
-  choices: readonly Choice[],
-): Choice | undefined {
-  const wanted = call.req.query(name) || undefined;
-  const choice = choices.find((each) => each === wanted);
-  if (wanted === undefined || choice !== undefined) return choice;
-  return refuse(
-    'INVALID_REQUEST',
-    `\`${clip(wanted, 40)}\` is not a known ${name}.`,
-    sentence(suggest(wanted, choices)),
-  );
-}
-
-export function pagingOf(call: Call, cursorPattern: RegExp): Paging {
-  const cursor = call.req.query('cursor') || undefined;
-  if (cursor !== undefined && !cursorPattern.test(cursor)) {
-    refuse(
-      'INVALID_REQUEST',
-      'The cursor is not one that this list gave.',
-      'Pass on the `cursor` of the last page as it is.',
-    );
-  }
-  return { cursor, limit: limitOf(call) };
-}
-
-export function idempotencyKeyOf(call: Call): string | undefined {
-  const key = call.req.header('idempotency-key') || undefined;
-  if ((key?.length ?? 0) <= LIMITS.idempotencyKeyChars) return key;
-  return refuse(
-    'INVALID_REQUEST',
-    `The Idempotency-Key is longer than the limit of ${LIMITS.idempotencyKeyChars} characters.`,
-    'Use a UUID.',
-  );
-}
-
-export function sendingOf(call: Call): Sending {
-  return { idempotencyKey: idempotencyKeyOf(call), waitMs: waitMsOf(call, DEFAULT_WAIT_SECONDS) };
 }
 
 /** A client that is still sending when the connection closes sees a broken pipe, and not the refusal. */
