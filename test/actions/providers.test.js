@@ -239,6 +239,13 @@ describe('the settings', () => {
     expect([...requests, ...rejected]).toEqual([]);
   });
 
+  test('a 401 asks for a key where none is set, and otherwise doubts its value', async () => {
+    const hintWith = async (secret) =>
+      (await ask('openai', [{ status: 401, message: 'No.' }], {}, { provider: { secret } })).result.failure.hints[0];
+    expect(await hintWith(undefined)).toMatch(/^No API key was sent/);
+    expect(await hintWith('KEY')).toMatch(/^Check the value/);
+  });
+
   test('`allow_hosts` does not apply, and `allow_private` does', async () => {
     const policy = { allow_hosts: ['shop.example'], allow_private: true };
     const { result } = await ask('openai', [{ text: 'Hi' }], {}, { local: { mode: 'serve' }, settings: { policy } });

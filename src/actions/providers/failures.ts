@@ -21,6 +21,14 @@ const STATUS_HINTS: { readonly [status: number]: string } = {
   404: "Check the model's name, and that the provider's `base_url` ends in /v1.",
 };
 
+const NO_KEY_HINT =
+  "No API key was sent. Add one to `secrets` in holdpoint.yaml, and give its name as the provider's `secret`.";
+
+function refusalHint(status: number, hasKey: boolean): string {
+  if (!hasKey && (status === 401 || status === 403)) return NO_KEY_HINT;
+  return STATUS_HINTS[status] ?? "Check the model and the provider's settings.";
+}
+
 /** The message in an error, however the server has wrapped it. */
 function messageOf(error: Json): string {
   if (!isObject(error)) return typeof error === 'string' ? error : JSON.stringify(error);
@@ -36,7 +44,13 @@ function outOfQuota(who: string, error: Json): CallResult {
   );
 }
 
-export function statusFailure(who: string, api: Api, { status, headers }: Response, text: string): CallResult {
+export function statusFailure(
+  who: string,
+  api: Api,
+  { status, headers }: Response,
+  text: string,
+  hasKey: boolean,
+): CallResult {
   if (status >= 300 && status < 400) {
     return permanent('BAD_REDIRECT', `${who} answered with a redirect.`, 'Set its `base_url` to the final URL.');
   }
@@ -44,7 +58,7 @@ export function statusFailure(who: string, api: Api, { status, headers }: Respon
   const error = parsed.ok ? parsed.value : text.trim();
   if (status < 500 && QUOTA.test(text)) return outOfQuota(who, error);
   const retryable = status >= 500 || api.passingStatuses.includes(status);
-  const hint = retryable ? RETRY_HINT : (STATUS_HINTS[status] ?? "Check the model and the provider's settings.");
+  const hint = retryable ? RETRY_HINT : refusalHint(status, hasKey);
   const message = `${who} answered ${status}${error ? `: ${messageOf(error)}` : '.'}`;
   const failure = { code: 'PROVIDER_ERROR', message, hints: [hint], status };
   if (!retryable) return { ok: false, retryable, failure };

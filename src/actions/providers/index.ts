@@ -79,7 +79,7 @@ async function takeTurn(
     const text = (await readText(response).catch(() => '')) ?? '';
     const refusals = [400, 422].includes(response.status) ? api.refusals : [];
     const [refused] = refusals.find(([feature, wording]) => !without.has(feature) && wording.test(text)) ?? [];
-    if (refused === undefined) return statusFailure(who, api, response, text);
+    if (refused === undefined) return statusFailure(who, api, response, text, key !== undefined);
     without.add(refused);
   }
 }
