@@ -1,7 +1,7 @@
 import * as v from 'valibot';
 import { RUN_STATUSES } from './documents.ts';
 import { BUCKETS, EVENT_ID, RUN_ID } from './ids.ts';
-import { wholeNumber } from './keys.ts';
+import { contentHash, wholeNumber } from './keys.ts';
 
 // Files outlive releases, so these shapes only ever gain tables and optional keys.
 
@@ -12,7 +12,6 @@ const whole = wholeNumber(0, Number.MAX_SAFE_INTEGER);
 const [maybeText, maybeWhole] = [v.nullable(text), v.nullable(whole)];
 const runId = v.pipe(text, v.regex(RUN_ID));
 const eventId = v.pipe(text, v.regex(EVENT_ID));
-const sha256 = v.pipe(text, v.regex(/^[0-9a-f]{64}$/));
 
 function record<Table extends string, Row extends v.ObjectEntries>(
   table: Table,
@@ -123,14 +122,14 @@ export type BackupPlan = v.InferOutput<typeof backupPlan>;
 export const backupPage = v.object({ records: v.array(backupRecord), cursor: maybeText });
 export type BackupPage = v.InferOutput<typeof backupPage>;
 
-export const restoreBeginBody = v.strictObject({ backup: sha256, storeVersion: whole });
+export const restoreBeginBody = v.strictObject({ backup: contentHash, storeVersion: whole });
 /** `first` counts the file's records from 1. */
 export const restoreRecordsBody = v.strictObject({
-  backup: sha256,
+  backup: contentHash,
   first: wholeNumber(1, Number.MAX_SAFE_INTEGER),
   records: v.array(backupRecord),
 });
-export const restoreFinishBody = v.strictObject({ backup: sha256, records: whole });
+export const restoreFinishBody = v.strictObject({ backup: contentHash, records: whole });
 
 export const restoreState = v.object({
   /** How many of the file's records every partition has. */

@@ -1,6 +1,6 @@
 import * as v from 'valibot';
 import { hashText } from './hash.ts';
-import { contentHash } from './sandbox.ts';
+import { contentHash } from './keys.ts';
 
 export const JOURNAL_FORMAT = 'holdpoint-journal/1';
 

@@ -175,7 +175,7 @@ export const replyBody = v.strictObject({
 });
 export type ReplyBody = v.InferOutput<typeof replyBody>;
 
-const callbackAnswer = v.object({
+export const callbackAnswer = v.object({
   /** `held` until the question is asked, and `open` while fields are missing. */
   status: v.picklist(['answered', 'open', 'held']),
   missingFields: names,

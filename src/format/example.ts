@@ -1,6 +1,6 @@
 import type { RequestState } from './documents.ts';
 import { type Json, type JsonObject, own } from './json.ts';
-import { type Schema, typesOf } from './json-schema.ts';
+import { type Schema, type SchemaObject, typesOf } from './json-schema.ts';
 import { optionsOf } from './options.ts';
 import type { Problem } from './problems.ts';
 
@@ -67,17 +67,8 @@ function exampleOf(schema: Schema | undefined): Json {
     case 'null':
       return null;
     case 'integer':
-    case 'number': {
-      const { minimum, exclusiveMinimum, maximum, exclusiveMaximum, multipleOf = 1 } = schema;
-      const low = minimum ?? exclusiveMinimum ?? -Infinity;
-      const high = maximum ?? exclusiveMaximum ?? Infinity;
-      const fits = (value: number): boolean =>
-        value >= low && value <= high && value !== exclusiveMinimum && value !== exclusiveMaximum;
-      const near = [low, high].flatMap((bound) =>
-        [0, 1, -1].map((steps) => (Math.ceil(bound / multipleOf) + steps) * multipleOf),
-      );
-      return [multipleOf, ...near].filter(Number.isFinite).find(fits) ?? (low + high) / 2;
-    }
+    case 'number':
+      return exampleNumber(schema);
     case 'array':
       return Array.from({ length: Math.min(schema.minItems ?? 1, schema.maxItems ?? MOST_ITEMS, MOST_ITEMS) }, () =>
         exampleOf(schema.items),
@@ -93,4 +84,15 @@ function exampleOf(schema: Schema | undefined): Json {
       );
     }
   }
+}
+
+function exampleNumber({ minimum, exclusiveMinimum, maximum, exclusiveMaximum, multipleOf = 1 }: SchemaObject): number {
+  const low = minimum ?? exclusiveMinimum ?? -Infinity;
+  const high = maximum ?? exclusiveMaximum ?? Infinity;
+  const fits = (value: number): boolean =>
+    value >= low && value <= high && value !== exclusiveMinimum && value !== exclusiveMaximum;
+  const near = [low, high].flatMap((bound) =>
+    [0, 1, -1].map((steps) => (Math.ceil(bound / multipleOf) + steps) * multipleOf),
+  );
+  return [multipleOf, ...near].filter(Number.isFinite).find(fits) ?? (low + high) / 2;
 }

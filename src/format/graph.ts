@@ -1,6 +1,7 @@
 import * as v from 'valibot';
 import { graphConcurrency } from './concurrency.ts';
 import { graphField } from './fields.ts';
+import { contentHash } from './keys.ts';
 import { budget } from './models.ts';
 import { graphNode } from './nodes/index.ts';
 import type { CodeModule } from './own-action.ts';
@@ -24,7 +25,7 @@ export const graph = v.strictObject({
   format: v.literal(GRAPH_FORMAT),
   ...callee.entries,
   /** The hash of everything else here. */
-  version: v.pipe(v.string(), v.regex(/^[0-9a-f]{64}$/)),
+  version: contentHash,
   description: v.optional(v.string()),
   triggers: v.record(v.string(), graphTrigger),
   concurrency: v.optional(graphConcurrency),

@@ -1,5 +1,5 @@
 import type { RequestState } from './documents.ts';
-import { isObject, type Json, own } from './json.ts';
+import { type Json, own } from './json.ts';
 import { type SchemaObject, typesOf } from './json-schema.ts';
 import { allowsCustom, optionsOf } from './options.ts';
 import { clip, listNames, unicodeEscape } from './wording.ts';
@@ -66,7 +66,7 @@ function instruction({ inputType, strategy, missingFields, canReply, answerableB
 export function guidanceFor(request: RequestState): string {
   if (request.closed) return 'This request is closed. Read the run for what came of it.';
   const { message, feedback, missingFields, collected, conditions, answerableBy, canReply } = request;
-  const others = Object.keys(isObject(request.schema.properties) ? request.schema.properties : {}).filter(
+  const others = Object.keys(request.schema.properties ?? {}).filter(
     (name) => !missingFields.includes(name) && !Object.hasOwn(collected, name),
   );
   const section = (title: string, names: readonly string[]): string[] =>

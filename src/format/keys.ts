@@ -28,6 +28,9 @@ export const count = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
 
 export const time = v.pipe(v.string(), v.isoTimestamp());
 
+/** A SHA-256. */
+export const contentHash = v.pipe(v.string(), v.regex(/^[0-9a-f]{64}$/));
+
 export const names = v.pipe(v.array(v.string()), v.readonly());
 
 export const identifier = v.pipe(

@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import type { Json, JsonObject } from './json.ts';
+import { type Json, type JsonObject, own } from './json.ts';
 import type { SchemaObject } from './json-schema.ts';
 import { identifier, key, requiredKey, template, wholeNumber } from './keys.ts';
 
@@ -71,12 +71,8 @@ type Tokens = Omit<Usage, 'cost'>;
 /** `written` are those of `input` that went into the cache. */
 export type BilledTokens = Tokens & { readonly written?: number };
 
-export function priced(
-  { written = 0, ...tokens }: BilledTokens,
-  { prices = {} }: Provider,
-  model: string | null,
-): Usage {
-  const each = model !== null && Object.hasOwn(prices, model) ? prices[model] : undefined;
+export function priced({ written = 0, ...tokens }: BilledTokens, { prices }: Provider, model: string | null): Usage {
+  const each = model === null ? undefined : own(prices, model);
   if (each === undefined) return { ...tokens, cost: null };
   const { input, cachedInput, output } = tokens;
   const millions =

@@ -1,6 +1,6 @@
 import * as v from 'valibot';
 import { duration } from './duration.ts';
-import { key, listOf, requiredKey, template } from './keys.ts';
+import { contentHash, key, listOf, requiredKey, template } from './keys.ts';
 
 export const ISOLATIONS = ['bubblewrap', 'docker', 'none'] as const;
 export type Isolation = (typeof ISOLATIONS)[number];
@@ -38,7 +38,6 @@ export const sandboxFile = v.strictObject({
 });
 
 const gitId = v.pipe(v.string(), v.regex(/^[0-9a-f]{40}([0-9a-f]{24})?$/));
-export const contentHash = v.pipe(v.string(), v.regex(/^[0-9a-f]{64}$/));
 
 /** A sandbox's files at one moment. Any runner can make them again from `base` and `patch`. */
 export const snapshot = v.strictObject({

@@ -1,8 +1,9 @@
 import * as v from 'valibot';
 import { isList, isObject, type Json, type JsonObject, json, jsonObject } from '../../format/json.ts';
+import { count } from '../../format/keys.ts';
 import type { Message } from '../../format/models.ts';
 import { parseJson } from '../../format/parse-json.ts';
-import { type Answer, type Api, type Assembly, bearer, nonBlank, rawOf, systemWithSchema, tokenCount } from './api.ts';
+import { type Answer, type Api, type Assembly, bearer, nonBlank, rawOf, systemWithSchema } from './api.ts';
 import { type Dialect, narrowed } from './schema.ts';
 
 // Anthropic's Messages API.
@@ -32,10 +33,10 @@ const response = v.object({
 });
 const billed = v.object({
   usage: v.object({
-    input_tokens: tokenCount,
-    cache_read_input_tokens: v.nullish(tokenCount, 0),
-    cache_creation_input_tokens: v.nullish(tokenCount, 0),
-    output_tokens: tokenCount,
+    input_tokens: count,
+    cache_read_input_tokens: v.nullish(count, 0),
+    cache_creation_input_tokens: v.nullish(count, 0),
+    output_tokens: count,
   }),
 });
 
@@ -139,8 +140,8 @@ class MessageAssembly implements Assembly {
   add({ type, index, content_block: block, delta, message, usage }: JsonObject): number {
     // Counts are running totals, and null where they have not changed.
     const counts = isObject(message) ? message.usage : usage;
-    for (const [name, count] of Object.entries(isObject(counts) ? counts : {})) {
-      if (count !== null && name.endsWith('_tokens')) this.#usage.set(name, count);
+    for (const [name, total] of Object.entries(isObject(counts) ? counts : {})) {
+      if (total !== null && name.endsWith('_tokens')) this.#usage.set(name, total);
     }
     if (type === 'message_stop') this.finished = true;
     if (type === 'message_delta' && isObject(delta) && delta.stop_reason) this.#stop = delta;

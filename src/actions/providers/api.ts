@@ -1,5 +1,6 @@
 import * as v from 'valibot';
 import { isObject, type Json, type JsonObject } from '../../format/json.ts';
+import { count } from '../../format/keys.ts';
 import type { BilledTokens, Message, ModelReply, ModelTurn } from '../../format/models.ts';
 
 /** A part of a request that some models and servers refuse, and that a turn can do without. */
@@ -44,11 +45,9 @@ export interface Answer {
   readonly stop?: { readonly kind: 'refused' | 'truncated' | 'other'; readonly reason: string };
 }
 
-export const tokenCount = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
-
 /** How both of OpenAI's formats divide the input. */
 export const inputDetails = v.pipe(
-  v.nullish(v.object({ cached_tokens: v.nullish(tokenCount, 0), cache_write_tokens: v.nullish(tokenCount, 0) }), {}),
+  v.nullish(v.object({ cached_tokens: v.nullish(count, 0), cache_write_tokens: v.nullish(count, 0) }), {}),
   v.transform((details) => ({ cachedInput: details.cached_tokens, written: details.cache_write_tokens })),
 );
 

@@ -2,6 +2,7 @@ import * as v from 'valibot';
 import { toText } from '../../expression/values.ts';
 import { isObject, type Json, type JsonObject } from '../../format/json.ts';
 import type { SchemaObject } from '../../format/json-schema.ts';
+import { count } from '../../format/keys.ts';
 import type { Message } from '../../format/models.ts';
 import {
   type Answer,
@@ -12,7 +13,6 @@ import {
   nonBlank,
   rawOf,
   systemWithSchema,
-  tokenCount,
 } from './api.ts';
 import { type Dialect, narrowed } from './schema.ts';
 
@@ -43,9 +43,9 @@ const chunk = v.object({
 });
 const billed = v.object({
   usage: v.object({
-    prompt_tokens: tokenCount,
+    prompt_tokens: count,
     prompt_tokens_details: inputDetails,
-    completion_tokens: tokenCount,
+    completion_tokens: count,
   }),
 });
 

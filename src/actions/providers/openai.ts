@@ -2,8 +2,9 @@ import * as v from 'valibot';
 import { toText } from '../../expression/values.ts';
 import { isList, type Json, type JsonObject } from '../../format/json.ts';
 import type { SchemaObject } from '../../format/json-schema.ts';
+import { count } from '../../format/keys.ts';
 import type { Message } from '../../format/models.ts';
-import { type Answer, type Api, type Asking, bearer, inputDetails, nonBlank, rawOf, tokenCount } from './api.ts';
+import { type Answer, type Api, type Asking, bearer, inputDetails, nonBlank, rawOf } from './api.ts';
 import { type Dialect, narrowed } from './schema.ts';
 
 // OpenAI's Responses API, with nothing stored on its side.
@@ -31,9 +32,9 @@ const response = v.object({
 });
 const billed = v.object({
   usage: v.object({
-    input_tokens: tokenCount,
+    input_tokens: count,
     input_tokens_details: inputDetails,
-    output_tokens: tokenCount,
+    output_tokens: count,
   }),
 });
 

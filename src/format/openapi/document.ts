@@ -11,7 +11,8 @@ import {
 import { graph } from '../graph.ts';
 import { anySchema } from '../json-schema.ts';
 import { triggerEvent } from '../trigger-events.ts';
-import { BYTES, OPERATIONS, type Operation } from './operations.ts';
+import { OPERATIONS } from './operations/index.ts';
+import { BYTES, type Operation } from './operations/operation.ts';
 import { PARAMETERS, type Parameter } from './parameters.ts';
 
 const COMPONENTS = {
