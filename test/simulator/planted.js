@@ -54,7 +54,7 @@ export const PLANTED = [
     invariant: 'nothing twice',
     file: 'src/engine/transition.ts',
     from: 'return reply(turn, event);',
-    to: "return reply(turn, { ...event, visit: (turn.visit(event.visit) ?? head.active.find((each) => each.phase === 'request'))?.id ?? event.visit });",
+    to: "return reply(turn, { ...event, visit: (turn.visit(event.visit) ?? turn.head.active.find((each) => each.phase === 'request'))?.id ?? event.visit });",
   },
   {
     name: 'a retry starts from the top',
