@@ -1,4 +1,6 @@
-import { Client, HoldpointError } from '../client/client.ts';
+import { Client } from '../client/client.ts';
+import { fitsHeader, isHttpUrl } from '../client/connection.ts';
+import { HoldpointError } from '../client/error.ts';
 import { CliFailure, errorCodeOf, USAGE } from './failure.ts';
 import { httpFetch } from './http-fetch.ts';
 import { LocalLink, type Needs } from './local/link.ts';
@@ -17,11 +19,10 @@ export async function connected<T>(
 ): Promise<T> {
   const { url } = target;
   const token = process.env.HOLDPOINT_TOKEN?.trim();
-  // The runtime's own complaint about a header would quote the token.
-  if (/[^!-~]/.test(token ?? '')) {
+  if (!fitsHeader(token)) {
     throw new CliFailure(USAGE, 'HOLDPOINT_TOKEN holds characters that no token has.', 'Set it to the token alone.');
   }
-  if (/[^!-~]/.test(target.as ?? '')) {
+  if (!fitsHeader(target.as)) {
     throw new CliFailure(USAGE, '--as takes the name of a principal.', 'Look under `principals` in holdpoint.yaml.');
   }
 
@@ -46,7 +47,7 @@ export async function connected<T>(
 }
 
 function checkedUrl(url: string): string {
-  if (/^https?:\/\/[^@]*$/i.test(url) && URL.canParse(url)) return url;
+  if (isHttpUrl(url) && !url.includes('@')) return url;
   throw new CliFailure(
     USAGE,
     "The server's URL must start with http:// or https://, and hold no credentials.",

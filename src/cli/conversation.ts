@@ -1,4 +1,5 @@
-import { type Client, HoldpointError, type SendOptions } from '../client/client.ts';
+import type { Client, SendOptions } from '../client/client.ts';
+import { HoldpointError } from '../client/error.ts';
 import { hasEnded, type ReplyBody, type RequestDocument, type RunDocument } from '../format/documents.ts';
 import { follow, ifPermitted } from './follow.ts';
 import type { LocalLink } from './local/link.ts';

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Client, HoldpointError, type SendOptions } from '../client/client.ts';
+import type { Client, SendOptions } from '../client/client.ts';
+import { HoldpointError } from '../client/error.ts';
 import { hasEnded, type RunDocument } from '../format/documents.ts';
 import { LIMITS } from '../format/limits.ts';
 import { PLANNER } from '../format/plans.ts';

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
-import { HoldpointError } from '../client/client.ts';
+import { HoldpointError } from '../client/error.ts';
 import { sentence } from '../format/wording.ts';
 import { audienceOf } from './audience.ts';
 import { packageFile } from './bundle.ts';

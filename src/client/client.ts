@@ -12,23 +12,16 @@ import type {
 } from '../format/documents.ts';
 import type { Graph } from '../format/graph.ts';
 import type { JsonObject } from '../format/json.ts';
-import { AS_HEADER } from '../format/local.ts';
 import type { PlanBody } from '../format/plans.ts';
 import type { UsageReport } from '../format/usage-totals.ts';
 import type { CommandOutput, EvidencePage, FileText, Listing } from '../format/workbench.ts';
-import { HoldpointError, refusalOf } from './error.ts';
+import { documentIn, hasType, refusalOf } from './answers.ts';
+import { type Connection, sendOver } from './connection.ts';
 import { ASKED_ATTEMPTS, pauseAsAsked } from './retry.ts';
 
-export { HoldpointError };
-
-export interface ClientOptions {
-  readonly url: string;
-  readonly token?: string;
-  /** Under `holdpoint dev`, the principal to act as. */
-  readonly as?: string;
+interface ClientOptions extends Connection {
   /** Whether a call that is safe to repeat is sent again after `UNAVAILABLE`. */
   readonly repeatsUnavailable?: boolean;
-  readonly fetch?: (url: string, init: RequestInit) => Promise<Response>;
 }
 
 export interface SendOptions {
@@ -36,6 +29,11 @@ export interface SendOptions {
   readonly wait?: number;
   readonly idempotencyKey?: string;
   readonly signal?: AbortSignal;
+}
+
+interface StartOptions extends SendOptions {
+  readonly subject?: { readonly url: string; readonly title?: string };
+  readonly supervision?: Supervision;
 }
 
 interface WatchOptions {
@@ -57,6 +55,7 @@ interface McpOptions {
 }
 
 interface McpResponse {
+  readonly jsonrpc: string;
   readonly result?: object;
   readonly error?: { readonly code: number; readonly message: string };
 }
@@ -67,6 +66,12 @@ interface WorkbenchAnswers {
   exec: CommandOutput;
   clean: object;
 }
+
+const WORKBENCH_KEYS: { readonly [Action in keyof WorkbenchAnswers]?: keyof WorkbenchAnswers[Action] } = {
+  list: 'entries',
+  read: 'truncated',
+  exec: 'exit_code',
+};
 
 const MCP_REVISION = '2026-07-28';
 
@@ -87,70 +92,61 @@ export class Client {
   }
 
   async pipelines(): Promise<PipelineSummary[]> {
-    return (await this.#exchange<{ pipelines: PipelineSummary[] }>(['pipelines'])).pipelines;
+    return (await this.#exchange<{ pipelines: PipelineSummary[] }>(['pipelines'], 'pipelines')).pipelines;
   }
 
-  start(
-    pipeline: string,
-    input: JsonObject = {},
-    {
-      wait,
-      subject,
-      supervision,
-      ...sending
-    }: SendOptions & { subject?: { url: string; title?: string }; supervision?: Supervision } = {},
-  ): Promise<RunDocument> {
-    return this.#exchange(['pipelines', pipeline, 'runs'], {
-      query: { wait },
-      body: { input, subject, supervision },
-      ...sending,
-    });
+  start(pipeline: string, input: JsonObject, { subject, supervision, ...options }: StartOptions): Promise<RunDocument> {
+    return this.#post(['pipelines', pipeline, 'runs'], { input, subject, supervision }, options);
   }
 
   pipeline(name: string): Promise<Graph> {
-    return this.#exchange(['pipelines', name]);
+    return this.#exchange(['pipelines', name], 'nodes');
   }
 
-  plan(body: PlanBody, { wait, ...sending }: SendOptions): Promise<RunDocument> {
-    return this.#exchange(['plans'], { query: { wait }, body, ...sending });
+  plan(body: PlanBody, options: SendOptions): Promise<RunDocument> {
+    return this.#post(['plans'], body, options);
   }
 
   get(runId: string, { signal, ...query }: WatchOptions = {}): Promise<RunDocument> {
-    return this.#exchange(['runs', runId], { query, signal });
+    return this.#exchange(['runs', runId], 'startedBy', { query, signal });
   }
 
   runs(
     query: PageOptions & { pipeline?: string; status?: RunStatus; subject?: string } = {},
   ): Promise<{ runs: RunDocument[]; cursor: string | null }> {
-    return this.#exchange(['runs'], { query });
+    return this.#exchange(['runs'], 'runs', { query });
   }
 
   events(runId: string, { signal, ...query }: WatchOptions = {}): Promise<{ events: EventDocument[]; cursor: number }> {
-    return this.#exchange(['runs', runId, 'events'], { query, signal });
+    return this.#exchange(['runs', runId, 'events'], 'events', { query, signal });
   }
 
   journal(runId: string, query: { after?: number } = {}): Promise<JournalPage> {
-    return this.#exchange(['runs', runId, 'journal'], { query });
+    return this.#exchange(['runs', runId, 'journal'], 'records', { query });
   }
 
   usage(query: { from?: string; to?: string; pipeline?: string; by?: string }): Promise<UsageReport> {
-    return this.#exchange(['usage'], { query });
+    return this.#exchange(['usage'], 'rows', { query });
   }
 
-  freeze(route: 'freeze' | 'thaw'): Promise<FreezeState> {
-    return this.#exchange([route], { body: {} });
+  freeze(): Promise<FreezeState> {
+    return this.#exchange(['freeze'], 'frozenAt', { body: {} });
+  }
+
+  thaw(): Promise<FreezeState> {
+    return this.#exchange(['thaw'], 'frozenAt', { body: {} });
   }
 
   backupPlan(): Promise<BackupPlan> {
-    return this.#exchange(['backup']);
+    return this.#exchange(['backup'], 'cursors');
   }
 
   backupPage(cursor: string): Promise<BackupPage> {
-    return this.#exchange(['backup', 'records'], { query: { cursor } });
+    return this.#exchange(['backup', 'records'], 'records', { query: { cursor } });
   }
 
   restore(step: 'begin' | 'records' | 'finish' | 'abandon', body: object): Promise<RestoreState> {
-    return this.#exchange(['restore', step], { body });
+    return this.#exchange(['restore', step], 'complete', { body });
   }
 
   operate(
@@ -158,23 +154,24 @@ export class Client {
     operation: 'cancel' | 'pause' | 'resume' | 'retry',
     options: SendOptions = {},
   ): Promise<RunDocument> {
-    return this.#post(runId, operation, {}, options);
+    return this.#post(['runs', runId, operation], {}, options);
   }
 
   fork(runId: string, body: ForkBody, options: SendOptions = {}): Promise<RunDocument> {
-    return this.#post(runId, 'fork', body, options);
+    return this.#post(['runs', runId, 'fork'], body, options);
   }
 
   say(runId: string, text: string, options: SendOptions = {}): Promise<RunDocument> {
-    return this.#post(runId, 'messages', { text }, options);
+    return this.#post(['runs', runId, 'messages'], { text }, options);
   }
 
   evidence(runId: string, query: PageOptions = {}): Promise<EvidencePage> {
-    return this.#exchange(['runs', runId, 'evidence'], { query });
+    return this.#exchange(['runs', runId, 'evidence'], 'evidence', { query });
   }
 
   async download(runId: string, hash: string): Promise<Uint8Array> {
-    const response = await this.#fetch(pathOf(['runs', runId, 'evidence', hash]), {}, 'application/octet-stream');
+    const response = await this.#fetch(pathOf(['runs', runId, 'evidence', hash]), {});
+    if (!hasType(response, 'application/octet-stream')) throw await refusalOf(response);
     return new Uint8Array(await response.arrayBuffer());
   }
 
@@ -183,23 +180,23 @@ export class Client {
     action: Action,
     body: object,
   ): Promise<WorkbenchAnswers[Action]> {
-    return this.#exchange(['runs', runId, 'sandbox', action], { body });
+    return this.#exchange(['runs', runId, 'sandbox', action], WORKBENCH_KEYS[action], { body });
   }
 
   requests(query: PageOptions = {}): Promise<{ requests: RequestDocument[]; cursor: string | null }> {
-    return this.#exchange(['requests'], { query });
+    return this.#exchange(['requests'], 'requests', { query });
   }
 
   request(requestId: string): Promise<RequestDocument> {
-    return this.#exchange(['requests', requestId]);
+    return this.#exchange(['requests', requestId], 'runId');
   }
 
-  reply(requestId: string, body: ReplyBody, { wait, ...sending }: SendOptions = {}): Promise<RunDocument> {
-    return this.#exchange(['requests', requestId, 'reply'], { query: { wait }, body, ...sending });
+  reply(requestId: string, body: ReplyBody, options: SendOptions = {}): Promise<RunDocument> {
+    return this.#post(['requests', requestId, 'reply'], body, options);
   }
 
   /** One MCP request. Its revision has no handshake, so each request says who sends it. */
-  mcp(method: string, params: { name?: string }, { capabilities, ...sending }: McpOptions): Promise<McpResponse> {
+  async mcp(method: string, params: { name?: string }, { capabilities, ...sending }: McpOptions): Promise<McpResponse> {
     const _meta = {
       'io.modelcontextprotocol/protocolVersion': MCP_REVISION,
       'io.modelcontextprotocol/clientCapabilities': capabilities,
@@ -211,48 +208,29 @@ export class Client {
       'mcp-name': params.name && mcpHeaderValue(params.name),
     };
     const body = { jsonrpc: '2.0', id: 1, method, params: { ...params, _meta } };
-    return this.#send('/mcp', { headers, body, ...sending });
+    return documentIn<McpResponse>(await this.#fetch('/mcp', { headers, body, ...sending }), 'jsonrpc');
   }
 
-  #post(runId: string, route: string, body: object, { wait, ...sending }: SendOptions): Promise<RunDocument> {
-    return this.#exchange(['runs', runId, route], { query: { wait }, body, ...sending });
+  #post(path: readonly string[], body: object, { wait, ...sending }: SendOptions): Promise<RunDocument> {
+    return this.#exchange(path, 'startedBy', { query: { wait }, body, ...sending });
   }
 
-  #exchange<T>(path: readonly string[], exchange: Exchange = {}): Promise<T> {
-    return this.#send(pathOf(path), exchange);
+  async #exchange<T>(path: readonly string[], key: NoInfer<keyof T> | undefined, exchange: Exchange = {}): Promise<T> {
+    return documentIn<T>(await this.#fetch(pathOf(path), exchange), key);
   }
 
-  async #send<T>(path: string, exchange: Exchange): Promise<T> {
-    return (await (await this.#fetch(path, exchange, 'application/json')).json()) as T;
-  }
-
-  async #fetch(
-    path: string,
-    { query = {}, headers: extra, body, idempotencyKey, signal }: Exchange,
-    expected: string,
-  ): Promise<Response> {
-    const { url, token, as, fetch: send = fetch } = this.#options;
-    const search = new URLSearchParams(present(query)).toString();
-    const headers = present({
-      ...extra,
-      authorization: token && `Bearer ${token}`,
-      [AS_HEADER]: as,
-      'idempotency-key': idempotencyKey,
-      'content-type': body && 'application/json',
-    });
-    const target = `${url.replace(/\/+$/, '')}${path}${search && `?${search}`}`;
+  async #fetch(path: string, { query, headers, body, idempotencyKey, signal }: Exchange): Promise<Response> {
+    const message = {
+      method: body ? 'POST' : 'GET',
+      query,
+      headers: { ...headers, 'idempotency-key': idempotencyKey, 'content-type': body && 'application/json' },
+      body: body && JSON.stringify(body),
+      signal,
+    };
     const isSafeToRepeat = body === undefined || idempotencyKey !== undefined;
     for (let attempt = 1; ; attempt++) {
-      // A redirect would turn a POST into a GET, and most often leads to a sign-in page.
-      const response = await send(target, {
-        method: body ? 'POST' : 'GET',
-        headers,
-        body: body && JSON.stringify(body),
-        signal,
-        redirect: 'manual',
-      });
-      const type = response.headers.get('content-type') ?? '';
-      if (response.ok && type.startsWith(expected)) return response;
+      const response = await sendOver(this.#options, path, message);
+      if (response.ok) return response;
       const refusal = await refusalOf(response);
       const { code } = refusal.problem;
       // An overloaded server has taken nothing, so any call can be sent again.
@@ -271,10 +249,4 @@ function pathOf(segments: readonly string[]): string {
 function mcpHeaderValue(text: string): string {
   if (/^[\w.-]+$/.test(text)) return text;
   return `=?base64?${btoa(Array.from(new TextEncoder().encode(text), (byte) => String.fromCharCode(byte)).join(''))}?=`;
-}
-
-function present(record: object): [string, string][] {
-  return Object.entries(record).flatMap(([name, value]) =>
-    value === undefined || value === '' ? [] : [[name, String(value)]],
-  );
 }

@@ -1,7 +1,9 @@
 // What the package exports. Every name here is a promise for good, so add few.
+
 import type { EventDocument, ProblemDocument, ReplyBody, RequestDocument, RunDocument } from '../format/documents.ts';
 import type { JsonObject } from '../format/json.ts';
 import { Client } from './client.ts';
+import { fitsHeader, isHttpUrl } from './connection.ts';
 import { followEvents } from './events.ts';
 import { runToEnd } from './run-to-end.ts';
 
@@ -65,12 +67,11 @@ export class Holdpoint {
 
   constructor(connection: Connection) {
     // Checked here, or `fetch` would refuse each call in a way that looks like a lost connection.
-    if (!/^https?:\/\//i.test(connection.url) || !URL.canParse(connection.url)) {
+    if (!isHttpUrl(connection.url)) {
       throw new TypeError('`url` must be an http:// or https:// URL.');
     }
     const token = connection.token?.trim();
-    // The complaint of `fetch` would quote the token.
-    if (/[^!-~]/.test(token ?? '')) throw new TypeError('`token` holds characters that no token has.');
+    if (!fitsHeader(token)) throw new TypeError('`token` holds characters that no token has.');
     this.#client = new Client({ ...connection, token });
   }
 

@@ -3,7 +3,7 @@ import { setMaxListeners } from 'node:events';
 import { readdir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { ClientOptions } from '../client/client.ts';
+import type { Connection } from '../client/connection.ts';
 import { HoldpointError } from '../client/error.ts';
 import { JobClient } from '../client/jobs.ts';
 import { isRunId } from '../format/ids.ts';
@@ -14,7 +14,7 @@ import { type Holder, holdJob } from './lease.ts';
 import { inTurn } from './turns.ts';
 import { openWorkFolder } from './work-folder.ts';
 
-interface RunnerOptions extends ClientOptions {
+interface RunnerOptions extends Connection {
   readonly workDir: string;
   /** What a repository's `url` starts from, if it is a relative path. Default: the working folder. */
   readonly root?: string;

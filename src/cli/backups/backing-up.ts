@@ -24,11 +24,11 @@ export async function freezeAndWait(
   waitMs: number,
   report: (line: string) => void,
 ): Promise<FreezeState> {
-  let state = await client.freeze('freeze');
+  let state = await client.freeze();
   if (state.inFlight > 0 && waitMs > 0) report(`Frozen. Waiting for ${plural(state.inFlight, 'call')} in flight.`);
   for (const deadline = Date.now() + waitMs; state.inFlight > 0 && Date.now() < deadline; ) {
     await sleep(POLL_MS);
-    state = await patiently(() => client.freeze('freeze'));
+    state = await patiently(() => client.freeze());
   }
   return state;
 }

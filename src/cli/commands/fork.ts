@@ -1,4 +1,5 @@
-import { type Client, HoldpointError } from '../../client/client.ts';
+import type { Client } from '../../client/client.ts';
+import { HoldpointError } from '../../client/error.ts';
 import { formatRequestId } from '../../format/ids.ts';
 import type { SchemaObject } from '../../format/json-schema.ts';
 import { connected } from '../connect.ts';

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { PassThrough, Writable } from 'node:stream';
 import type { CallToolResult, ListToolsResult, ServerContext } from '@modelcontextprotocol/server';
-import { HoldpointError } from '../../client/client.ts';
+import { HoldpointError } from '../../client/error.ts';
 import { parseJson } from '../../format/parse-json.ts';
 import { packageFile } from '../bundle.ts';
 import { connected } from '../connect.ts';

@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { Option } from 'commander';
+import { fitsHeader, isHttpUrl } from '../../client/connection.ts';
 import { DEFAULT_JOBS, startRunner } from '../../runner/runner.ts';
 import { CliFailure, USAGE } from '../failure.ts';
 import { httpFetch } from '../http-fetch.ts';
@@ -22,12 +23,12 @@ export const runner: CliCommand<{ url?: string; work: string; jobs: number; moun
       ]),
 
   async run(_args, { url = '', work, jobs, mount: mounts = [] }, output) {
-    if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) {
+    if (!isHttpUrl(url)) {
       const hint = 'Pass --url https://…, or set HOLDPOINT_URL. `holdpoint dev` starts a runner of its own.';
       throw new CliFailure(USAGE, "A runner needs its server's URL.", hint);
     }
-    const token = process.env.HOLDPOINT_TOKEN?.trim() ?? '';
-    if (!/^[!-~]+$/.test(token)) {
+    const token = process.env.HOLDPOINT_TOKEN?.trim();
+    if (!token || !fitsHeader(token)) {
       const hint = "Set it to the token, and nothing else, of a principal among a repository's `runners`.";
       throw new CliFailure(USAGE, 'A runner needs a token in HOLDPOINT_TOKEN.', hint);
     }

@@ -1,4 +1,5 @@
-import { HoldpointError, refusalOf } from '../../client/error.ts';
+import { refusalOf } from '../../client/answers.ts';
+import { HoldpointError } from '../../client/error.ts';
 import type { ProblemDocument } from '../../format/documents.ts';
 import { AS_HEADER } from '../../format/local.ts';
 import { CONSOLE_HEADER } from '../../format/session.ts';

@@ -1,4 +1,5 @@
 import * as v from 'valibot';
+import { fitsHeader } from '../../client/connection.ts';
 import type { Job } from '../../format/jobs.ts';
 import { jsonIn } from '../../format/json.ts';
 import { retryAfterMs } from '../../format/retry-after.ts';
@@ -43,8 +44,8 @@ export function locate({ apiUrl, project }: Job['repository']): { api: string; p
 type Ask = <T>(shape: v.GenericSchema<unknown, T>, method: string, path: string, body?: object) => Promise<T>;
 
 export function apiClient(root: string, token: string | null, signal: AbortSignal, headers: object = {}): Ask {
-  // A complaint about a header would quote the token.
-  if (!/^[!-~]+$/.test(token?.trim() ?? ''))
+  const bearer = token?.trim();
+  if (!bearer || !fitsHeader(bearer))
     throw misconfigured('secret', 'The repository has no usable token for its forge.');
   return async (shape, method, path, body) => {
     // Node 20 may collect a timeout's signal that only `AbortSignal.any` refers to.
@@ -53,7 +54,7 @@ export function apiClient(root: string, token: string | null, signal: AbortSigna
       method,
       headers: {
         ...headers,
-        authorization: `Bearer ${token?.trim()}`,
+        authorization: `Bearer ${bearer}`,
         'user-agent': 'holdpoint',
         ...(body && { 'content-type': 'application/json' }),
       },
