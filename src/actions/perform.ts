@@ -31,76 +31,71 @@ interface Means extends Pick<Project, 'settings' | 'module'>, Vault {
   readonly local: LocalOptions | undefined;
 }
 
-export function performer({
-  secrets,
-  signingSecret,
-  settings: { policy, providers },
-  vars,
-  local,
-  module,
-}: Means): Perform {
+type Reveal = (part: SecretPart) => string;
+type Redact = ReturnType<typeof redactor>;
+
+/** What a call names: the secrets that it needs besides those in `with`, and the action once they are known. */
+interface Target {
+  readonly needs: readonly SecretPart[];
+  readonly action: (reveal: Reveal) => Action | undefined;
+}
+
+export function performer(means: Means): Perform {
+  const { policy } = means.settings;
   const guard = {
     allowHosts: policy?.allow_hosts,
-    allowPrivate: local?.mode !== 'serve' || policy?.allow_private === true,
+    allowPrivate: means.local?.mode !== 'serve' || policy?.allow_private === true,
   };
-  module?.useFetch(guardedFetch(guard));
-  const distinctive = distinctiveSecrets({ secrets });
+  means.module?.useFetch(guardedFetch(guard));
+  const distinctive = distinctiveSecrets(means);
   const redactDistinctive = redactor(distinctive);
   const deadlines = new Deadlines();
   return async (call, cancelled) => {
-    const code = own(module?.actions, call.uses);
-    const declared = (code?.secrets ?? []).map((secret) => ({ secret, encode: false }));
-    const isTurn = call.uses === 'agent';
-    const provider = isTurn ? own(providers, String(call.with.provider)) : undefined;
-    const keyName = provider?.type === 'command' ? undefined : provider?.secret;
-    const key = keyName === undefined ? undefined : { secret: keyName, encode: false };
-    const carried = [...declared, ...(key ? [key] : []), ...secretsIn(call)];
-    const resolved = resolveSecrets(carried, { secrets, signingSecret });
+    const target = targetOf(call, means);
+    const resolved = resolveSecrets([...target.needs, ...secretsIn(call)], means);
     if (!resolved.ok) return resolved.error;
-    const values = resolved.value;
-    const others = [...values.values()].filter((value) => !distinctive.includes(value));
-    const redact = others.length > 0 ? redactor([...distinctive, ...others]) : redactDistinctive;
-    const reveal = (part: SecretPart): string => values.get(part) as string;
-    const action = code
-      ? codeAction(code, Object.fromEntries(declared.map((part) => [part.secret, reveal(part)])))
-      : isTurn
-        ? modelAction(provider, key && reveal(key), vars)
-        : own(ACTIONS, call.uses);
+    const reveal: Reveal = (part) => resolved.value.get(part) as string;
+    const action = target.action(reveal);
     if (action === undefined) {
-      return permanent(
-        'UNKNOWN_ACTION',
-        `This deployment has no action \`${call.uses}\`.`,
-        'Deploy a version that has it.',
-      );
+      const hint = 'Deploy a version that has it.';
+      return permanent('UNKNOWN_ACTION', `This deployment has no action \`${call.uses}\`.`, hint);
     }
-    const result = await attemptCall(
-      action,
-      call,
-      reveal,
-      // The settings name these URLs themselves.
-      call.notice || isTurn ? { ...guard, allowHosts: undefined } : guard,
-      cancelled,
-      deadlines,
-    );
-    if (result.ok)
-      return {
-        ...result,
-        output: redact(result.output),
-        ...(result.reply && { reply: redactReply(result.reply, redact) }),
-      };
-    // Cut only afterwards: half a secret would not be found.
-    return {
-      ...result,
-      failure: {
-        ...result.failure,
-        code: redact(result.failure.code),
-        message: clip(redact(result.failure.message), FAILURE_CHARS),
-      },
-    };
+    // The settings name these URLs themselves.
+    const callGuard = call.notice || call.uses === 'agent' ? { ...guard, allowHosts: undefined } : guard;
+    const result = await attemptCall(action, call, reveal, callGuard, cancelled, deadlines);
+    const others = [...resolved.value.values()].filter((value) => !distinctive.includes(value));
+    return redactResult(result, others.length > 0 ? redactor([...distinctive, ...others]) : redactDistinctive);
   };
 }
 
-function redactReply({ text, toolCalls, raw }: ModelReply, redact: ReturnType<typeof redactor>): ModelReply {
+function targetOf(call: Call, { module, settings, vars }: Means): Target {
+  const code = own(module?.actions, call.uses);
+  if (code) {
+    const needs = (code.secrets ?? []).map((secret) => ({ secret, encode: false }));
+    const secrets = (reveal: Reveal) => Object.fromEntries(needs.map((part) => [part.secret, reveal(part)]));
+    return { needs, action: (reveal) => codeAction(code, secrets(reveal)) };
+  }
+  if (call.uses !== 'agent') return { needs: [], action: () => own(ACTIONS, call.uses) };
+  const provider = own(settings.providers, String(call.with.provider));
+  const secret = provider?.type === 'command' ? undefined : provider?.secret;
+  const key = secret === undefined ? undefined : { secret, encode: false };
+  return { needs: key ? [key] : [], action: (reveal) => modelAction(provider, key && reveal(key), vars) };
+}
+
+function redactResult(result: CallResult, redact: Redact): CallResult {
+  if (result.ok) {
+    const { output, reply } = result;
+    return { ...result, output: redact(output), ...(reply && { reply: redactReply(reply, redact) }) };
+  }
+  const { code, message } = result.failure;
+  // Cut only afterwards: half a secret would not be found.
+  return {
+    ...result,
+    failure: { ...result.failure, code: redact(code), message: clip(redact(message), FAILURE_CHARS) },
+  };
+}
+
+function redactReply({ text, toolCalls, raw }: ModelReply, redact: Redact): ModelReply {
   // Reasoning is signed, so it goes back as it came or not at all.
   const intact = raw !== undefined && canonical(redact(raw)) === canonical(raw);
   return {
@@ -113,7 +108,7 @@ function redactReply({ text, toolCalls, raw }: ModelReply, redact: ReturnType<ty
 async function attemptCall(
   action: Action,
   call: Call,
-  reveal: (part: SecretPart) => string,
+  reveal: Reveal,
   guard: Guard,
   cancelled: Cancellation,
   deadlines: Deadlines,

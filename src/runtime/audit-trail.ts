@@ -4,8 +4,9 @@ import type { JournalRecord } from '../format/chain.ts';
 import { formatRunId, sortableTime, TIME_CHARS } from '../format/ids.ts';
 import { LIMITS } from '../format/limits.ts';
 import { clip } from '../format/wording.ts';
-import type { AuditFilter, Page, PageRequest } from './commands.ts';
+import type { AuditFilter } from './commands.ts';
 import type { Sql } from './host.ts';
+import type { Page, PageRequest } from './pages.ts';
 import { RecentRuns } from './recent-runs.ts';
 
 // The journal has no index by time, which would cost a row at every commit. Runs are in order of their starts, and

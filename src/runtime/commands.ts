@@ -32,6 +32,7 @@ import type { Report } from './courier.ts';
 import type { Firing } from './firing.ts';
 import type { Offer } from './jobs/board.ts';
 import type { Claimant } from './jobs/roster.ts';
+import type { Page, PageRequest } from './pages.ts';
 import type { Readings } from './readings.ts';
 import type { StoredEvent } from './trigger-events.ts';
 
@@ -52,22 +53,6 @@ export interface StartRequest {
   readonly trigger?: JsonObject & { readonly name: string };
   /** The operator who replays or backfills. */
   readonly requestedBy?: string;
-}
-
-export interface PageRequest {
-  readonly caller: Caller;
-  /** Only items whose position is past this. */
-  readonly cursor?: string;
-  readonly limit: number;
-  /** This partition's share of the page's size. */
-  readonly maxChars: number;
-}
-
-/** Items in order of position: falling, unless the command says otherwise. */
-export interface Page<T> {
-  readonly items: readonly { readonly position: string; readonly item: T }[];
-  /** Where the partition stopped looking, if it may have more. */
-  readonly stoppedAt?: string;
 }
 
 export interface RunFilter {

@@ -8,7 +8,7 @@ import type { Report } from './courier.ts';
 import type { Deployment } from './deployment.ts';
 import { Graphs } from './graphs.ts';
 import { GroupCommit } from './group-commit.ts';
-import type { Host } from './host.ts';
+import { type Host, isStoreFailure } from './host.ts';
 import { Board } from './jobs/board.ts';
 import type { Seat } from './migrations.ts';
 import { Outbox } from './notices/outbox.ts';
@@ -298,8 +298,4 @@ export class Driver {
       );
     }
   }
-}
-
-export function isStoreFailure(error: unknown): boolean {
-  return /SQLITE_(FULL|IOERR|BUSY|NOMEM|CANTOPEN|READONLY)/.test(String(error));
 }

@@ -1,17 +1,12 @@
 import { DurableObject } from 'cloudflare:workers';
 import { performer } from '../actions/perform.ts';
 import type { Project } from '../format/graph.ts';
-import { type Problem, problem } from '../format/problems.ts';
-import { err, ok, type Result } from '../format/result.ts';
-import type { Commands } from './commands.ts';
 import { Courier, type Errand, type Ticket } from './courier.ts';
 import { type Deployment, deploymentOf } from './deployment.ts';
-import { isStoreFailure } from './driver.ts';
 import type { Host, SqlValue } from './host.ts';
 import { log } from './log.ts';
-import { migrate, storedSeat } from './migrations.ts';
 import { Partition } from './partition.ts';
-import { type Env, type Envelope, type PartitionStub, Partitions, unavailable } from './partitions.ts';
+import { type Env, type Envelope, type PartitionStub, Partitions } from './partitions.ts';
 import { StoreMeter } from './store-meter.ts';
 
 interface CourierStub {
@@ -81,61 +76,23 @@ export function partitionClass(
     readonly #deployment = deploymentOf(project, this.env);
     readonly #meter = new StoreMeter(() => this.ctx.storage.sql.databaseSize);
     readonly #host = hostOf(this.ctx, this.env, this.#deployment, this.#meter);
-    #partition: Partition | undefined;
+    readonly #partition = new Partition(this.#host, this.#deployment);
     #courier: Courier | undefined;
 
     async errand(text: string): Promise<string> {
-      this.#courier ??= new Courier(this.#host, async (index, report) => {
-        const answer = await new Partitions(this.env, this.#deployment.partitions).send(index, 'report', report);
-        return answer.ok;
-      });
+      this.#courier ??= new Courier(
+        this.#host,
+        async (index, report) => (await this.#host.send(index, 'report', report)).ok,
+      );
       return JSON.stringify(this.#courier.take(JSON.parse(text) as Errand));
     }
 
     async command(text: string): Promise<string> {
-      const { index, name, args, origin } = JSON.parse(text) as Envelope;
-      try {
-        const opened = this.#partition ? ok(this.#partition) : await this.#open(index);
-        if (!opened.ok) return JSON.stringify(opened);
-        opened.value.learnOrigin(origin);
-        const refused = opened.value.refusal(name);
-        if (refused) return JSON.stringify(err(refused));
-        const commands: Commands = opened.value;
-        if (typeof commands[name] !== 'function') return JSON.stringify(err(unavailable()));
-        return JSON.stringify(
-          await opened.value.intake.admit(name, args as object, () => commands[name](args as never)),
-        );
-      } catch (error) {
-        log('error', 'A command failed.', {
-          command: name,
-          error: error instanceof Error ? error.stack : String(error),
-        });
-        const internal = problem(
-          'INTERNAL_ERROR',
-          'Holdpoint failed on this request.',
-          "The server's log has the cause.",
-        );
-        return JSON.stringify(err(isStoreFailure(error) ? unavailable() : internal));
-      }
+      return JSON.stringify(await this.#partition.take(JSON.parse(text) as Envelope));
     }
 
-    override async alarm(): Promise<void> {
-      const seat = storedSeat(this.#host.sql);
-      const opened = seat && (await this.#open(seat.index));
-      if (opened?.ok) await opened.value.wake();
-    }
-
-    async #open(index: number): Promise<Result<Partition, Problem>> {
-      const seat = { index, count: this.#deployment.partitions };
-      if (index !== 0 && storedSeat(this.#host.sql) === undefined) {
-        // Only the first partition is sure to know the count that the deployment was made with.
-        const first = await new Partitions(this.env, seat.count).send(0, 'wake', {});
-        if (!first.ok) return first;
-      }
-      const refused = this.#partition ? undefined : migrate(this.#host.sql, seat);
-      if (refused) return err(refused);
-      this.#partition ??= new Partition(this.#host, this.#deployment, seat);
-      return ok(this.#partition);
+    override alarm(): Promise<void> {
+      return this.#partition.alarm();
     }
   };
 }

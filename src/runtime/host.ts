@@ -33,3 +33,7 @@ export interface Host {
   hold(work: Promise<unknown>): void;
   log(level: 'info' | 'error', message: string, details: Record<string, unknown>): void;
 }
+
+export function isStoreFailure(error: unknown): boolean {
+  return /SQLITE_(FULL|IOERR|BUSY|NOMEM|CANTOPEN|READONLY)/.test(String(error));
+}

@@ -5,16 +5,15 @@ import type { RequestState, RunState } from '../format/documents.ts';
 import { formatRequestId, parseRequestId, sortableTime, TIME_CHARS } from '../format/ids.ts';
 import type { Caller } from '../format/settings.ts';
 import type { TriggerEvent } from '../format/trigger-events.ts';
-import type { EventFilter, Page, PageRequest, RunFilter } from './commands.ts';
+import type { EventFilter, RunFilter } from './commands.ts';
 import type { Sql } from './host.ts';
+import { fillPage, type Page, type PageRequest } from './pages.ts';
 import { StoredRun } from './stored-run.ts';
 import { loadEvent } from './trigger-events.ts';
 
 const ABOVE_ALL = '~';
 /** Enough digits for any time in milliseconds. */
 const DEADLINE_CHARS = 16;
-/** Bounds the search through requests that are filed for a caller who is barred from them or has signed. */
-const SCANNED_REQUESTS = 1_000;
 /** Read from the few jobs, and not from the many runs. */
 const WITH_UNTAKEN_JOBS =
   '(SELECT DISTINCT runs.id, pipeline, status FROM jobs CROSS JOIN runs ON runs.n = jobs.run WHERE claimant IS NULL AND errand IS NULL)';
@@ -119,38 +118,4 @@ function answerableTo(sql: Sql, caller: Caller): (position: string) => RequestSt
     const request = requestState(run, visit, caller);
     return request?.canReply ? request : undefined;
   };
-}
-
-function fillPage<T>(
-  positions: Iterable<string>,
-  { limit, maxChars }: PageRequest,
-  load: (position: string) => T | undefined,
-): Page<T> {
-  const items: { position: string; item: T }[] = [];
-  let [chars, scanned, stoppedAt] = [0, 0, ''];
-  for (const position of positions) {
-    if (items.length >= limit || chars >= maxChars || scanned++ >= SCANNED_REQUESTS) return { items, stoppedAt };
-    stoppedAt = position;
-    const item = load(position);
-    if (item === undefined) continue;
-    items.push({ position, item });
-    chars += JSON.stringify(item).length;
-  }
-  return { items };
-}
-
-/** One page from those of all partitions. Nothing past where any of them stopped is known to be next. */
-export function mergePages<T>(
-  pages: readonly Page<T>[],
-  limit: number,
-  order: 'falling' | 'rising' = 'falling',
-): { items: T[]; cursor: string | null } {
-  const compare = (a: string, b: string): number => (a === b ? 0 : a < b === (order === 'rising') ? -1 : 1);
-  const [edge] = pages.flatMap(({ stoppedAt }) => stoppedAt || []).sort(compare);
-  const known = pages
-    .flatMap(({ items }) => items)
-    .filter(({ position }) => edge === undefined || compare(position, edge) <= 0)
-    .sort((a, b) => compare(a.position, b.position));
-  const cursor = known.length > limit ? known[limit - 1]?.position : edge;
-  return { items: known.slice(0, limit).map(({ item }) => item), cursor: cursor || null };
 }

@@ -21,12 +21,11 @@ import type {
   AuditFilter,
   CommandName,
   EventFilter,
-  Page,
   RunFilter,
   StartRequest,
 } from '../runtime/commands.ts';
 import { type Deployment, unknownPipeline } from '../runtime/deployment.ts';
-import { mergePages } from '../runtime/listings.ts';
+import { mergePages, type Page } from '../runtime/pages.ts';
 import type { Partitions, Value } from '../runtime/partitions.ts';
 import { mergeUsage } from '../runtime/usage.ts';
 import { blobResponse } from './blob-transfer.ts';

@@ -1,6 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { deploymentOf } from '../../src/runtime/deployment.ts';
-import { migrate } from '../../src/runtime/migrations.ts';
 import { Partition } from '../../src/runtime/partition.ts';
 import { Disk } from '../simulator/disk.js';
 import { projectOf } from '../support/project.js';
@@ -32,16 +31,16 @@ test("a call whose courier could not be written down is made at the partition's 
     after: (_delayMs, callback) => setImmediate(callback),
     hold: (work) => work.catch(() => undefined),
   };
-  const seat = { index: 0, count: 1 };
-  migrate(host.sql, seat);
-  const partition = new Partition(host, { ...deploymentOf(project, {}), partitions: 1 }, seat);
+  const partition = new Partition(host, { ...deploymentOf(project, {}), partitions: 1 });
+  await partition.take({ index: 0, name: 'wake', args: {} });
 
   // The start's own commit is the last that fits.
   isFull = true;
-  await partition.start({ pipeline: 'slow', input: {}, caller: { name: 'ana' }, bucket: 0, waitMs: 0 });
+  const args = { pipeline: 'slow', input: {}, caller: { name: 'ana' }, bucket: 0, waitMs: 0 };
+  await partition.take({ index: 0, name: 'start', args });
   expect({ alarms, errands }).toEqual({ alarms: [3_000], errands: [] });
 
   isFull = false;
-  await partition.wake();
+  await partition.alarm();
   expect(errands).toEqual(['carry']);
 });

@@ -1,10 +1,6 @@
-import { problem } from '../../src/format/problems.ts';
-import { err } from '../../src/format/result.ts';
 import { Courier } from '../../src/runtime/courier.ts';
-import { isStoreFailure } from '../../src/runtime/driver.ts';
-import { migrate, storedSeat } from '../../src/runtime/migrations.ts';
 import { Partition } from '../../src/runtime/partition.ts';
-import { Partitions, unavailable } from '../../src/runtime/partitions.ts';
+import { Partitions } from '../../src/runtime/partitions.ts';
 import { Disk } from './disk.js';
 import { transmit } from './network.js';
 import { DurableObject } from './object.js';
@@ -67,30 +63,14 @@ export class Cluster {
   }
 
   #partition(instance) {
-    const { deployment } = this;
     const host = this.#host(instance, () => this.#world.clock.now);
-    let partition;
-    const open = (index) => {
-      const seat = { index, count: deployment.partitions };
-      const refused = migrate(host.sql, seat);
-      if (refused) throw new Error(refused.detail);
-      partition = new Partition(host, deployment, seat);
-      return partition;
-    };
+    const partition = new Partition(host, this.deployment);
     return {
-      command: async (text) => {
-        const { index, name, args } = JSON.parse(text);
-        try {
-          const opened = partition ?? open(index);
-          return JSON.stringify(await opened.intake.admit(name, args, () => opened[name](args)));
-        } catch (error) {
-          instance.uncaught(error);
-          return JSON.stringify(err(isStoreFailure(error) ? unavailable() : problem('INTERNAL_ERROR', String(error))));
-        }
-      },
+      command: async (text) => JSON.stringify(await partition.take(JSON.parse(text))),
       alarm: async () => {
         try {
-          return (await (partition ?? open(storedSeat(host.sql).index)).wake()).ok;
+          await partition.alarm();
+          return true;
         } catch (error) {
           instance.uncaught(error);
           return false;

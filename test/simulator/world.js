@@ -1,4 +1,4 @@
-import { isStoreFailure } from '../../src/runtime/driver.ts';
+import { isStoreFailure } from '../../src/runtime/host.ts';
 import { Gate } from '../../src/server/gate.ts';
 import { Refusal } from '../../src/server/refusal.ts';
 import { audit } from './audit.js';

@@ -1,0 +1,46 @@
+import { ok } from '../../format/result.ts';
+import { Copier } from '../backup/copier.ts';
+import { takeStep } from '../backup/restorer.ts';
+import { forgetCaches } from '../caches.ts';
+import type { Commands, Stillness } from '../commands.ts';
+import type { Driver } from '../driver.ts';
+import type { Host } from '../host.ts';
+import type { Seat } from '../migrations.ts';
+
+/** A partition's part in a move: freezing, being read out, and being restored. */
+export function backupCommands(host: Host, driver: Driver, seat: Seat) {
+  const { standstill, graphs, queue } = driver;
+  const copier = new Copier(host, seat);
+
+  async function stillness(): Promise<Stillness> {
+    // Writes that were let in before a freeze are stored before it is confirmed.
+    while (standstill.holds && queue.queued > 0) await driver.write(() => undefined);
+    return { frozenAt: standstill.frozenAt, inFlight: driver.countInFlight() };
+  }
+
+  return {
+    backupPlan: async () => ok({ ...(await stillness()), cursor: copier.begin() }),
+    backupPage: (cursor) => ok(copier.page(cursor)),
+
+    async freeze({ frozen }) {
+      standstill.setFrozen(frozen ? host.now() : null);
+      if (!frozen) await driver.resume();
+      return ok(await stillness());
+    },
+
+    async restore(step) {
+      const wasRestoring = standstill.restoring;
+      // A start that was let in before the restore began must be seen by it.
+      while (step.step === 'begin' && queue.queued > 0) await driver.write(() => undefined);
+      const progress = takeStep(host.sql, seat, host.now(), step);
+      standstill.reload();
+      // A run that retention removed may come back under the same id, as it was earlier.
+      forgetCaches(host.sql);
+      if (wasRestoring && !standstill.restoring) {
+        graphs.doubtPins();
+        await driver.resume();
+      }
+      return progress.ok ? ok({ ...progress.value, frozen: standstill.frozenAt !== null }) : progress;
+    },
+  } satisfies Partial<Commands>;
+}

@@ -1,0 +1,60 @@
+import { CELLS } from '../../engine/cells.ts';
+import { requestState } from '../../engine/documents.ts';
+import { canSee } from '../../engine/entitlement.ts';
+import { evidenceOf } from '../../engine/evidence.ts';
+import { notFound, type Problem, problem } from '../../format/problems.ts';
+import { err, ok, type Result } from '../../format/result.ts';
+import { listAudit } from '../audit-trail.ts';
+import { blobBytes, hasBlob, loadBlobPart } from '../blobs.ts';
+import type { Commands } from '../commands.ts';
+import type { Graphs } from '../graphs.ts';
+import type { Sql } from '../host.ts';
+import { readJournal } from '../journal.ts';
+import { listChangeRequests, listRequests, listRuns, listUrgentRequests } from '../listings.ts';
+import { StoredRun } from '../stored-run.ts';
+import { readUsage } from '../usage.ts';
+
+/** The commands that read runs, and answer at once. */
+export function readCommands(sql: Sql, graphs: Graphs) {
+  function ofRun<T>(runId: string, read: (run: StoredRun) => Result<T, Problem>): Result<T, Problem> {
+    const run = StoredRun.load(sql, runId);
+    return run ? read(run) : err(notFound('run'));
+  }
+
+  return {
+    runs: (args) => ok(listRuns(sql, args)),
+    requests: (args) => ok(listRequests(sql, args)),
+    urgentRequests: (args) => ok(listUrgentRequests(sql, args)),
+    changeRequests: (args) => ok(listChangeRequests(sql, args)),
+    audit: (args) => ok(listAudit(sql, args)),
+    usage: (query) => ok(readUsage(sql, query)),
+    journal: ({ runId, after, limit }) => ofRun(runId, (run) => ok(readJournal(sql, run, after, limit))),
+    runGraph: ({ runId }) => ofRun(runId, (run) => ok(graphs.get(run.head.version))),
+    blobPart: ({ hash, part }) => ok(loadBlobPart(sql, hash, part) ?? null),
+
+    request({ runId, visit, caller }) {
+      const run = StoredRun.load(sql, runId);
+      const [request, state] = [run?.get(CELLS.request(visit)), run && requestState(run, visit, caller)];
+      if (request === undefined || state === undefined) return err(notFound('request'));
+      if (canSee(request, caller)) return ok(state);
+      const detail = `${caller.name} may not answer this request, and does not have the permission \`read\`.`;
+      return err(problem('FORBIDDEN', detail, 'Ask for a role that has it.'));
+    },
+
+    evidence: ({ runId, after, limit }) =>
+      ofRun(runId, (run) =>
+        ok({
+          evidence: evidenceOf(run, after, limit),
+          snapshot: run.get(CELLS.sandbox)?.snapshot ?? null,
+          cursor: after + limit < (run.head.evidence ?? 0) ? String(after + limit) : null,
+        }),
+      ),
+
+    evidenceBytes: ({ runId, hash }) =>
+      ofRun(runId, (run) =>
+        hasBlob(sql, run, hash)
+          ? ok(blobBytes(sql, hash))
+          : err(problem('EVIDENCE_NOT_FOUND', 'The run has no evidence with this hash.', "List the run's evidence.")),
+      ),
+  } satisfies Partial<Commands>;
+}

@@ -1,0 +1,106 @@
+import { CELLS } from '../../engine/cells.ts';
+import { requestState, runState } from '../../engine/documents.ts';
+import type { RunEvent } from '../../engine/events.ts';
+import type { Head } from '../../engine/state.ts';
+import { isBusy } from '../../engine/transition.ts';
+import { hasEnded, type RunState } from '../../format/documents.ts';
+import { bucketOfRun } from '../../format/ids.ts';
+import { CALLBACK_CALLER } from '../../format/principals.ts';
+import { notFound, type Problem } from '../../format/problems.ts';
+import { err, ok, type Result } from '../../format/result.ts';
+import type { Caller } from '../../format/settings.ts';
+import { shareBlobs } from '../blobs.ts';
+import type { Answer, Arguments, Commands } from '../commands.ts';
+import type { Driver } from '../driver.ts';
+import { planFork } from '../forks.ts';
+import type { Host } from '../host.ts';
+import { readEvents } from '../journal.ts';
+import { StoredRun } from '../stored-run.ts';
+import type { Writer } from '../writer.ts';
+
+type Begun = Result<{ run: StoredRun; created: boolean }, Problem>;
+
+/** The commands that move a run, or wait for it to move. */
+export function runCommands(host: Host, driver: Driver) {
+  async function until(known: StoredRun, waitMs: number, reached: (head: Head) => boolean): Promise<StoredRun> {
+    const reload = (): StoredRun => StoredRun.load(host.sql, known.n) ?? known;
+    // A later job in the same transaction may have moved the run on, and then no commit would follow.
+    const run = known.isWhole && reached(known.head) ? known : reload();
+    if (waitMs === 0 || reached(run.head)) return run;
+    await driver.watchers.until(run.head.id, waitMs, reached);
+    return reload();
+  }
+
+  /** The run once it has nothing more to do by itself, so that the answer to one question carries the next. */
+  async function settled(run: StoredRun, caller: Caller, waitMs: number): Promise<RunState> {
+    const deadline = host.now() + waitMs;
+    return runState(await until(run, waitMs, (head) => !isBusy(head, deadline)), caller);
+  }
+
+  async function begin(work: (writer: Writer) => Begun, caller: Caller, waitMs: number): Promise<Answer<'start'>> {
+    const begun = await driver.write(work);
+    return begun.ok ? ok({ run: await settled(begun.value.run, caller, waitMs), created: begun.value.created }) : begun;
+  }
+
+  async function send(runId: string, event: RunEvent, caller: Caller, waitMs: number): Promise<Answer<'reply'>> {
+    const result = await driver.write((writer) => {
+      const run = StoredRun.load(writer.sql, runId);
+      if (run === undefined) return err(notFound(event.type === 'reply' ? 'request' : 'run'));
+      const refused = writer.apply(run, event);
+      return refused ? err(refused) : ok(run);
+    });
+    return result.ok ? ok(await settled(result.value, caller, waitMs)) : result;
+  }
+
+  return {
+    start: (args) => begin((writer) => writer.start(args), args.caller, args.waitMs),
+    fork: (args) => begin((writer) => fork(writer, args), args.caller, args.waitMs),
+    reply: ({ runId, visit, body, caller, idempotencyKey, waitMs }) =>
+      send(runId, { ...body, type: 'reply', visit, caller, idempotencyKey }, caller, waitMs),
+    operate: ({ runId, caller, waitMs, ...operation }) =>
+      send(runId, { ...operation, by: caller.name }, caller, waitMs),
+    callback: (args) => driver.write((writer) => callBack(writer, args)),
+
+    async run({ runId, caller, after, waitMs }) {
+      const run = StoredRun.load(host.sql, runId);
+      if (run === undefined) return err(notFound('run'));
+      if (after === undefined) return ok(await settled(run, caller, waitMs));
+      return ok(runState(await until(run, waitMs, changedSince(after)), caller));
+    },
+
+    async events({ runId, after, limit, waitMs }) {
+      const found = StoredRun.load(host.sql, runId);
+      if (found === undefined) return err(notFound('run'));
+      const { n, head } = await until(found, waitMs, changedSince(after));
+      const events = after < head.seq ? readEvents(host.sql, n, after, limit) : [];
+      return ok({ events, finished: hasEnded(head.status) && (events.at(-1)?.seq ?? after) >= head.seq });
+    },
+  } satisfies Partial<Commands>;
+}
+
+function fork(writer: Writer, { runId, body, caller, once }: Arguments<'fork'>): Begun {
+  const original = StoredRun.load(writer.sql, runId);
+  if (original === undefined) return err(notFound('run'));
+  const plan = planFork(writer.sql, original, body);
+  if (!plan.ok) return plan;
+  const { pipeline } = original.head;
+  const [subject, bucket] = [original.get(CELLS.subject), bucketOfRun(runId)];
+  const begun = writer.start({ pipeline, input: plan.value.input, subject, caller, bucket, once }, plan.value.fork);
+  if (begun.ok && begun.value.created) shareBlobs(writer.sql, original, begun.value.run.n);
+  return begun;
+}
+
+function callBack(writer: Writer, { runId, slot, body, loose }: Arguments<'callback'>): Answer<'callback'> {
+  const run = StoredRun.load(writer.sql, runId);
+  if (run === undefined) return err(notFound('request'));
+  const refused = writer.apply(run, { type: 'callback', slot, body, loose });
+  if (refused) return err(refused);
+  const visit = run.get(CELLS.callback(slot))?.visit;
+  const request = visit === undefined ? undefined : requestState(run, visit, CALLBACK_CALLER);
+  if (request === undefined) return ok({ status: 'held', missingFields: [] });
+  return ok({ status: request.closed ? 'answered' : 'open', missingFields: request.missingFields });
+}
+
+function changedSince(seq: number): (head: Head) => boolean {
+  return (head) => head.seq > seq || hasEnded(head.status);
+}

@@ -1,0 +1,41 @@
+import { ok } from '../../format/result.ts';
+import type { Commands } from '../commands.ts';
+import type { Deployment } from '../deployment.ts';
+import type { Driver } from '../driver.ts';
+import type { Host } from '../host.ts';
+import type { Intake } from '../intake.ts';
+import { readStore } from '../readings.ts';
+
+/** The commands that the platform, couriers and the server itself send. */
+export function upkeepCommands(host: Host, driver: Driver, intake: Intake, { local }: Deployment) {
+  return {
+    async wake() {
+      await driver.sweep();
+      return ok(driver.standstill.halts);
+    },
+
+    async report(report) {
+      await driver.report(report);
+      return ok(null);
+    },
+
+    readings() {
+      const [{ queued, commits }, { waiting, refusals }] = [driver.queue, intake];
+      const [rowsWritten, bytes] = [host.meter?.rowsWritten ?? 0, host.meter?.bytes() ?? 0];
+      const { halts } = driver.standstill;
+      return ok({ ...readStore(host), ...halts, queued, commits, waiting, refusals, rowsWritten, bytes });
+    },
+
+    async drain({ waitMs }) {
+      await driver.drain(waitMs);
+      // The callers of `dev` and of a command take a closed connection as their cue to find the next runtime.
+      if (local?.mode === 'serve') {
+        intake.close();
+        driver.watchers.end();
+        driver.changes.announce();
+        driver.board.roster.bell.ring();
+      }
+      return ok(null);
+    },
+  } satisfies Partial<Commands>;
+}
