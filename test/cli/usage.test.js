@@ -8,7 +8,7 @@ const COMMANDS = readdirSync(join(ROOT, 'src/cli/commands')).map((file) => file.
 
 test('every command has help, and the docs name each of its flags', async () => {
   const { cli, cwd } = workspace();
-  const docs = readFileSync(join(ROOT, 'docs/cli.md'), 'utf8');
+  const docs = ['cli', 'local'].map((page) => readFileSync(join(ROOT, `docs/${page}.md`), 'utf8')).join('');
   const helps = await Promise.all(COMMANDS.map((name) => cli([name, '--help'])));
   for (const [at, { code, stdout }] of helps.entries()) {
     expect(code).toBe(0);
