@@ -69,6 +69,11 @@ export function problem(code: ProblemCode, detail: string, ...hints: string[]): 
   return { code, detail, hints };
 }
 
+/** Whether an error is in this field, or in a part of it. */
+export function isAbout({ field }: FieldError, name: string): boolean {
+  return `${field}.`.startsWith(`${name}.`);
+}
+
 export function describeErrors(errors: readonly FieldError[]): string {
   return errors.map(({ field, message }) => `${field} ${message}`.trim()).join('; ');
 }

@@ -2,8 +2,9 @@ import './request.css';
 import type { VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { titleOf } from '../../format/asked-fields.ts';
+import { describeClosing } from '../../format/closing.ts';
 import type { ReplyBody, RequestState, RunDocument } from '../../format/documents.ts';
-import { isObject, own } from '../../format/json.ts';
+import { isObject } from '../../format/json.ts';
 import { listNames } from '../../format/wording.ts';
 import { post } from '../data/api.ts';
 import { useSession } from '../data/session.ts';
@@ -13,7 +14,6 @@ import { Data } from '../parts/data.tsx';
 import { Problem } from '../parts/problem.tsx';
 import { Time } from '../parts/time.tsx';
 import { Changes } from './changes.tsx';
-import { endedWithRun } from './closing.ts';
 import { Message, partsOf } from './message.tsx';
 import { ReplyForm } from './reply-form.tsx';
 import { Signatures } from './signatures.tsx';
@@ -113,20 +113,12 @@ function Shown({ of: { inputType, show } }: { of: RequestState }): VNode | null 
   );
 }
 
-function howClosed({ how, by }: NonNullable<RequestState['closed']>, me: string): string {
-  const whom = by === null ? '' : ` by ${by === me ? 'you' : by}`;
-  if (how === 'timeout') return 'This timed out';
-  if (endedWithRun(how)) return `This was closed, as the run was ${how.slice(4)}${whom}`;
-  const words = { approved: 'approved', rejected: 'rejected', cancelled: 'declined', revised: 'sent back' };
-  return `This was ${own(words, how) ?? (by === null ? 'closed' : 'answered')}${whom}`;
-}
-
 function Standing({ request, me, hasSigned }: { request: RequestState; me: string; hasSigned: boolean }): VNode | null {
   const { closed, canReply, answerableBy, collected, missingFields, schema } = request;
   if (closed) {
     return (
       <p>
-        {howClosed(closed, me)} <Time at={closed.at} />.
+        This {describeClosing(closed, me)} <Time at={closed.at} />.
       </p>
     );
   }

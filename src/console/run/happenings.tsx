@@ -1,5 +1,6 @@
 import { Sparkles } from 'lucide';
 import type { ComponentChildren, VNode } from 'preact';
+import { endedWithRun } from '../../format/closing.ts';
 import type { EventDocument } from '../../format/documents.ts';
 import { isObject, type Json, own } from '../../format/json.ts';
 import type { SpendingLimit } from '../../format/models.ts';
@@ -10,7 +11,6 @@ import { Data } from '../parts/data.tsx';
 import { Icon } from '../parts/icon.tsx';
 import { Wording } from '../parts/problem.tsx';
 import { Time } from '../parts/time.tsx';
-import { endedWithRun } from '../requests/closing.ts';
 import { EvidenceLink } from './evidence-link.tsx';
 import { budgetText, span } from './figures.ts';
 import { Folded, Value } from './folded.tsx';

@@ -1,7 +1,7 @@
 import type { ElicitRequestFormParams, PrimitiveSchemaDefinition } from '@modelcontextprotocol/server';
 import type { RequestState } from '../../format/documents.ts';
 import { type Json, type JsonObject, own } from '../../format/json.ts';
-import { describeErrors, type FieldError } from '../../format/problems.ts';
+import { describeErrors, type FieldError, isAbout } from '../../format/problems.ts';
 import { unicodeEscape } from '../../format/wording.ts';
 import { controlFor } from './controls.ts';
 
@@ -12,7 +12,7 @@ const LONGEST_MESSAGE = 8_000;
 export function formFor(request: RequestState, errors: readonly FieldError[]): ElicitRequestFormParams | undefined {
   const { schema, conditions, collected, recommended, missingFields } = request;
   const fields = Object.entries(schema.properties ?? {}).filter(([name]) => own(conditions, name)?.applies ?? true);
-  const isWrong = (name: string): boolean => errors.some(({ field }) => `${field}.`.startsWith(`${name}.`));
+  const isWrong = (name: string): boolean => errors.some((error) => isAbout(error, name));
   const open = fields.filter(([name]) => !Object.hasOwn(collected, name) || isWrong(name));
 
   const controls: [string, PrimitiveSchemaDefinition][] = [];

@@ -2,12 +2,13 @@ import { html } from 'hono/html';
 import { toText } from '../../expression/values.ts';
 import { describeCondition } from '../../format/asked-fields.ts';
 import { summarizeChanges } from '../../format/changed-files.ts';
+import { describeClosing } from '../../format/closing.ts';
 import type { RequestState } from '../../format/documents.ts';
 import { isList, isObject, type Json, type JsonObject, own } from '../../format/json.ts';
 import type { SchemaObject } from '../../format/json-schema.ts';
 import { LIMITS } from '../../format/limits.ts';
 import { optionsOf } from '../../format/options.ts';
-import { PROBLEM_STATUS, type Problem } from '../../format/problems.ts';
+import { isAbout, PROBLEM_STATUS, type Problem } from '../../format/problems.ts';
 import { listNames, plural } from '../../format/wording.ts';
 import { fieldMarkup } from './field.ts';
 import { type Markup, page } from './layout.ts';
@@ -42,7 +43,10 @@ function standing(
   attempt: Attempt | undefined,
 ): Markup {
   const note = (text: string): Markup => html`<p class="note ${attempt ? 'bad' : ''}" role="status">${text}</p>`;
-  if (closed) return note(`${attempt ? 'Your answer was not taken. ' : ''}${describeClosing(closed)}`);
+  if (closed) {
+    const fate = `This request ${describeClosing(closed)} at ${time(closed.at)}.`;
+    return note(attempt ? `Your answer was not taken. ${fate}` : fate);
+  }
   if (attempt) return note(attempt.problem.errors ? 'Some answers need another look.' : attempt.problem.detail);
   if (approvals?.some(({ by }) => by === viewer)) return note('Your approval is recorded.');
   if (!canReply) {
@@ -53,11 +57,6 @@ function standing(
   return Object.keys(collected).length > 0 && missingFields.length > 0
     ? note(`Saved so far. Still needed: ${listNames(missingFields)}.`)
     : '';
-}
-
-function describeClosing({ how, by, at }: NonNullable<RequestState['closed']>): string {
-  if (how === 'timeout') return `This request timed out at ${time(at)}.`;
-  return `This request was ${how.replace('run_', 'closed, as the run was ')}${by === null ? '' : ` by ${by}`} at ${time(at)}.`;
 }
 
 function dataMarkup(value: Json, depth: number): Markup {
@@ -104,9 +103,7 @@ function form(request: RequestState, attempt: Attempt | undefined): Markup {
       schema: field,
       value: own(attempt?.values, name) ?? own(collected, name) ?? own(recommended, name),
       note: noteOn(request, name, field),
-      errors: (attempt?.problem.errors ?? [])
-        .filter(({ field: path }) => path === name || path.startsWith(`${name}.`))
-        .map(({ message }) => message),
+      errors: (attempt?.problem.errors ?? []).filter((error) => isAbout(error, name)).map(({ message }) => message),
     }),
   );
   const buttons = isApproval
