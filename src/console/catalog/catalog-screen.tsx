@@ -6,7 +6,7 @@ import type { PipelineSummary } from '../../format/documents.ts';
 import { plural } from '../../format/wording.ts';
 import { get } from '../data/api.ts';
 import { go, href, useRoute } from '../data/route.ts';
-import { useCan, useSession } from '../data/session.ts';
+import { useCan, useCanEdit } from '../data/session.ts';
 import { useQuery } from '../data/use-query.ts';
 import { LazyEditor } from '../editor/lazy-editor.tsx';
 import { Icon } from '../parts/icon.tsx';
@@ -50,8 +50,8 @@ export function CatalogScreen(): VNode {
 function Browser(): VNode {
   const route = useRoute();
   const { query } = route;
-  const [canRead, canStart, canOperate] = [useCan('read'), useCan('start'), useCan('operate', 'read')];
-  const editable = useSession().editable && canOperate;
+  const [canRead, canStart] = [useCan('read'), useCan('start')];
+  const editable = useCanEdit();
   const loaded = useQuery((signal) => load(canRead, signal), [canRead]);
   const asked = query.file ?? query.pipeline;
   const entry = loaded.data?.files.find(({ path, kind, name }) =>
@@ -84,21 +84,7 @@ function Browser(): VNode {
                 <Preview key={entry.path} entry={entry} files={files} pipeline={pipeline} />
               ) : (
                 <div class="catalog-preview">
-                  {asked === undefined ? (
-                    <Empty icon={FolderTree} title={canRead ? 'Choose a file' : 'Choose a pipeline to start'}>
-                      <p>{census(files)}</p>
-                      <p>
-                        <kbd>f</kbd> filters, <kbd>j</kbd> and <kbd>k</kbd> move, <kbd>Enter</kbd> opens.
-                      </p>
-                    </Empty>
-                  ) : (
-                    <Empty icon={FileQuestion} title="Not in the catalog">
-                      <p>
-                        <code>{asked}</code> may have been moved or removed.{' '}
-                        <a href={href(['catalog'])}>See all files</a>
-                      </p>
-                    </Empty>
-                  )}
+                  {asked === undefined ? <NoneChosen files={files} /> : <NotFound asked={asked} />}
                 </div>
               )}
             </div>
@@ -106,6 +92,28 @@ function Browser(): VNode {
         }
       </Await>
     </Screen>
+  );
+}
+
+function NoneChosen({ files }: Pick<Holdings, 'files'>): VNode {
+  const canRead = useCan('read');
+  return (
+    <Empty icon={FolderTree} title={canRead ? 'Choose a file' : 'Choose a pipeline to start'}>
+      <p>{census(files)}</p>
+      <p>
+        <kbd>f</kbd> filters, <kbd>j</kbd> and <kbd>k</kbd> move, <kbd>Enter</kbd> opens.
+      </p>
+    </Empty>
+  );
+}
+
+function NotFound({ asked }: { asked: string }): VNode {
+  return (
+    <Empty icon={FileQuestion} title="Not in the catalog">
+      <p>
+        <code>{asked}</code> may have been moved or removed. <a href={href(['catalog'])}>See all files</a>
+      </p>
+    </Empty>
   );
 }
 

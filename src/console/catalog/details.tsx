@@ -7,6 +7,7 @@ import { get } from '../data/api.ts';
 import { href } from '../data/route.ts';
 import { useCan } from '../data/session.ts';
 import { useQuery } from '../data/use-query.ts';
+import { textOf } from '../forms/draft.ts';
 import { Icon } from '../parts/icon.tsx';
 import { Await } from '../parts/problem.tsx';
 import { Status } from '../parts/status.tsx';
@@ -91,8 +92,7 @@ function Part({
 }
 
 function typeOf(schema: JsonObject): string {
-  if (isList(schema.enum))
-    return schema.enum.map((each) => (typeof each === 'string' ? each : JSON.stringify(each))).join(' | ');
+  if (isList(schema.enum)) return schema.enum.map(textOf).join(' | ');
   const type = [schema.type ?? 'any'].flat().join(' | ');
   return type === 'array' && isObject(schema.items) && typeof schema.items.type === 'string'
     ? `list of ${schema.items.type}`

@@ -102,43 +102,57 @@ export function FileTree({ files, current }: { files: readonly CatalogEntry[]; c
         </p>
       ) : (
         <div class="catalog-tree" role="tree" aria-label="Files" ref={tree} onKeyDown={press}>
-          {items.map(({ path, parent, level, file }, index) => {
-            const shared = {
-              class: 'catalog-item',
-              'aria-level': level,
-              tabIndex: index === stop ? 0 : -1,
-              style: { paddingLeft: `${level * 14 - 6}px` },
-              onFocus: () => setFocused(path),
-            };
-            const name = <span class="clip">{path.slice(parent.length).replace(/\/$/, '')}</span>;
-            return file ? (
-              <a
-                key={path}
-                role="treeitem"
-                aria-selected={path === current}
-                href={href(['catalog'], { file: path })}
-                title={path}
-                {...shared}
-              >
-                <Icon of={KINDS[file.kind].icon} />
-                {name}
-              </a>
-            ) : (
-              <button
-                key={path}
-                type="button"
-                role="treeitem"
-                aria-expanded={!closed.includes(path)}
-                onClick={() => toggle(path)}
-                {...shared}
-              >
-                <Icon of={closed.includes(path) ? ChevronRight : ChevronDown} />
-                {name}
-              </button>
-            );
-          })}
+          {items.map((item, index) => (
+            <TreeItem
+              key={item.path}
+              of={item}
+              current={item.path === current}
+              open={!closed.includes(item.path)}
+              tabIndex={index === stop ? 0 : -1}
+              onFocus={() => setFocused(item.path)}
+              onToggle={() => toggle(item.path)}
+            />
+          ))}
         </div>
       )}
     </div>
+  );
+}
+
+interface TreeItemProps {
+  readonly of: Item;
+  readonly current: boolean;
+  readonly open: boolean;
+  readonly tabIndex: number;
+  readonly onFocus: () => void;
+  readonly onToggle: () => void;
+}
+
+function TreeItem({
+  of: { path, parent, level, file },
+  current,
+  open,
+  tabIndex,
+  onFocus,
+  onToggle,
+}: TreeItemProps): VNode {
+  const shared = {
+    class: 'catalog-item',
+    'aria-level': level,
+    tabIndex,
+    style: { paddingLeft: `${level * 14 - 6}px` },
+    onFocus,
+  };
+  const name = <span class="clip">{path.slice(parent.length).replace(/\/$/, '')}</span>;
+  return file ? (
+    <a role="treeitem" aria-selected={current} href={href(['catalog'], { file: path })} title={path} {...shared}>
+      <Icon of={KINDS[file.kind].icon} />
+      {name}
+    </a>
+  ) : (
+    <button type="button" role="treeitem" aria-expanded={open} onClick={onToggle} {...shared}>
+      <Icon of={open ? ChevronDown : ChevronRight} />
+      {name}
+    </button>
   );
 }

@@ -4,8 +4,9 @@ import type { CatalogEntry, CatalogFile } from '../../format/catalog.ts';
 import type { PipelineSummary } from '../../format/documents.ts';
 import type { Graph } from '../../format/graph.ts';
 import { get } from '../data/api.ts';
+import { save } from '../data/bytes.ts';
 import { go, href, useRoute } from '../data/route.ts';
-import { useCan, useSession } from '../data/session.ts';
+import { useCan, useCanEdit } from '../data/session.ts';
 import { useKeys } from '../data/use-keys.ts';
 import { useQuery } from '../data/use-query.ts';
 import { GraphView } from '../graph/graph-view.tsx';
@@ -22,20 +23,11 @@ interface PreviewProps {
   readonly pipeline: PipelineSummary | undefined;
 }
 
-function download({ path, text }: CatalogFile): void {
-  const link = document.createElement('a');
-  link.href = URL.createObjectURL(new Blob([text], { type: 'application/yaml' }));
-  link.download = path.slice(path.lastIndexOf('/') + 1);
-  link.click();
-  // A browser may begin to read it only later.
-  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
-}
-
 export function Preview({ entry, files, pipeline }: PreviewProps): VNode {
   const route = useRoute();
   const { path, kind, name } = entry;
-  const [canRead, canStart, canOperate] = [useCan('read'), useCan('start'), useCan('operate', 'read')];
-  const editable = useSession().editable && canOperate && entry.kind === 'pipeline';
+  const [canRead, canStart] = [useCan('read'), useCan('start')];
+  const editable = useCanEdit() && entry.kind === 'pipeline';
   const file = useQuery(
     async (signal) => (canRead ? get<CatalogFile>(['catalog', 'file'], { path }, signal) : undefined),
     [path, canRead],
@@ -72,7 +64,11 @@ export function Preview({ entry, files, pipeline }: PreviewProps): VNode {
         {canRead && <Tabs label="Views" of={tabs} />}
         <div class="tools">
           {canRead && isYaml && (
-            <button type="button" disabled={!file.data} onClick={() => file.data && download(file.data)}>
+            <button
+              type="button"
+              disabled={text === undefined}
+              onClick={() => save(text ?? '', path.slice(path.lastIndexOf('/') + 1))}
+            >
               <Icon of={Download} />
               Export
             </button>

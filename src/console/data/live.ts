@@ -7,7 +7,6 @@ export const PAUSE_MS = 700;
 const LONGEST_RETRY_MS = 8_000;
 
 const listeners = new Set<() => void>();
-const connectionListeners = new Set<(connected: boolean) => void>();
 
 /** Has everything on the screen load again. */
 export function refresh(): void {
@@ -21,7 +20,7 @@ export function onChange(listener: () => void): () => void {
 
 export const pause = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
 
-async function poll(signal: AbortSignal): Promise<void> {
+async function poll(signal: AbortSignal, report: (connected: boolean) => void): Promise<void> {
   let cursor: string | undefined;
   for (let failures = 0; !signal.aborted; ) {
     try {
@@ -34,7 +33,7 @@ async function poll(signal: AbortSignal): Promise<void> {
     }
     if (signal.aborted) return;
     // One failure is most often `dev` reloading.
-    for (const listener of connectionListeners) listener(failures < 2);
+    report(failures < 2);
     await pause(Math.min(PAUSE_MS * 2 ** Math.max(0, failures - 1), LONGEST_RETRY_MS));
   }
 }
@@ -47,14 +46,12 @@ export function useLiveConnection(): boolean {
     const follow = (): void => {
       polling?.abort();
       polling = new AbortController();
-      if (!document.hidden) void poll(polling.signal);
+      if (!document.hidden) void poll(polling.signal, setConnected);
     };
-    connectionListeners.add(setConnected);
     document.addEventListener('visibilitychange', follow);
     follow();
     return () => {
       polling?.abort();
-      connectionListeners.delete(setConnected);
       document.removeEventListener('visibilitychange', follow);
     };
   }, []);

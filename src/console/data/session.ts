@@ -14,3 +14,8 @@ export function useCan(...permissions: Permission[]): boolean {
   const { principal } = useSession();
   return permissions.every((permission) => principal.permissions.includes(permission));
 }
+
+export function useCanEdit(): boolean {
+  const mayEdit = useCan('operate', 'read');
+  return useSession().editable && mayEdit;
+}

@@ -1,6 +1,6 @@
 import { useEffect, useState } from 'preact/hooks';
 import type { ProblemDocument } from '../../format/documents.ts';
-import { isUnanswered, problemOf } from './api.ts';
+import { get, isUnanswered, problemOf } from './api.ts';
 import { onChange } from './live.ts';
 
 const FIRST_RETRY_MS = 1_000;
@@ -55,4 +55,8 @@ export function useQuery<T>(
     };
   }, [key, live]);
   return state.key === key ? state : {};
+}
+
+export function useGet<T>(path: readonly string[], options?: { live: boolean }): Loaded<T> {
+  return useQuery((signal) => get<T>(path, {}, signal), path, options);
 }

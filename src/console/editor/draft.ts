@@ -14,6 +14,8 @@ nodes:
       answer: string
 `;
 
+const storageKey = (path: string): string => `draft ${path}`;
+
 /** The text being edited, with its history. Unsaved text is kept for the tab, through a reload or a new sign-in. */
 export class Draft {
   readonly path: string;
@@ -29,7 +31,7 @@ export class Draft {
   readonly #render: () => void;
 
   constructor(path: string, found: Base, render: () => void) {
-    const kept = JSON.parse(sessionStorage.getItem(`draft ${path}`) ?? 'null') as Pick<Draft, 'base' | 'text'> | null;
+    const kept = JSON.parse(sessionStorage.getItem(storageKey(path)) ?? 'null') as Pick<Draft, 'base' | 'text'> | null;
     this.path = path;
     this.base = kept?.base ?? found;
     this.text = kept?.text ?? (found.hash === null ? NEW_PIPELINE : found.text);
@@ -86,7 +88,7 @@ export class Draft {
   }
 
   forget(): void {
-    sessionStorage.removeItem(`draft ${this.path}`);
+    sessionStorage.removeItem(storageKey(this.path));
   }
 
   #travel(from: string[], to: string[]): void {
@@ -101,7 +103,7 @@ export class Draft {
     this.forget();
     try {
       if (this.isDirty)
-        sessionStorage.setItem(`draft ${this.path}`, JSON.stringify({ base: this.base, text: this.text }));
+        sessionStorage.setItem(storageKey(this.path), JSON.stringify({ base: this.base, text: this.text }));
     } catch {
       // The storage is full. The guard against leaving still holds.
     }

@@ -2,7 +2,7 @@ import './editor.css';
 import { FilePlus, Lock } from 'lucide';
 import type { VNode } from 'preact';
 import { go, href, useRoute } from '../data/route.ts';
-import { useCan, useSession } from '../data/session.ts';
+import { useCanEdit } from '../data/session.ts';
 import { useQuery } from '../data/use-query.ts';
 import { Await } from '../parts/problem.tsx';
 import { Empty, Screen } from '../parts/screen.tsx';
@@ -14,8 +14,8 @@ const crumb = <a href={href(['catalog'])}>Catalog</a>;
 /** Without `?file=`, it asks for the name of a new pipeline. */
 export function EditorScreen(): VNode {
   const { file } = useRoute().query;
-  const [{ editable }, mayEdit] = [useSession(), useCan('operate', 'read')];
-  if (!editable || !mayEdit) {
+  const editable = useCanEdit();
+  if (!editable) {
     return (
       <Screen title="Editor" crumb={crumb}>
         <Empty icon={Lock} title="Pipelines cannot be edited here">

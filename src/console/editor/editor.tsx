@@ -1,51 +1,33 @@
-import { type IconNode, Redo2, Undo2 } from 'lucide';
+import { Redo2, Undo2 } from 'lucide';
 import type { VNode } from 'preact';
 import { useRef, useState } from 'preact/hooks';
 import { readYaml } from '../../compiler/editing/yaml-text.ts';
 import { isObject, type JsonObject } from '../../format/json.ts';
 import { plural } from '../../format/wording.ts';
-import { problemOf } from '../data/api.ts';
 import { href } from '../data/route.ts';
-import { useAction } from '../data/use-action.ts';
 import { useKeys } from '../data/use-keys.ts';
-import { Icon } from '../parts/icon.tsx';
+import { IconButton } from '../parts/icon.tsx';
 import { Problem } from '../parts/problem.tsx';
 import { Screen } from '../parts/screen.tsx';
 import { Changes, Conflict } from './changes.tsx';
 import { DiagnosticList, type Located, useDiagnostics } from './diagnostics.tsx';
 import { Modal } from './dialogs.tsx';
 import { DraftContext, useNewDraft } from './draft.ts';
-import { type Base, readFile, saveDraft } from './files.ts';
+import type { Base } from './files.ts';
 import { RawText } from './raw-text.tsx';
 import { useGraphEditing } from './use-graph-editing.tsx';
 import { useLeaveGuard } from './use-leave-guard.ts';
+import { useSaving } from './use-saving.ts';
 
 const VIEWS = ['Graph', 'YAML', 'Changes'] as const;
-
-function Tool(props: { icon: IconNode; label: string; keys: string; enabled: boolean; onClick(): void }): VNode {
-  const { icon, label, keys, enabled, onClick } = props;
-  return (
-    <button
-      type="button"
-      class="quiet"
-      aria-label={label}
-      title={`${label} (${keys})`}
-      disabled={!enabled}
-      onClick={onClick}
-    >
-      <Icon of={icon} />
-    </button>
-  );
-}
 
 export function Editor({ path, found }: { path: string; found: Base }): VNode {
   const draft = useNewDraft(path, found);
   useLeaveGuard(draft);
   const [view, setView] = useState<(typeof VIEWS)[number]>('Graph');
   const [shown, show] = useState<Located>();
-  const [theirs, setTheirs] = useState<Base>();
-  const [tried, setTried] = useState<{ text: string }>();
-  const saving = useAction();
+  const saving = useSaving(draft);
+  const { save, tried, theirs } = saving;
   const checked = useDiagnostics(draft, tried);
   const { diagnostics } = checked;
 
@@ -55,25 +37,6 @@ export function Editor({ path, found }: { path: string; found: Base }): VNode {
   if (isObject(data)) sound.current = data;
   const graph = useGraphEditing(draft, sound.current, diagnostics, view === 'Graph' && isObject(data));
 
-  const save = async (): Promise<void> => {
-    // A name that is being typed takes effect when its field loses the focus.
-    const { activeElement } = document;
-    if (activeElement instanceof HTMLInputElement) {
-      activeElement.blur();
-      activeElement.focus();
-    }
-    const { text, base, isDirty } = draft;
-    if (!isDirty) return;
-    setTried({ text });
-    await saving.run(text, async () => {
-      try {
-        draft.saved(await saveDraft({ path, text, hash: base.hash }));
-      } catch (error) {
-        if (problemOf(error).code !== 'FILE_CHANGED') throw error;
-        setTheirs(await readFile(path));
-      }
-    });
-  };
   const [undo, redo] = [() => draft.undo(), () => draft.redo()];
   useKeys({ 'mod+s': save, 'mod+z': undo, 'mod+Z': redo, 'mod+y': redo });
 
@@ -86,8 +49,14 @@ export function Editor({ path, found }: { path: string; found: Base }): VNode {
   const verdict = checked.text !== draft.text ? 'Checking…' : errors > 0 ? plural(errors, 'error') : 'Compiles';
   const tools = (
     <>
-      <Tool icon={Undo2} label="Undo" keys="Ctrl+Z" enabled={draft.past.length > 0} onClick={undo} />
-      <Tool icon={Redo2} label="Redo" keys="Ctrl+Shift+Z" enabled={draft.future.length > 0} onClick={redo} />
+      <IconButton icon={Undo2} label="Undo" title="Undo (Ctrl+Z)" disabled={draft.past.length === 0} onClick={undo} />
+      <IconButton
+        icon={Redo2}
+        label="Redo"
+        title="Redo (Ctrl+Shift+Z)"
+        disabled={draft.future.length === 0}
+        onClick={redo}
+      />
       <button
         type="button"
         class="primary"
@@ -138,8 +107,8 @@ export function Editor({ path, found }: { path: string; found: Base }): VNode {
       </Screen>
       {graph.dialog}
       {theirs && (
-        <Modal label="Conflict" onClose={() => setTheirs(undefined)}>
-          <Conflict draft={draft} theirs={theirs} onDone={() => setTheirs(undefined)} />
+        <Modal label="Conflict" onClose={saving.endConflict}>
+          <Conflict draft={draft} theirs={theirs} onDone={saving.endConflict} />
         </Modal>
       )}
     </DraftContext.Provider>

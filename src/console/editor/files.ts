@@ -1,6 +1,7 @@
 import type { Diagnostic } from '../../compiler/diagnostic.ts';
 import type { CheckBody, EditedFile, SaveBody } from '../../format/editor.ts';
 import { get, post, problemOf } from '../data/api.ts';
+import { pause } from '../data/live.ts';
 
 const RETRY_MS = 300;
 const RETRIES = 40;
@@ -12,7 +13,7 @@ async function patiently<T>(send: () => Promise<T>, signal?: AbortSignal): Promi
       return await send();
     } catch (error) {
       if (problemOf(error).status !== 0 || signal?.aborted || tries >= RETRIES) throw error;
-      await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+      await pause(RETRY_MS);
     }
   }
 }

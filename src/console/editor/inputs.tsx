@@ -5,7 +5,8 @@ import { stringify } from 'yaml';
 import { setAt } from '../../compiler/editing/edit.ts';
 import { readYaml } from '../../compiler/editing/yaml-text.ts';
 import type { Json, Path } from '../../format/json.ts';
-import { Icon } from '../parts/icon.tsx';
+import { textOf } from '../forms/draft.ts';
+import { IconButton } from '../parts/icon.tsx';
 import { useDraft } from './draft.ts';
 
 /** How a value is shown for typing, and read back. `read` gives an Error for text that is not a value yet. */
@@ -15,7 +16,7 @@ interface Codec {
 }
 
 export const TEXT: Codec = {
-  show: (value) => (typeof value === 'string' ? value : JSON.stringify(value)),
+  show: textOf,
   read: (text) => text,
 };
 export const YAML: Codec = {
@@ -112,11 +113,7 @@ export function Choice({ label, value = '', options, none, onPick }: ChoiceProps
 }
 
 export function RemoveButton({ what, onClick }: { what: string; onClick: () => void }): VNode {
-  return (
-    <button type="button" class="quiet" aria-label={`Remove ${what}`} title="Remove" onClick={onClick}>
-      <Icon of={X} />
-    </button>
-  );
+  return <IconButton icon={X} label={`Remove ${what}`} title="Remove" onClick={onClick} />;
 }
 
 export function Line({ name, about, children }: { name: string; about?: string; children: ComponentChildren }): VNode {

@@ -5,7 +5,7 @@ import { setRoute } from '../../compiler/editing/node-edits.ts';
 import { isGood, type Place, routeOf, type Way, waysOf } from '../../compiler/editing/outline.ts';
 import { isList, type Json } from '../../format/json.ts';
 import { END } from '../../format/nodes/routing.ts';
-import { Icon } from '../parts/icon.tsx';
+import { IconButton } from '../parts/icon.tsx';
 import { useDraft } from './draft.ts';
 import { Choice, Line, RemoveButton, TEXT, ValueInput } from './inputs.tsx';
 
@@ -74,15 +74,12 @@ function Route({ place, way, targets }: RoutesProps & { way: Way }): VNode {
           options={targets}
           onPick={(to) => set(conditions.length > 0 ? [...conditions, { to: to ?? END }] : to)}
         />
-        <button
-          type="button"
-          class="quiet"
-          aria-label={`Add a condition to ${way.outcome}`}
+        <IconButton
+          icon={Split}
+          label={`Add a condition to ${way.outcome}`}
           title="Add a condition"
           onClick={addCondition}
-        >
-          <Icon of={Split} />
-        </button>
+        />
       </div>
     </Line>
   );

@@ -1,5 +1,5 @@
 import { Plus, Settings2, Spline } from 'lucide';
-import type { ComponentChildren } from 'preact';
+import type { ComponentChildren, VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import { addNode, deleteNode, freeId, STARTERS } from '../../compiler/editing/node-edits.ts';
 import { type Place, placesOf, siblingsOf, waysOf } from '../../compiler/editing/outline.ts';
@@ -30,6 +30,10 @@ interface GraphEditing extends Record<'picture' | 'tools' | 'panel' | 'dialog', 
   select(name: string): void;
 }
 
+const leadsOn = ({ node }: Place): boolean => waysOf(node).length > 0;
+/** Whether it could lead to another node, and leads to none yet. */
+const isLoose = (place: Place): boolean => leadsOn(place) && place.node.next === undefined && !place.node.choices;
+
 export function useGraphEditing(
   draft: Draft,
   data: JsonObject,
@@ -46,13 +50,10 @@ export function useGraphEditing(
   const place = placeOf(selected);
 
   const add = (after = place): void => {
-    const body = after?.body ?? ['nodes'];
-    const last = siblingsOf(places, body).findLast(
-      ({ node }) => waysOf(node).length > 0 && node.next === undefined && !node.choices,
-    );
-    ask({ body, after: after && waysOf(after.node).length > 0 ? after : after ? undefined : last });
+    if (after) ask({ body: after.body, after: leadsOn(after) ? after : undefined });
+    else ask({ body: ['nodes'], after: siblingsOf(places, ['nodes']).findLast(isLoose) });
   };
-  const connect = (from = place, to?: string): void => void (from && waysOf(from.node).length > 0 && ask({ from, to }));
+  const connect = (from = place, to?: string): void => void (from && leadsOn(from) && ask({ from, to }));
   const remove = (gone = place): void => {
     if (!gone || !draft.edit((text) => deleteNode(text, gone))) return;
     select(undefined);
@@ -85,26 +86,11 @@ export function useGraphEditing(
     />
   );
   const tools = active && (
-    <>
-      <button type="button" class="quiet" title="Add node (N)" onClick={() => add()}>
-        <Icon of={Plus} />
-        Add node
-      </button>
-      <button
-        type="button"
-        class="quiet"
-        title="Connect the selected node (L), or drag from it to another"
-        disabled={!place || waysOf(place.node).length === 0}
-        onClick={() => connect()}
-      >
-        <Icon of={Spline} />
-        Connect
-      </button>
-      <button type="button" class="quiet" onClick={() => select(PIPELINE)}>
-        <Icon of={Settings2} />
-        Pipeline
-      </button>
-    </>
+    <GraphTools
+      onAdd={() => add()}
+      onConnect={place && leadsOn(place) ? () => connect() : undefined}
+      onPipeline={() => select(PIPELINE)}
+    />
   );
   const panel = active && (place || selected === PIPELINE) && (
     <Panel
@@ -131,23 +117,67 @@ export function useGraphEditing(
       <DiagnosticList of={diagnostics.filter(({ node }) => node === selected)} path={draft.path} />
     </Panel>
   );
-  const dialog = asking && (
-    <Modal label={'from' in asking ? 'Connect' : 'Add a node'} onClose={() => ask(undefined)}>
+  const dialog = asking && <Dialog asking={asking} places={places} onInsert={insert} onClose={() => ask(undefined)} />;
+  return { picture, tools, panel, dialog, select };
+}
+
+function GraphTools({
+  onAdd,
+  onConnect,
+  onPipeline,
+}: {
+  onAdd(): void;
+  onConnect?(): void;
+  onPipeline(): void;
+}): VNode {
+  return (
+    <>
+      <button type="button" class="quiet" title="Add node (N)" onClick={onAdd}>
+        <Icon of={Plus} />
+        Add node
+      </button>
+      <button
+        type="button"
+        class="quiet"
+        title="Connect the selected node (L), or drag from it to another"
+        disabled={!onConnect}
+        onClick={onConnect}
+      >
+        <Icon of={Spline} />
+        Connect
+      </button>
+      <button type="button" class="quiet" onClick={onPipeline}>
+        <Icon of={Settings2} />
+        Pipeline
+      </button>
+    </>
+  );
+}
+
+interface DialogProps {
+  readonly asking: Asking;
+  readonly places: readonly Place[];
+  readonly onInsert: (body: Path, after: Place | undefined, type: NodeType) => void;
+  readonly onClose: () => void;
+}
+
+function Dialog({ asking, places, onInsert, onClose }: DialogProps): VNode {
+  return (
+    <Modal label={'from' in asking ? 'Connect' : 'Add a node'} onClose={onClose}>
       {'from' in asking ? (
         <ConnectForm
           place={asking.from}
           to={asking.to}
           targets={siblingsOf(places, asking.from.body).map(({ id }) => id)}
-          onDone={() => ask(undefined)}
+          onDone={onClose}
         />
       ) : (
         <NodeTypes
-          onCancel={() => ask(undefined)}
+          onCancel={onClose}
           after={asking.after?.id}
-          onPick={(type) => insert(asking.body, asking.after, type)}
+          onPick={(type) => onInsert(asking.body, asking.after, type)}
         />
       )}
     </Modal>
   );
-  return { picture, tools, panel, dialog, select };
 }

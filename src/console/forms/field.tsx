@@ -3,9 +3,9 @@ import type { VNode } from 'preact';
 import { useId, useRef } from 'preact/hooks';
 import { titleOf } from '../../format/asked-fields.ts';
 import type { SchemaObject } from '../../format/json-schema.ts';
-import type { FieldError } from '../../format/problems.ts';
+import { type FieldError, isAbout } from '../../format/problems.ts';
 import { sentence } from '../../format/wording.ts';
-import { Icon } from '../parts/icon.tsx';
+import { Icon, IconButton } from '../parts/icon.tsx';
 import { Wording } from '../parts/problem.tsx';
 import { answerOf, asObject, controlOf, type Draft, draftOf, type Members, membersOf, type Picks } from './draft.ts';
 import { Entry } from './entry.tsx';
@@ -22,8 +22,6 @@ interface FieldProps {
   readonly errors: readonly FieldError[];
   readonly onChange: (draft: Draft) => void;
 }
-
-export const isAbout = ({ field }: FieldError, name: string): boolean => `${field}.`.startsWith(`${name}.`);
 
 export function errorsIn(errors: readonly FieldError[], name: string): FieldError[] {
   return errors.filter((error) => isAbout(error, name)).map((e) => ({ ...e, field: e.field.slice(name.length + 1) }));
@@ -134,14 +132,7 @@ function Items(props: FieldProps): VNode {
             errors={index === undefined ? [] : errorsIn(errors, index)}
             onChange={(changed) => onChange(items.with(at, changed))}
           />
-          <button
-            type="button"
-            class="quiet"
-            aria-label={`Remove item ${at + 1}`}
-            onClick={() => onChange(items.toSpliced(at, 1))}
-          >
-            <Icon of={X} />
-          </button>
+          <IconButton icon={X} label={`Remove item ${at + 1}`} onClick={() => onChange(items.toSpliced(at, 1))} />
         </div>
       ))}
       <button type="button" class="quiet" disabled={items.length >= (schema.maxItems ?? Infinity)} onClick={add}>

@@ -4,12 +4,12 @@ import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { titleOf } from '../../format/asked-fields.ts';
 import { type JsonObject, own } from '../../format/json.ts';
 import type { SchemaObject } from '../../format/json-schema.ts';
-import type { FieldError } from '../../format/problems.ts';
+import { type FieldError, isAbout } from '../../format/problems.ts';
 import { sentence } from '../../format/wording.ts';
 import { useKeys } from '../data/use-keys.ts';
 import { Problem } from '../parts/problem.tsx';
 import { answerOf, draftOf, type Members, membersOf, noneOf } from './draft.ts';
-import { errorsIn, Field, isAbout } from './field.tsx';
+import { errorsIn, Field } from './field.tsx';
 
 export interface Asked {
   readonly name: string;

@@ -29,7 +29,7 @@ export interface Link extends PlacedArrow {
 }
 
 /** One body's boxes and arrows. Arrows count from its `corner`. */
-interface Layer {
+export interface Layer {
   readonly corner: Point;
   readonly spots: readonly Spot[];
   readonly links: readonly Link[];

@@ -7,7 +7,7 @@ export interface Light {
   readonly visits: number;
 }
 
-interface Lighting {
+export interface Lighting {
   readonly spots: ReadonlyMap<Spot, Light>;
   readonly links: ReadonlySet<Link>;
   /** Where to look: at what waits, else at what runs, else at where the run ended. */

@@ -1,4 +1,4 @@
-import type { EventDocument } from '../../format/documents.ts';
+import { ENDED_STATUSES, type EventDocument } from '../../format/documents.ts';
 import { isObject } from '../../format/json.ts';
 
 /** `running` and `waiting` are current. */
@@ -8,6 +8,8 @@ export type NodeState = 'running' | 'waiting' | 'done' | 'failed' | 'stopped';
 export function nodePath({ node, scope }: { readonly node: string; readonly scope?: string }): string {
   return [...(scope?.split('/').filter((step) => !/^\d+$/.test(step)) ?? []), node].join('/');
 }
+
+export const endsRun = (type: string): boolean => ENDED_STATUSES.some((status) => type === `run.${status}`);
 
 interface Passage {
   visits: number;
@@ -73,7 +75,7 @@ export class Trail {
 
   #ofRun({ type, trigger }: EventDocument): void {
     if (type === 'run.started' && isObject(trigger)) this.trigger = String(trigger.name);
-    if (!/^run\.(completed|rejected|failed|cancelled)$/.test(type)) return;
+    if (!endsRun(type)) return;
     if (type === 'run.completed') this.#close('');
     this.#tips.clear();
     for (const passage of this.#passages.values()) {

@@ -1,10 +1,9 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { RequestDocument, RunDocument } from '../../format/documents.ts';
-import { get } from '../data/api.ts';
 import { href } from '../data/route.ts';
 import { useCan } from '../data/session.ts';
-import { useQuery } from '../data/use-query.ts';
+import { useGet } from '../data/use-query.ts';
 import { OutsideLink } from '../parts/link.tsx';
 import { Await } from '../parts/problem.tsx';
 import { Panel } from '../parts/screen.tsx';
@@ -23,7 +22,7 @@ interface RequestPanelProps {
 }
 
 export function RequestPanel({ id, after, onAnswered, onClose, children }: RequestPanelProps): VNode {
-  const loaded = useQuery((signal) => get<RequestDocument>(['requests', id], {}, signal), [id]);
+  const loaded = useGet<RequestDocument>(['requests', id]);
   const request = loaded.data;
   const canRead = useCan('read');
   const body = useRef<HTMLDivElement>(null);
@@ -60,8 +59,7 @@ export function RequestPanel({ id, after, onAnswered, onClose, children }: Reque
 }
 
 function Subject({ runId }: { runId: string }): VNode | null {
-  const subject = useQuery((signal) => get<RunDocument>(['runs', runId], {}, signal), [runId], { live: false }).data
-    ?.subject;
+  const subject = useGet<RunDocument>(['runs', runId], { live: false }).data?.subject;
   if (subject === undefined) return null;
   return (
     <>

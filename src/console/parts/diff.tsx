@@ -1,7 +1,7 @@
-import { codePointName } from '../../format/wording.ts';
 import './diff.css';
 import type { VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
+import { codePointName } from '../../format/wording.ts';
 
 const FIRST_LINES = 600;
 

@@ -1,8 +1,7 @@
 import type { VNode } from 'preact';
 import type { PipelineSummary } from '../../format/documents.ts';
-import { get } from '../data/api.ts';
 import { go, useRoute } from '../data/route.ts';
-import { useQuery } from '../data/use-query.ts';
+import { useGet } from '../data/use-query.ts';
 
 // A filter's value is a part of the address, so that a filtered list can be linked to.
 
@@ -52,8 +51,7 @@ export function TextFilter({ name, label }: FilterProps): VNode {
 }
 
 export function usePipelines(): readonly PipelineSummary[] | undefined {
-  return useQuery((signal) => get<{ pipelines: PipelineSummary[] }>(['pipelines'], {}, signal), [], { live: false })
-    .data?.pipelines;
+  return useGet<{ pipelines: PipelineSummary[] }>(['pipelines'], { live: false }).data?.pipelines;
 }
 
 export function PipelineFilter(): VNode {

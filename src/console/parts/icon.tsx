@@ -8,3 +8,20 @@ export function Icon({ of }: { of: IconNode }): VNode {
     </svg>
   );
 }
+
+interface IconButtonProps {
+  readonly icon: IconNode;
+  readonly label: string;
+  /** The tooltip, where it is not the label. */
+  readonly title?: string;
+  readonly disabled?: boolean;
+  readonly onClick: () => void;
+}
+
+export function IconButton({ icon, label, title = label, disabled, onClick }: IconButtonProps): VNode {
+  return (
+    <button type="button" class="quiet" aria-label={label} title={title} disabled={disabled} onClick={onClick}>
+      <Icon of={icon} />
+    </button>
+  );
+}

@@ -3,7 +3,7 @@ import { type IconNode, X } from 'lucide';
 import type { ComponentChildren, VNode } from 'preact';
 import { useEffect, useLayoutEffect, useRef } from 'preact/hooks';
 import { useKeys } from '../data/use-keys.ts';
-import { Icon } from './icon.tsx';
+import { Icon, IconButton } from './icon.tsx';
 
 interface ScreenProps {
   readonly title: string;
@@ -60,9 +60,7 @@ export function Panel({ title, tools, wide, onClose, children }: PanelProps): VN
         <h2 class="clip">{title}</h2>
         <div class="tools">
           {tools}
-          <button type="button" class="quiet" aria-label="Close" title="Close (Esc)" onClick={onClose}>
-            <Icon of={X} />
-          </button>
+          <IconButton icon={X} label="Close" title="Close (Esc)" onClick={onClose} />
         </div>
       </header>
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: a keyboard must be able to scroll it. */}

@@ -1,4 +1,4 @@
-import { ArrowDown, ChevronDown, ChevronUp, type IconNode, Workflow, X } from 'lucide';
+import { ArrowDown, ChevronDown, ChevronUp, Workflow, X } from 'lucide';
 import type { VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import { hasEnded, type RunDocument } from '../../format/documents.ts';
@@ -8,7 +8,7 @@ import { useCan } from '../data/session.ts';
 import type { Loaded } from '../data/use-query.ts';
 import { GraphView } from '../graph/graph-view.tsx';
 import { nodePath } from '../graph/trail.ts';
-import { Icon } from '../parts/icon.tsx';
+import { Icon, IconButton } from '../parts/icon.tsx';
 import { Await } from '../parts/problem.tsx';
 import { RequestView } from '../requests/request-view.tsx';
 import { useCanFork } from './controls.tsx';
@@ -63,11 +63,37 @@ function Requests({ run, onAnswered }: { run: RunDocument; onAnswered: () => voi
   );
 }
 
-function Tool({ label, icon, act }: { label: string; icon: IconNode; act: (() => void) | false }): VNode {
+interface ChoiceProps {
+  readonly path: string;
+  /** The entries that are this node's, and the one of them that is shown. */
+  readonly steps: readonly number[];
+  readonly index?: number;
+  readonly onStep: (index: number | undefined) => void;
+  readonly onClear: () => void;
+}
+
+function ChosenNode({ path, steps, index = -1, onStep, onClear }: ChoiceProps): VNode {
+  const place = steps.indexOf(index);
   return (
-    <button type="button" class="quiet" aria-label={label} title={label} disabled={!act} onClick={act || undefined}>
-      <Icon of={icon} />
-    </button>
+    <div class="run-chosen">
+      <p class="clip" role="status">
+        <span class="run-name">{path}</span>{' '}
+        <span class="soft">{steps.length === 0 ? 'has not run' : `step ${place + 1} of ${steps.length}`}</span>
+      </p>
+      <IconButton
+        icon={ChevronUp}
+        label="Earlier step"
+        disabled={place <= 0}
+        onClick={() => onStep(steps[place - 1])}
+      />
+      <IconButton
+        icon={ChevronDown}
+        label="Later step"
+        disabled={place + 1 >= steps.length}
+        onClick={() => onStep(steps[place + 1])}
+      />
+      <IconButton icon={X} label="Clear the choice" onClick={onClear} />
+    </div>
   );
 }
 
@@ -80,7 +106,6 @@ export function Chat({ run, timeline, trail, graph }: Followed & { graph: Loaded
   const [chosen, setChosen] = useState<{ path: string; index?: number }>();
   const stepsOf = (path: string): number[] => entries.flatMap((entry, at) => (pathOf(entry) === path ? at : []));
   const steps = useMemo(() => (chosen ? stepsOf(chosen.path) : []), [chosen?.path, entries.length]);
-  const place = steps.indexOf(chosen?.index ?? -1);
   const choose = (path: string, index: number | undefined): void => {
     setChosen({ path, index });
     setGraphOnly(false);
@@ -94,23 +119,12 @@ export function Chat({ run, timeline, trail, graph }: Followed & { graph: Loaded
       </button>
       <div class="run-chat">
         {chosen && (
-          <div class="run-chosen">
-            <p class="clip" role="status">
-              <span class="run-name">{chosen.path}</span>{' '}
-              <span class="soft">{steps.length === 0 ? 'has not run' : `step ${place + 1} of ${steps.length}`}</span>
-            </p>
-            <Tool
-              label="Earlier step"
-              icon={ChevronUp}
-              act={place > 0 && (() => choose(chosen.path, steps[place - 1]))}
-            />
-            <Tool
-              label="Later step"
-              icon={ChevronDown}
-              act={place + 1 < steps.length && (() => choose(chosen.path, steps[place + 1]))}
-            />
-            <Tool label="Clear the choice" icon={X} act={() => setChosen(undefined)} />
-          </div>
+          <ChosenNode
+            {...chosen}
+            steps={steps}
+            onStep={(index) => choose(chosen.path, index)}
+            onClear={() => setChosen(undefined)}
+          />
         )}
         {/* biome-ignore lint/a11y/noNoninteractiveTabindex: a keyboard must be able to scroll it. */}
         <section class="run-scroll" aria-label="Timeline" tabIndex={0} ref={view.frame} onScroll={view.onScroll}>

@@ -1,11 +1,10 @@
 import { Paperclip } from 'lucide';
 import type { VNode } from 'preact';
 import type { Evidence } from '../../format/sandbox.ts';
+import { save, size, storedBytes } from '../data/bytes.ts';
 import { useAction } from '../data/use-action.ts';
 import { Icon } from '../parts/icon.tsx';
 import { Problem } from '../parts/problem.tsx';
-import { save } from '../workbench/download.tsx';
-import { size, storedBytes } from '../workbench/stored-bytes.ts';
 
 export function EvidenceLink({ runId, of: { name, hash, bytes } }: { runId: string; of: Evidence }): VNode {
   const action = useAction();

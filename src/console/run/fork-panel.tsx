@@ -4,10 +4,10 @@ import { objectSchema } from '../../format/fields.ts';
 import type { Graph } from '../../format/graph.ts';
 import { canonical, type JsonObject, own } from '../../format/json.ts';
 import type { SchemaObject } from '../../format/json-schema.ts';
-import { get, post } from '../data/api.ts';
+import { post } from '../data/api.ts';
 import { go, href, useRoute } from '../data/route.ts';
 import { useAction } from '../data/use-action.ts';
-import { useQuery } from '../data/use-query.ts';
+import { useGet } from '../data/use-query.ts';
 import { SchemaForm } from '../forms/schema-form.tsx';
 import { Await, Problem } from '../parts/problem.tsx';
 import { Panel } from '../parts/screen.tsx';
@@ -90,7 +90,7 @@ function Question({
   children: (request: RequestDocument, answer: JsonObject) => VNode;
 }): VNode {
   const id = String(step.first.requestId);
-  const loaded = useQuery((signal) => get<RequestDocument>(['requests', id], {}, signal), [id], { live: false });
+  const loaded = useGet<RequestDocument>(['requests', id], { live: false });
   const answer = Object.assign({}, ...step.events.map(({ values }) => values));
   return (
     <Await loaded={loaded}>

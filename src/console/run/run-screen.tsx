@@ -1,10 +1,9 @@
 import './run.css';
 import type { VNode } from 'preact';
 import type { Graph } from '../../format/graph.ts';
-import { get } from '../data/api.ts';
 import { href, useRoute } from '../data/route.ts';
 import { useAction } from '../data/use-action.ts';
-import { useQuery } from '../data/use-query.ts';
+import { useGet } from '../data/use-query.ts';
 import { Await, Problem } from '../parts/problem.tsx';
 import { Screen } from '../parts/screen.tsx';
 import { Tabs } from '../parts/tabs.tsx';
@@ -21,7 +20,7 @@ export function RunScreen({ id }: { id: string }): VNode {
   const { path, query } = useRoute();
   const loaded = useRun(id);
   const { run, timeline } = loaded.data ?? {};
-  const graph = useQuery((signal) => get<Graph>(['runs', id, 'graph'], {}, signal), [id], { live: false });
+  const graph = useGet<Graph>(['runs', id, 'graph'], { live: false });
   const action = useAction();
   const canFork = useCanFork();
   const inSandbox = path[2] === 'sandbox';

@@ -1,4 +1,5 @@
 import type { EventDocument } from '../../format/documents.ts';
+import { endsRun } from '../graph/trail.ts';
 
 /** A node's visit, an undo, the request for missing inputs, or a use of the workbench. */
 export interface Step {
@@ -21,7 +22,6 @@ interface Note {
 
 export type Entry = Step | Note;
 
-const RUN_ENDINGS = new Set(['run.completed', 'run.rejected', 'run.failed', 'run.cancelled']);
 const STEP_ENDINGS = new Set(['node.finished', 'node.cancelled', 'undo.finished', 'workbench.finished']);
 
 function kindOf({ type, node }: EventDocument): Entry['kind'] {
@@ -82,7 +82,7 @@ export class Timeline {
       }
     }
     this.entries.push({ kind: 'note', first: event, seq });
-    if (!RUN_ENDINGS.has(type)) return;
+    if (!endsRun(type)) return;
     for (const [place, step] of this.#open) {
       if (step.kind === 'workbench') continue;
       Object.assign(step, { ending: event, seq });

@@ -31,7 +31,9 @@ export function runnerWait({ waitingFor }: RunDocument): string | undefined {
 
 /** What a queued run waits for, by the graph that it is pinned to. */
 export function queueWait({ startedBy }: RunDocument, graph: Graph | undefined): string {
-  const trigger = startedBy.startsWith('trigger:') ? own(graph?.triggers ?? {}, startedBy.slice(8)) : undefined;
+  const trigger = startedBy.startsWith('trigger:')
+    ? own(graph?.triggers, startedBy.slice('trigger:'.length))
+    : undefined;
   const limit = graph?.concurrency;
   const reasons = [
     limit &&

@@ -6,7 +6,7 @@ import { useLiveConnection } from '../data/live.ts';
 import { href, useRoute } from '../data/route.ts';
 import { useSession } from '../data/session.ts';
 import { useKeys } from '../data/use-keys.ts';
-import { Icon } from '../parts/icon.tsx';
+import { Icon, IconButton } from '../parts/icon.tsx';
 import { SCREENS, type ScreenEntry } from '../screens.ts';
 import { useChords } from './chords.ts';
 import { Mark } from './mark.tsx';
@@ -30,9 +30,7 @@ export function Sidebar({ current, onIdentity }: { current?: ScreenEntry; onIden
       <div class="brand">
         <Mark />
         <strong>Holdpoint</strong>
-        <button type="button" class="quiet" aria-label="Go to" title="Go to (/)" onClick={() => setSearching(true)}>
-          <Icon of={Search} />
-        </button>
+        <IconButton icon={Search} label="Go to" title="Go to (/)" onClick={() => setSearching(true)} />
         <button
           type="button"
           class="quiet menu"
@@ -89,14 +87,8 @@ function Account({ onIdentity }: { onIdentity: () => void }): VNode {
       ) : (
         <span class="clip">{principal.name}</span>
       )}
-      <button type="button" class="quiet" aria-label="Light or dark" title="Light or dark" onClick={switchTheme}>
-        <Icon of={SunMoon} />
-      </button>
-      {via === 'login' && (
-        <button type="button" class="quiet" aria-label="Sign out" title="Sign out" onClick={signOut}>
-          <Icon of={LogOut} />
-        </button>
-      )}
+      <IconButton icon={SunMoon} label="Light or dark" onClick={switchTheme} />
+      {via === 'login' && <IconButton icon={LogOut} label="Sign out" onClick={signOut} />}
     </div>
   );
 }

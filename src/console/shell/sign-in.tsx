@@ -28,15 +28,7 @@ export function SignIn({ refusal, onDone }: { refusal: ProblemDocument; onDone: 
             onInput={(event) => setToken(event.currentTarget.value)}
           />
         </label>
-        <Problem
-          of={
-            signing.problem
-              ? { ...signing.problem, hints: signing.problem.status === 401 ? [] : signing.problem.hints }
-              : refusal.status === 401
-                ? undefined
-                : refusal
-          }
-        />
+        <Problem of={worthShowing(signing.problem, refusal)} />
         <button type="submit" class="primary" disabled={signing.busy}>
           Sign in
         </button>
@@ -46,4 +38,10 @@ export function SignIn({ refusal, onDone }: { refusal: ProblemDocument; onDone: 
       </form>
     </main>
   );
+}
+
+/** The form itself says that a token is wanted, and where to get one. */
+function worthShowing(attempt: ProblemDocument | undefined, refusal: ProblemDocument): ProblemDocument | undefined {
+  if (attempt) return attempt.status === 401 ? { ...attempt, hints: [] } : attempt;
+  return refusal.status === 401 ? undefined : refusal;
 }

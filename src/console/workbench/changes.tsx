@@ -2,12 +2,12 @@ import { FileDiff } from 'lucide';
 import type { VNode } from 'preact';
 import { summarizeChanges } from '../../format/changed-files.ts';
 import type { RunDocument } from '../../format/documents.ts';
+import { storedBytes } from '../data/bytes.ts';
 import { useQuery } from '../data/use-query.ts';
 import { Diff } from '../parts/diff.tsx';
 import { Await } from '../parts/problem.tsx';
 import { Empty } from '../parts/screen.tsx';
 import { Download } from './download.tsx';
-import { storedBytes } from './stored-bytes.ts';
 
 const MOST_NAMES = 200;
 

@@ -3,6 +3,7 @@ import { Fragment, type VNode } from 'preact';
 import { spelledOut } from '../../format/changed-files.ts';
 import type { RunDocument } from '../../format/documents.ts';
 import type { StoredEvidence } from '../../format/sandbox.ts';
+import { size } from '../data/bytes.ts';
 import { useRoute } from '../data/route.ts';
 import { usePages } from '../data/use-pages.ts';
 import { Icon } from '../parts/icon.tsx';
@@ -11,7 +12,6 @@ import { Empty } from '../parts/screen.tsx';
 import { Time } from '../parts/time.tsx';
 import { EvidencePreview } from './evidence-preview.tsx';
 import { Split } from './split.tsx';
-import { size } from './stored-bytes.ts';
 
 const ICONS: Record<StoredEvidence['kind'], IconNode> = {
   log: ScrollText,
@@ -31,13 +31,8 @@ const visitOf = ({ visit, at }: StoredEvidence): string => String(visit ?? at);
 const keyOf = (piece: StoredEvidence): string => `${visitOf(piece)}/${piece.hash.slice(0, 12)}/${piece.name}`;
 
 function byVisit(pieces: readonly StoredEvidence[]): { first: StoredEvidence; all: StoredEvidence[] }[] {
-  const visits = new Map<string, { first: StoredEvidence; all: StoredEvidence[] }>();
-  for (const piece of new Map(pieces.map((each) => [keyOf(each), each])).values()) {
-    const visit = visits.get(visitOf(piece)) ?? { first: piece, all: [] };
-    visit.all.push(piece);
-    visits.set(visitOf(piece), visit);
-  }
-  return [...visits.values()];
+  const distinct = new Map(pieces.map((each) => [keyOf(each), each])).values();
+  return [...Map.groupBy(distinct, visitOf).values()].map((all) => ({ first: all[0] as StoredEvidence, all }));
 }
 
 export function EvidenceList({ run, empty = NONE, lead }: { run: RunDocument; empty?: VNode; lead?: VNode }): VNode {

@@ -3,13 +3,14 @@ import { useEffect, useMemo, useState } from 'preact/hooks';
 import { spelledOut } from '../../format/changed-files.ts';
 import { jsonIn } from '../../format/json.ts';
 import type { Evidence } from '../../format/sandbox.ts';
+import { type Bytes, storedBytes } from '../data/bytes.ts';
 import { useQuery } from '../data/use-query.ts';
 import { Data } from '../parts/data.tsx';
 import { Diff } from '../parts/diff.tsx';
 import { Await } from '../parts/problem.tsx';
 import { Download } from './download.tsx';
 import { PlainText } from './plain-text.tsx';
-import { type Bytes, rasterType, storedBytes, textOf } from './stored-bytes.ts';
+import { rasterType, textOf } from './sniffing.ts';
 
 const ENDINGS: Record<Evidence['kind'], string> = { log: '.txt', diff: '.diff', transcript: '.json', artifact: '' };
 

@@ -5,14 +5,14 @@ import { spelledOut } from '../../format/changed-files.ts';
 import type { RunDocument } from '../../format/documents.ts';
 import type { FileText, Listing } from '../../format/workbench.ts';
 import { post } from '../data/api.ts';
+import { size } from '../data/bytes.ts';
 import { useRoute } from '../data/route.ts';
 import { type Loaded, useQuery } from '../data/use-query.ts';
-import { Icon } from '../parts/icon.tsx';
+import { Icon, IconButton } from '../parts/icon.tsx';
 import { Row, Rows } from '../parts/list.tsx';
 import { Problem } from '../parts/problem.tsx';
 import { PlainText } from './plain-text.tsx';
 import { Split } from './split.tsx';
-import { size } from './stored-bytes.ts';
 
 const ICONS = { directory: Folder, file: File, link: FileSymlink };
 
@@ -74,9 +74,7 @@ export function Files({ run }: { run: RunDocument }): VNode {
             </Fragment>
           ))}
         </nav>
-        <button type="button" class="quiet" aria-label="Reload" title="Reload" onClick={() => setRound(round + 1)}>
-          <Icon of={RotateCw} />
-        </button>
+        <IconButton icon={RotateCw} label="Reload" onClick={() => setRound(round + 1)} />
       </div>
       <Look of={listing}>
         {({ entries, truncated }) => (

@@ -1,11 +1,4 @@
-import { call } from '../data/api.ts';
-
-export type Bytes = Uint8Array<ArrayBuffer>;
-
-export async function storedBytes(runId: string, hash: string, signal?: AbortSignal): Promise<Bytes> {
-  const response = await call('GET', ['runs', runId, 'evidence', hash], { signal });
-  return new Uint8Array(await response.arrayBuffer());
-}
+import type { Bytes } from '../data/bytes.ts';
 
 /** Only pictures that cannot hold a script: a blob's address has the console's origin, and can be opened in a tab. */
 const RASTERS = [
@@ -28,9 +21,4 @@ export function textOf(bytes: Bytes): string | undefined {
   } catch {
     return undefined;
   }
-}
-
-export function size(bytes: number): string {
-  if (bytes < 1024) return `${bytes} B`;
-  return bytes < 2 ** 20 ? `${(bytes / 1024).toFixed(1)} KiB` : `${(bytes / 2 ** 20).toFixed(1)} MiB`;
 }

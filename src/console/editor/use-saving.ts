@@ -1,0 +1,40 @@
+import { useState } from 'preact/hooks';
+import { problemOf } from '../data/api.ts';
+import { type Action, useAction } from '../data/use-action.ts';
+import type { Draft } from './draft.ts';
+import { type Base, readFile, saveDraft } from './files.ts';
+
+interface Saving extends Pick<Action, 'busy' | 'problem'> {
+  /** A new object for each try. */
+  readonly tried?: { readonly text: string };
+  /** The file as it now is, if its change refused the save. */
+  readonly theirs?: Base;
+  save(): Promise<void>;
+  endConflict(): void;
+}
+
+export function useSaving(draft: Draft): Saving {
+  const [theirs, setTheirs] = useState<Base>();
+  const [tried, setTried] = useState<{ text: string }>();
+  const { busy, problem, run } = useAction();
+  const save = async (): Promise<void> => {
+    // A name that is being typed takes effect when its field loses the focus.
+    const { activeElement } = document;
+    if (activeElement instanceof HTMLInputElement) {
+      activeElement.blur();
+      activeElement.focus();
+    }
+    const { path, text, base, isDirty } = draft;
+    if (!isDirty) return;
+    setTried({ text });
+    await run(text, async () => {
+      try {
+        draft.saved(await saveDraft({ path, text, hash: base.hash }));
+      } catch (error) {
+        if (problemOf(error).code !== 'FILE_CHANGED') throw error;
+        setTheirs(await readFile(path));
+      }
+    });
+  };
+  return { busy, problem, tried, theirs, save, endConflict: () => setTheirs(undefined) };
+}
