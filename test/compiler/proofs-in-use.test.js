@@ -110,6 +110,37 @@ const SHAPES = {
     l: each('input.lines', { a: http('a', { skip_if: 'item.paid' }) }, { next: 'e' }),
     e: end(read),
   }),
+  'skipped twice': (read) => ({
+    l: each(
+      'input.lines',
+      {
+        s: set({}, { next: when('item.paid', 'a', 'b') }),
+        a: http('a', { skip_if: 'input.flag' }),
+        b: http('b', { skip_if: 'input.n > 1' }),
+      },
+      { next: 'e' },
+    ),
+    e: end(read),
+  }),
+  'skipped in items': (read) => ({
+    l: each('input.lines', { p: parallel({ one: { a: http('a', { skip_if: 'item.paid' }) } }) }, { next: 'e' }),
+    e: end(read),
+  }),
+  'skipped in an item': (read) => ({
+    l: each('input.lines', {
+      p: parallel({ one: { a: http('a', { skip_if: 'item.paid' }) } }, { next: 'm' }),
+      m: each('input.lines', { b: http('b', { skip_if: 'item.paid' }) }, { next: 'e' }),
+      e: end(read),
+    }),
+  }),
+  'forgiven items': (read) => ({
+    l: each('input.lines', { a: http('a', { next: { failed: 'end' } }) }, { next: 'e' }),
+    e: end(read),
+  }),
+  'unanswered branch': (read) => ({
+    p: parallel({ one: { q: ask(WHY, { timeout: '1h', next: { timeout: 'end' } }) } }, { next: 'e' }),
+    e: end(read),
+  }),
   'skipped callee': (read) => ({ c: { type: 'call', pipeline: 'maybe', next: 'e' }, e: end(read) }),
   rescue: (read) => ({ l: each('input.lines', { a: http('a') }, { next: { done: 'e', failed: 'e' } }), e: end(read) }),
   revise: (read) => ({
@@ -254,6 +285,27 @@ test.each([
   ['skipped branch', 'has(nodes.p.one.id) ? nodes.p.one.name : 0', 'has(nodes.p.one) ? nodes.p.one.name : 0'],
   ['skipped items', 'nodes.l.filter(r, r != null).map(r, r.id)', 'nodes.l.map(r, r.id)'],
   ['skipped items', 'nodes.l.map(r, r == null ? 0 : r.id)', 'nodes.l[0].id'],
+  ['skipped items', 'nodes.l.all(r, r != null) ? nodes.l.map(r, r.id) : []', 'nodes.l != null ? nodes.l[0].id : 0'],
+  ['skipped items', 'null in nodes.l ? [] : nodes.l.map(r, r.id)', 'null in nodes.l ? nodes.l.map(r, r.id) : []'],
+  [
+    'skipped items',
+    'nodes.l.exists(r, r == null) ? 0 : nodes.l[0].id',
+    'nodes.l.exists(r, r == null) ? nodes.l[0].id : 0',
+  ],
+  [
+    'skipped branch',
+    'has(nodes.p.one.id) || has(nodes.p.one.key) ? nodes.p.one.name : 0',
+    'has(nodes.p.one.id) || has(nodes.p.two.key) ? nodes.p.one.name : 0',
+  ],
+  ['skipped twice', 'input.flag || input.n > 1 ? 0 : nodes.l[0].id', 'input.flag ? 0 : nodes.l[0].id'],
+  [
+    'skipped in items',
+    'nodes.l.filter(r, r.one != null).map(r, r.one.id)',
+    'nodes.l.filter(r, r != null).map(r, r.one.id)',
+  ],
+  ['skipped in an item', 'item.paid ? 0 : nodes.p.one.id', 'item.paid ? 0 : nodes.m[0].id'],
+  ['forgiven items', 'nodes.l.map(r, r.?id.orValue(0))', 'nodes.l.map(r, r.id)'],
+  ['unanswered branch', 'nodes.p.one != null && nodes.p.one.ok', 'nodes.p.one.ok'],
   ['skipped callee', 'nodes.c == null ? 0 : nodes.c.id', 'nodes.c.id'],
   ['rescue', 'has(errors.l) ? errors.l.index : size(nodes.l)', 'size(nodes.l)'],
   ['revise', "visits.draft > 1 ? nodes.good.feedback : ''", "visits.draft > 1 ? nodes.review.comment : ''"],

@@ -1,13 +1,13 @@
 import { type ASTNode, serialize } from '@marcbachmann/cel-js';
 import type { Span } from '../../expression/build.ts';
 import { callKey } from '../../expression/overloads.ts';
-import type { Json } from '../../format/json.ts';
-import { clip, suggest } from '../../format/wording.ts';
-import type { Finding } from '../diagnostic.ts';
-import { literalsOf, unasked } from './conditions.ts';
-import { type Aliases, pathOf, resolved, uniqueName } from './expression-paths.ts';
-import { allows, has, type Literal, rulesOutNull } from './literals.ts';
-import { arithmeticResult, resultOf } from './signatures.ts';
+import { literalsOf } from './conditions.ts';
+import { type Aliases, BY_NODE, pathOf, resolved, type Selection, uniqueName } from './expression-paths.ts';
+import { conversionHint, Findings } from './findings.ts';
+import { allows, has, type Literal } from './literals.ts';
+import { narrowed } from './narrowing.ts';
+import { binaryResult } from './operators.ts';
+import { resultOf } from './signatures.ts';
 import {
   BOOL,
   DYN,
@@ -15,10 +15,10 @@ import {
   either,
   listOf,
   type Member,
-  NUMBER,
   optionalOf,
   STRING,
   type Type,
+  typeOfConstant,
 } from './types.ts';
 
 /** A read of something that is not always there: a node's output or error, or a field with a `member`. */
@@ -27,6 +27,8 @@ export interface Read extends Span {
   /** The text before its last step. */
   readonly owner: string;
   readonly member?: Member;
+  /** Where it is the field's owner that may be null. */
+  readonly nullIf?: Type['nullIf'];
   /** From the guards around it in its expression. */
   readonly known: readonly Literal[];
 }
@@ -41,26 +43,21 @@ export interface Names {
   ofNode(root: string, id: string): Type;
 }
 
-type Of<Op extends ASTNode['op']> = Extract<ASTNode, { op: Op }>;
-
-const BY_NODE = ['nodes', 'errors', 'visits', 'history'];
 /** Names bound to names can double a value's length each time. */
 const LONGEST_ALIAS = 500;
 const UNDECLARED: Member = { type: DYN, absent: true };
-const ORDERED = ['number', 'string', 'bool', 'timestamp', 'duration'];
 
-/** Types one expression. Whatever is wrong becomes `dyn`, so that one mistake gives one diagnostic. */
+/** Types one expression, and notes its reads of what may be absent. */
 export class Checker {
-  readonly findings: (Finding & Span)[] = [];
+  readonly findings: Findings;
   readonly reads: Read[] = [];
-  readonly #source: string;
   readonly #names: Names;
   readonly #locals: { name: string; type: Type }[] = [];
   #guards: readonly (() => Literal[])[] = [];
   #aliases: Aliases;
 
   constructor(source: string, names: Names) {
-    this.#source = source;
+    this.findings = new Findings(source);
     this.#names = names;
     this.#aliases = names.aliases;
   }
@@ -69,9 +66,9 @@ export class Checker {
     const type = this.check(node);
     if (type.kind === 'bool' || type.kind === 'dyn') return BOOL;
     const hint = type.kind === 'optional' ? 'add .orValue(false)' : 'compare it with something';
-    this.#mismatch(
+    this.findings.mismatch(
       node,
-      `\`${this.#text(node)}\` is ${describeType(type)}, and a condition must be true or false`,
+      `\`${this.findings.text(node)}\` is ${describeType(type)}, and a condition must be true or false`,
       hint,
     );
     return BOOL;
@@ -92,12 +89,10 @@ export class Checker {
         return this.#call(node, node.args[0], undefined, node.args[1]);
       case 'rcall':
         return this.#call(node, ...node.args);
-      case 'list':
-        return listOf(
-          node.args
-            .map((item) => this.check(item))
-            .reduce<Type | undefined>((all, item) => (all ? either(all, item) : item), undefined) ?? DYN,
-        );
+      case 'list': {
+        const items = node.args.map((item) => this.check(item));
+        return listOf(items.length === 0 ? DYN : items.reduce(either));
+      }
       case 'map': {
         const entries = node.args.map(
           ([key, value]) => [this.check(key).values?.[0], { type: this.check(value) }] as const,
@@ -126,20 +121,15 @@ export class Checker {
         const { kind } = this.check(node.args);
         return ['number', 'duration', 'dyn'].includes(kind)
           ? { kind }
-          : this.#mismatch(node, `\`-\` cannot be used on ${describeType({ kind })}`, 'convert it with double()');
+          : this.findings.mismatch(
+              node,
+              `\`-\` cannot be used on ${describeType({ kind })}`,
+              'convert it with double()',
+            );
       }
       default:
-        return this.#binary(node);
+        return binaryResult(node, this.check(node.args[0]), this.check(node.args[1]), this.findings);
     }
-  }
-
-  #text({ start, end }: Span): string {
-    return clip(this.#source.slice(start, end), 60);
-  }
-
-  #mismatch({ start, end }: Span, message: string, hint: string): Type {
-    this.findings.push({ code: 'type-mismatch', start, end, message, hint });
-    return DYN;
   }
 
   #given<T>(test: ASTNode, truth: boolean, work: () => T): T {
@@ -155,7 +145,7 @@ export class Checker {
     return this.#guards.flatMap((guard) => guard());
   }
 
-  #select(node: Of<'.' | '.?' | '[]' | '[?]'>, tolerant: boolean): Type {
+  #select(node: Selection, tolerant: boolean): Type {
     const [ownerNode, key] = node.args;
     const found = this.check(ownerNode);
     const index = typeof key === 'string' ? STRING : this.check(key);
@@ -164,13 +154,13 @@ export class Checker {
     const optional = tolerant || found.kind === 'optional';
     const owner = found.kind === 'optional' ? (found.item ?? DYN) : found;
     const path = pathOf(resolved(node, this.#aliases));
-    const note = (member?: Member): void => {
+    const note = (member?: Member, nullIf?: Type['nullIf']): void => {
       if (optional || path === undefined) return;
       const { start, end } = node;
-      this.reads.push({ path, member, owner: this.#text(ownerNode), start, end, known: this.#known });
+      this.reads.push({ path, member, nullIf, owner: this.findings.text(ownerNode), start, end, known: this.#known });
     };
 
-    if (owner.skippable) note({ type: DYN, skippable: owner.skippable });
+    if (owner.nullIf) note({ type: DYN }, owner.nullIf);
     let type = DYN;
     const member = name === undefined ? undefined : owner.members?.get(name);
     if (path?.length === 2 && BY_NODE.includes(path[0] as string)) {
@@ -182,27 +172,11 @@ export class Checker {
       // Only the question's own output can be traced to the way in which it ended.
       if (member.partial && path?.[0] === 'nodes' && path.length === 3) note({ type, partial: true });
     } else if (owner.kind === 'list' && index.kind !== 'string') type = owner.item ?? DYN;
-    else if (owner.kind !== 'dyn' && owner.kind !== 'map') {
-      const hint =
-        owner.kind === 'list' ? 'pick an item with [0], or go through them with map()' : 'remove the selection';
-      this.#mismatch(
-        node,
-        `\`${this.#text(ownerNode)}\` is ${describeType(owner)}, which has no ${name === undefined ? 'items' : `\`${name}\``}`,
-        hint,
-      );
-    } else if (name !== undefined && owner.members && !this.#isCheckedRoot(ownerNode)) {
+    else if (owner.kind !== 'dyn' && owner.kind !== 'map') this.findings.notSelectable(node, owner, name);
+    else if (name !== undefined && owner.members && !this.#isCheckedRoot(ownerNode)) {
       const isAllowed = owner.extensible && (optional || this.#isGuarded(node));
       if (!isAllowed && owner.extensible && path && this.#names.isTested(path)) note(UNDECLARED);
-      else if (!isAllowed) {
-        this.findings.push({
-          code: 'unknown-field',
-          start: node.pos,
-          end: node.end,
-          message: `\`${this.#text(ownerNode)}\` has no \`${name}\``,
-          hint:
-            suggest(name, [...owner.members.keys()], 'it has no fields') + (owner.extensible ? ' (or declare it)' : ''),
-        });
-      }
+      else if (!isAllowed) this.findings.unknownField(node, owner, name);
     }
     return optional ? optionalOf(type) : type;
   }
@@ -241,33 +215,30 @@ export class Checker {
       return this.#loop(name, receiver, first, bodies);
     }
 
-    const isFallback = receiver !== undefined && (name === 'orValue' || name === 'or');
-    // A fallback is evaluated only where the optional is empty.
-    const argument = (part: ASTNode): Type =>
-      isFallback
-        ? this.#given({ op: 'rcall', args: ['hasValue', receiver, []] } as unknown as ASTNode, false, () =>
-            this.check(part),
-          )
-        : this.check(part);
-    const types = [...(receiver ? [this.check(receiver)] : []), ...args.map(argument)];
-    const [subject = DYN, fallback = DYN] = types;
-    if (isFallback) {
-      if (subject.kind === 'optional') {
-        return name === 'or' ? either(subject, fallback) : either(subject.item ?? DYN, fallback);
-      }
-      const isPlain = subject.kind !== 'dyn' || /^[\w.]+$/.test(this.#text(receiver));
-      return isPlain
-        ? this.#mismatch(
-            node,
-            `\`${this.#text(receiver)}\` is not optional`,
-            'read it with .? before the part that may be absent',
-          )
-        : DYN;
-    }
-    const result = resultOf(callKey(name, receiver !== undefined, args.length), name, types);
+    if (receiver && first && (name === 'orValue' || name === 'or')) return this.#fallback(node, name, receiver, first);
+    const types = [...(receiver ? [receiver] : []), ...args].map((part) => this.check(part));
     return (
-      result ??
-      this.#mismatch(node, `\`${name}\` cannot be used on ${types.map(describeType).join(' and ')}`, hintFor(types))
+      resultOf(callKey(name, receiver !== undefined, args.length), name, types) ??
+      this.findings.mismatch(
+        node,
+        `\`${name}\` cannot be used on ${types.map(describeType).join(' and ')}`,
+        conversionHint(types),
+      )
+    );
+  }
+
+  #fallback(node: ASTNode, name: 'or' | 'orValue', receiver: ASTNode, alternative: ASTNode): Type {
+    const subject = this.check(receiver);
+    // A fallback is evaluated only where the optional is empty.
+    const hasValue = { op: 'rcall', args: ['hasValue', receiver, []] } as unknown as ASTNode;
+    const fallback = this.#given(hasValue, false, () => this.check(alternative));
+    if (subject.kind === 'optional') return either(name === 'or' ? subject : (subject.item ?? DYN), fallback);
+    const written = this.findings.text(receiver);
+    if (subject.kind === 'dyn' && !/^[\w.]+$/.test(written)) return DYN;
+    return this.findings.mismatch(
+      node,
+      `\`${written}\` is not optional`,
+      'read it with .? before the part that may be absent',
     );
   }
 
@@ -284,10 +255,10 @@ export class Checker {
   #loop(name: string, range: ASTNode, variable: ASTNode, [body, second]: readonly ASTNode[]): Type {
     const over = this.check(range);
     if (!['list', 'map', 'dyn'].includes(over.kind)) {
-      return this.#mismatch(
+      return this.findings.mismatch(
         range,
-        `\`${this.#text(range)}\` is ${describeType(over)}, which has no items`,
-        hintFor([over]),
+        `\`${this.findings.text(range)}\` is ${describeType(over)}, which has no items`,
+        conversionHint([over]),
       );
     }
     const item = over.kind === 'map' ? STRING : (over.item ?? DYN);
@@ -297,75 +268,8 @@ export class Checker {
       this.condition(body as ASTNode);
       if (second !== undefined) return listOf(this.#given(body as ASTNode, true, () => this.check(second)));
       return name === 'filter'
-        ? listOf(narrowed(item, String(alias.args), literalsOf(resolved(body as ASTNode, this.#aliases), true)))
+        ? listOf(narrowed(item, [String(alias.args)], literalsOf(resolved(body as ASTNode, this.#aliases), true)))
         : BOOL;
     });
   }
-
-  #binary(node: ASTNode): Type {
-    const [leftNode, rightNode] = node.args as [ASTNode, ASTNode];
-    const [left, right] = [this.check(leftNode), this.check(rightNode)];
-    const refuse = (other = right): Type =>
-      this.#mismatch(
-        node,
-        `\`${node.op}\` cannot be used on ${describeType(left)} and ${describeType(other)}`,
-        hintFor([left, other]),
-      );
-    const differ = (other: Type): boolean =>
-      left.kind !== other.kind && ![left.kind, other.kind].some((kind) => kind === 'dyn' || kind === 'null');
-    if ('+-*/%'.includes(node.op)) return arithmeticResult(node.op, left, right) ?? refuse();
-    if (node.op === 'in') {
-      if (!['list', 'map', 'dyn'].includes(right.kind)) refuse();
-      else if (differ(right.item ?? DYN)) refuse(right.item);
-      else if (rightNode.op === 'list') for (const item of rightNode.args) this.#among(leftNode, left, item);
-      else this.#among(rightNode, right.item ?? DYN, leftNode);
-    } else if (differ(right) || (left.kind === 'optional') !== (right.kind === 'optional')) refuse();
-    else if (node.op === '==' || node.op === '!=') {
-      this.#among(leftNode, left, rightNode);
-      this.#among(rightNode, right, leftNode);
-    } else if ([left, right].some(({ kind }) => kind !== 'dyn' && !ORDERED.includes(kind))) refuse();
-    return BOOL;
-  }
-
-  /** A comparison with a constant that the value can never be is always a mistake. */
-  #among(subject: ASTNode, { values }: Type, constant: ASTNode): void {
-    const value =
-      constant.op === 'value' && subject.op !== 'value' ? typeOfConstant(constant.args).values?.[0] : undefined;
-    if (value === undefined || values === undefined || values.includes(value)) return;
-    this.#mismatch(
-      constant,
-      `\`${this.#text(subject)}\` is never ${JSON.stringify(value)}`,
-      suggest(String(value), values.map(String)),
-    );
-  }
-}
-
-/** The fields that a filter tested for, or whose condition it tested, are there in the items that it keeps. */
-function narrowed(type: Type, path: string, known: readonly Literal[]): Type {
-  if (type.skippable && rulesOutNull(known, path.split('.'))) return { ...type, skippable: undefined };
-  if (type.members === undefined) return type;
-  const members = new Map(type.members);
-  for (const [name, { type: inner, absent }] of members) {
-    if (typeof absent === 'object' && !allows(known, unasked(absent.when, path.split('.'), new Map())))
-      members.set(name, { type: inner });
-  }
-  const prefix = `has ${path}.`;
-  for (const { text, truth } of known) {
-    const name = text.slice(prefix.length);
-    if (!truth || !text.startsWith(prefix) || name.includes('.')) continue;
-    members.set(name, { type: narrowed(members.get(name)?.type ?? DYN, `${path}.${name}`, known) });
-  }
-  return { ...type, members };
-}
-
-function typeOfConstant(value: unknown): Type {
-  if (typeof value === 'string') return { kind: 'string', values: [value] };
-  if (typeof value === 'boolean') return BOOL;
-  if (value === null) return { kind: 'null' };
-  return value instanceof Uint8Array ? { kind: 'bytes' } : { ...NUMBER, values: [Number(value) as Json] };
-}
-
-function hintFor(types: readonly Type[]): string {
-  if (types.some(({ kind }) => kind === 'optional')) return 'give the optional a fallback with .orValue(…)';
-  return 'convert with string(), int(), double() or timestamp(); a number is written without quotes';
 }

@@ -202,9 +202,9 @@ export function exitsOf(from: string, node: GraphNode, aliases: Aliases): Exit[]
 }
 
 /** The ways in which a map of nodes can complete. */
-export function completionsOf(nodes: GraphNodes): Exit[] {
+export function completionsOf(nodes: GraphNodes, aliases: Aliases = new Map()): Exit[] {
   return Object.entries(nodes)
-    .flatMap(([id, node]) => exitsOf(id, node, new Map()))
+    .flatMap(([id, node]) => exitsOf(id, node, aliases))
     .filter(({ route, outcome }) => (route ? route.some(({ to }) => to === END) : COMPLETING.includes(outcome)));
 }
 

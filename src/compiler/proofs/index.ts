@@ -64,7 +64,7 @@ function checkSite(site: ExpressionSite, flow: Flow, typing: Typing, presence: P
       hint: 'select the field that holds the list',
     });
   }
-  checker.findings.forEach(report);
+  checker.findings.all.forEach(report);
 
   if (presence === undefined || checker.reads.length === 0) return;
   // An action's file has no nodes, so only the expression itself can guard a read.

@@ -1,4 +1,5 @@
 import type { Json } from '../../format/json.ts';
+import { BY_NODE } from './expression-paths.ts';
 
 /** Something that is known to be true or false at a point of a run. */
 export interface Literal {
@@ -28,7 +29,7 @@ const MOST_TRIES = 200;
 
 export function aboutPath([root, id]: readonly string[]): string[] | undefined {
   if (root === 'now' || root === 'run') return undefined;
-  if (root !== 'nodes' && root !== 'errors' && root !== 'visits' && root !== 'history') return [];
+  if (!BY_NODE.includes(root ?? '')) return [];
   return id === undefined ? undefined : [id];
 }
 
@@ -110,5 +111,6 @@ export function allows(known: readonly Literal[], more: readonly Literal[], valu
 /** Whether a value was tested against null, or for a field of its own. */
 export function rulesOutNull(known: readonly Literal[], path: readonly string[]): boolean {
   const inside = `${has(path).text}.`;
-  return !allows(known, [equals(path, null)]) || known.some(({ text, truth }) => truth && text.startsWith(inside));
+  const fields = flattened(known).filter(({ text }) => text.startsWith(inside));
+  return !allows(known, [equals(path, null), ...fields.map((field) => ({ ...field, truth: false }))]);
 }

@@ -1,7 +1,7 @@
 import type { Finding } from '../diagnostic.ts';
 import { Certainties } from './certainties.ts';
 import type { Read } from './checker.ts';
-import { literalsOfSource, unasked } from './conditions.ts';
+import { unasked } from './conditions.ts';
 import { ownerOf } from './flow.ts';
 import { allows, has, type Literal, rulesOutNull, type ValuesOf } from './literals.ts';
 import { faultyPath, type Inquiry, type Point, SAFE } from './search.ts';
@@ -10,28 +10,25 @@ import type { Typing } from './typing.ts';
 /** `absent` once the path is known to lack the value; the search then goes on only to see if it can be taken. */
 type State = 'unknown' | 'absent';
 
-/** A test such as `lines.all(l, has(l.note))` is taken to cover the field of that name in any item. */
-function coversItems({ text, truth }: Literal, path: readonly string[]): boolean {
-  const inItem = path.some((step) => /#|^\d+$/.test(step));
-  return (
-    inItem && text.includes(truth ? '.all(' : '.exists(') && text.includes('has(') && text.includes(`.${path.at(-1)})`)
-  );
+/** A test such as `lines.all(l, has(l.note))` is taken to cover the field of that name in any item, and one against null any item. */
+function coversItems({ text, truth }: Literal, { path, nullIf }: Read): boolean {
+  if (!path.some((step) => /#|^\d+$/.test(step))) return false;
+  if (nullIf && (truth ? /\.all\(.* != null/ : /\.exists\(.* == null|^\(null in /).test(text)) return true;
+  return text.includes(truth ? '.all(' : '.exists(') && text.includes('has(') && text.includes(`.${path.at(-1)})`);
 }
 
-function inquiryOf({ path, member }: Read, point: Point, valuesOf: ValuesOf): Inquiry<State> {
+function inquiryOf(read: Read, point: Point, valuesOf: ValuesOf): Inquiry<State> {
+  const { path, member, nullIf } = read;
   const [root, id = ''] = path;
   const owner = root === 'nodes' || root === 'errors' ? ownerOf(point.flow, id) : undefined;
   const lacking = [has(path, false)];
-  const { absent, skippable } = member ?? {};
-  const skipped = [
-    ...(typeof absent === 'object' ? unasked(absent.when, path.slice(0, -1), point.flow.aliases) : []),
-    ...(typeof skippable === 'object' ? literalsOfSource(skippable.if, true, point.flow.aliases) : []),
-  ];
+  const absent = member?.absent;
+  const absentIf = typeof absent === 'object' ? [unasked(absent.when, path.slice(0, -1), point.flow.aliases)] : nullIf;
   const isThere = (known: Point['known']): boolean =>
     !allows(known, lacking, valuesOf) ||
-    (skipped.length > 0 && !allows(known, skipped, valuesOf)) ||
-    (skippable !== undefined && rulesOutNull(known, path.slice(0, -1))) ||
-    (member !== undefined && known.some((each) => coversItems(each, path)));
+    absentIf?.every((literals) => literals.length > 0 && !allows(known, literals, valuesOf)) ||
+    (nullIf !== undefined && rulesOutNull(known, path.slice(0, -1))) ||
+    (member !== undefined && known.some((each) => coversItems(each, read)));
   return {
     initial: 'unknown',
     key: (state) => state,
@@ -62,7 +59,7 @@ export class Presence {
     if (!isReplaced && this.#certainties.holds(point.flow, point.node, has(path))) return undefined;
     const at = { ...point, known: [...point.known, ...read.known] };
     const ofNode = member !== undefined && path[0] === 'nodes';
-    const fact = `${ownerOf(point.flow, path[1] ?? '')?.subject.base} ${path.join('.')} ${member?.partial} ${Boolean(member?.skippable)}`;
+    const fact = `${ownerOf(point.flow, path[1] ?? '')?.subject.base} ${path.join('.')} ${member?.partial} ${Boolean(read.nullIf)}`;
     const cleared = this.#cleared.get(fact) ?? new Set();
     this.#cleared.set(fact, cleared);
     // A field is in question only where its node has run.
@@ -71,36 +68,37 @@ export class Presence {
       inquiryOf(read, at, (steps) => this.#typing.valuesAt(point.flow, steps)),
       cleared,
     )?.labels;
-    if (trail === undefined) return undefined;
-
-    const [root, id] = path;
-    const reader = `when ${point.node === '' ? 'the action' : `\`${point.node}\``} reads it`;
-    const name = path.at(-1) as string;
-    const isWord = /^[A-Za-z_]\w*$/.test(name);
-    const written = isWord ? `${read.owner}.${name}` : `${read.owner}['${name}']`;
-    const onward = /^(\.\w+\b(?!\())*/.exec(source.slice(read.end))?.[0];
-    const hint = isWord
-      ? `write ${read.owner}.?${name}${onward}.orValue(…), or test has(${written}) first`
-      : `write ${read.owner}[?'${name}']${onward}.orValue(…), or test '${name}' in ${read.owner} first`;
-    if (member?.skippable) {
-      return {
-        code: 'maybe-not-run',
-        message: `\`${read.owner}\` may be null ${reader}, as the last step that gives it can be skipped`,
-        hint,
-      };
-    }
-    if (member !== undefined) {
-      return {
-        code: 'maybe-not-run',
-        message: `\`${written}\` may be absent ${reader}`,
-        hint,
-        path: member.partial ? trail : undefined,
-      };
-    }
-    const ran = trail
-      .slice(0, point.exits ? undefined : -1)
-      .some((label) => label === id || label.startsWith(`${id} (`));
-    const what = root === 'errors' ? 'may not have failed' : ran ? 'may have no output' : 'may not have run';
-    return { code: 'maybe-not-run', message: `\`${id}\` ${what} ${reader}`, hint, path: trail };
+    return trail && findingOf(read, point, trail, source);
   }
+}
+
+function findingOf(read: Read, point: Point, trail: readonly string[], source: string): Finding {
+  const { path, member } = read;
+  const [root, id] = path;
+  const reader = `when ${point.node === '' ? 'the action' : `\`${point.node}\``} reads it`;
+  const name = path.at(-1) as string;
+  const isWord = /^[A-Za-z_]\w*$/.test(name);
+  const written = isWord ? `${read.owner}.${name}` : `${read.owner}['${name}']`;
+  const onward = /^(\.\w+\b(?!\())*/.exec(source.slice(read.end))?.[0];
+  const hint = isWord
+    ? `write ${read.owner}.?${name}${onward}.orValue(…), or test has(${written}) first`
+    : `write ${read.owner}[?'${name}']${onward}.orValue(…), or test '${name}' in ${read.owner} first`;
+  if (read.nullIf) {
+    return {
+      code: 'maybe-not-run',
+      message: `\`${read.owner}\` may be null ${reader}, as the last step that gives it can end with no output`,
+      hint,
+    };
+  }
+  if (member !== undefined) {
+    return {
+      code: 'maybe-not-run',
+      message: `\`${written}\` may be absent ${reader}`,
+      hint,
+      path: member.partial ? trail : undefined,
+    };
+  }
+  const ran = trail.slice(0, point.exits ? undefined : -1).some((label) => label === id || label.startsWith(`${id} (`));
+  const what = root === 'errors' ? 'may not have failed' : ran ? 'may have no output' : 'may not have run';
+  return { code: 'maybe-not-run', message: `\`${id}\` ${what} ${reader}`, hint, path: trail };
 }

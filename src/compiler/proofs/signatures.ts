@@ -21,30 +21,3 @@ export function resultOf(key: string, name: string, args: readonly Type[]): Type
   if (SIGNATURES.get(key)?.some((parameters) => parameters.every(takes)) === false) return undefined;
   return name === 'value' ? (args[0]?.item ?? DYN) : (RESULTS.find(([names]) => names.test(name))?.[1] ?? DYN);
 }
-
-const SUMS: Record<string, Type> = {
-  'number + number': NUMBER,
-  'number - number': NUMBER,
-  'number * number': NUMBER,
-  'number / number': NUMBER,
-  'number % number': NUMBER,
-  'string + string': STRING,
-  'bytes + bytes': { kind: 'bytes' },
-  'list + list': listOf(DYN),
-  'timestamp + duration': TIMESTAMP,
-  'duration + timestamp': TIMESTAMP,
-  'timestamp - duration': TIMESTAMP,
-  'timestamp - timestamp': DURATION,
-  'duration + duration': DURATION,
-  'duration - duration': DURATION,
-};
-
-/** The same for `+`, `-`, `*`, `/` and `%`. */
-export function arithmeticResult(op: string, left: Type, right: Type): Type | undefined {
-  const fits = (kind: string | undefined, { kind: given }: Type): boolean => given === 'dyn' || given === kind;
-  const forms = Object.entries(SUMS).filter(([form]) => {
-    const [first, symbol, second] = form.split(' ');
-    return symbol === op && fits(first, left) && fits(second, right);
-  });
-  return forms.length > 1 ? DYN : forms[0]?.[1];
-}

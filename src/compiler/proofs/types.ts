@@ -1,6 +1,7 @@
 import { type Field, isRequired } from '../../format/fields.ts';
 import type { Json } from '../../format/json.ts';
 import { type Schema, typesOf } from '../../format/json-schema.ts';
+import type { Literal } from './literals.ts';
 
 export type Kind =
   'dyn' | 'null' | 'bool' | 'number' | 'string' | 'bytes' | 'timestamp' | 'duration' | 'list' | 'map' | 'optional';
@@ -11,8 +12,6 @@ export interface Member {
   readonly absent?: true | { readonly when: string };
   /** It is there unless its question ended as `incomplete`. */
   readonly partial?: true;
-  /** It is missing only where the whole result is null. */
-  readonly skippable?: Type['skippable'];
 }
 
 /** What is known of a value before the run. `dyn` is anything, and passes every check. */
@@ -26,8 +25,8 @@ export interface Type {
   readonly extensible?: true;
   /** All the values that it can have. */
   readonly values?: readonly Json[];
-  /** A result that is null where the last step of its block was skipped. With a condition, only where that holds. */
-  readonly skippable?: true | { readonly if: string };
+  /** Of a part's result, which is null where its last step has no output: what holds in each such case. */
+  readonly nullIf?: readonly (readonly Literal[])[];
 }
 
 export const DYN: Type = { kind: 'dyn' };
@@ -132,4 +131,11 @@ export function typeOfFields(fields: readonly Field[], partial?: true): Type {
     return [field.name, { type: typeOfField(field), absent, partial: isRequired(field) ? partial : undefined }];
   });
   return { kind: 'map', members: new Map(members) };
+}
+
+export function typeOfConstant(value: unknown): Type {
+  if (typeof value === 'string') return { kind: 'string', values: [value] };
+  if (typeof value === 'boolean') return BOOL;
+  if (value === null) return { kind: 'null' };
+  return value instanceof Uint8Array ? { kind: 'bytes' } : { ...NUMBER, values: [Number(value)] };
 }

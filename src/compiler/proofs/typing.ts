@@ -6,7 +6,7 @@ import { builtInOf } from '../../format/needs.ts';
 import type { GraphNodes } from '../../format/nodes/body.ts';
 import type { GraphNode } from '../../format/nodes/index.ts';
 import { Checker, type Names } from './checker.ts';
-import { completionsOf, type Flow, nodeOf, ownerOf } from './flow.ts';
+import { completionsOf, type Exit, type Flow, nodeOf, ownerOf } from './flow.ts';
 import { flattened, has } from './literals.ts';
 import {
   BOOL,
@@ -64,7 +64,7 @@ function stored(type: Type): Type {
     type.members &&
     new Map([...type.members].map(([name, member]) => [name, { ...member, type: stored(member.type) }]));
   // A guard on the original would not be seen to cover the copy.
-  return { ...type, values, members, item: type.item && stored(type.item), skippable: undefined };
+  return { ...type, values, members, item: type.item && stored(type.item), nullIf: undefined };
 }
 
 /** The types of a pipeline's input, outputs and items. */
@@ -213,8 +213,8 @@ export class Typing {
         return listOf(this.#parts.get(node)?.map((part) => this.#result(part))[0] ?? DYN);
       case 'call': {
         const nodes = this.callees.get(node.pipeline)?.nodes ?? {};
-        // The condition is about the other pipeline's input.
-        return { ...namedResult(nodes), skippable: skippableOf(nodes) && true };
+        // Its conditions are about the other pipeline's input.
+        return { ...namedResult(nodes), nullIf: nullCases(completionsOf(nodes)) && [[]] };
       }
       case 'end':
         return this.rendered(node.output ?? null, flow);
@@ -226,21 +226,18 @@ export class Typing {
   /** What a branch or an item gives. */
   #result(flow: Flow): Type {
     const { nodes } = flow.subject.graph;
-    const [only, another] = completionsOf(nodes);
+    const completions = completionsOf(nodes, flow.aliases);
+    const [only, another] = completions;
     return only?.output && another === undefined && only.outcome !== 'incomplete'
       ? this.#output(flow, only.from)
-      : { ...namedResult(nodes), skippable: skippableOf(nodes) };
+      : { ...namedResult(nodes), nullIf: nullCases(completions) };
   }
 }
 
-/** Whether a body can complete by skipping its last step, and so with no output. */
-function skippableOf(nodes: GraphNodes): Type['skippable'] {
-  const [skip, another] = completionsOf(nodes).filter(
-    ({ outcome, output, route }) => outcome === 'skipped' && !output && (route?.length ?? 1) === 1,
-  );
-  if (skip === undefined) return undefined;
-  const { skipIf, onFailure, changesCode } = nodes[skip.from] as GraphNode<'action'>;
-  return skipIf === undefined || another || onFailure || changesCode ? true : { if: skipIf };
+/** A route with conditions is left out, as they may keep a step without an output from being the last. */
+function nullCases(completions: readonly Exit[]): Type['nullIf'] {
+  const empty = completions.filter(({ output, route }) => !output && (route?.length ?? 1) === 1);
+  return empty.length > 0 ? empty.map(({ before }) => before) : undefined;
 }
 
 /** Where every way to complete is an `end` that writes out a map: all the keys that any of them has. */

@@ -1,0 +1,80 @@
+import type { ASTNode } from '@marcbachmann/cel-js';
+import { suggest } from '../../format/wording.ts';
+import { conversionHint, type Findings } from './findings.ts';
+import {
+  BOOL,
+  DURATION,
+  DYN,
+  describeType,
+  listOf,
+  NUMBER,
+  STRING,
+  TIMESTAMP,
+  type Type,
+  typeOfConstant,
+} from './types.ts';
+
+const ORDERED = ['number', 'string', 'bool', 'timestamp', 'duration'];
+
+const SUMS: Record<string, Type> = {
+  'number + number': NUMBER,
+  'number - number': NUMBER,
+  'number * number': NUMBER,
+  'number / number': NUMBER,
+  'number % number': NUMBER,
+  'string + string': STRING,
+  'bytes + bytes': { kind: 'bytes' },
+  'list + list': listOf(DYN),
+  'timestamp + duration': TIMESTAMP,
+  'duration + timestamp': TIMESTAMP,
+  'timestamp - duration': TIMESTAMP,
+  'timestamp - timestamp': DURATION,
+  'duration + duration': DURATION,
+  'duration - duration': DURATION,
+};
+
+/** Undefined if no form of the operator takes these. */
+function arithmeticResult(op: string, left: Type, right: Type): Type | undefined {
+  const fits = (kind: string | undefined, { kind: given }: Type): boolean => given === 'dyn' || given === kind;
+  const forms = Object.entries(SUMS).filter(([form]) => {
+    const [first, symbol, second] = form.split(' ');
+    return symbol === op && fits(first, left) && fits(second, right);
+  });
+  return forms.length > 1 ? DYN : forms[0]?.[1];
+}
+
+export function binaryResult(node: ASTNode, left: Type, right: Type, findings: Findings): Type {
+  const [leftNode, rightNode] = node.args as [ASTNode, ASTNode];
+  const refuse = (other = right): Type =>
+    findings.mismatch(
+      node,
+      `\`${node.op}\` cannot be used on ${describeType(left)} and ${describeType(other)}`,
+      conversionHint([left, other]),
+    );
+  const differ = (other: Type): boolean =>
+    left.kind !== other.kind && ![left.kind, other.kind].some((kind) => kind === 'dyn' || kind === 'null');
+  if ('+-*/%'.includes(node.op)) return arithmeticResult(node.op, left, right) ?? refuse();
+  if (node.op === 'in') {
+    if (!['list', 'map', 'dyn'].includes(right.kind)) refuse();
+    else if (differ(right.item ?? DYN)) refuse(right.item);
+    else if (rightNode.op === 'list') for (const item of rightNode.args) checkAmong(leftNode, left, item, findings);
+    else checkAmong(rightNode, right.item ?? DYN, leftNode, findings);
+  } else if (differ(right) || (left.kind === 'optional') !== (right.kind === 'optional')) refuse();
+  else if (node.op === '==' || node.op === '!=') {
+    checkAmong(leftNode, left, rightNode, findings);
+    checkAmong(rightNode, right, leftNode, findings);
+  } else if ([left, right].some(({ kind }) => kind !== 'dyn' && !ORDERED.includes(kind))) refuse();
+  return BOOL;
+}
+
+/** A comparison with a constant that the value can never be is always a mistake. */
+function checkAmong(subject: ASTNode, { values }: Type, constant: ASTNode, findings: Findings): void {
+  const value =
+    constant.op === 'value' && subject.op !== 'value' ? typeOfConstant(constant.args).values?.[0] : undefined;
+  if (value === undefined || values === undefined || values.includes(value)) return;
+  findings.mismatch(
+    constant,
+    `\`${findings.text(subject)}\` is never ${JSON.stringify(value)}`,
+    suggest(String(value), values.map(String)),
+  );
+}
