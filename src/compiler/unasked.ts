@@ -24,11 +24,13 @@ function unaskedRoutes(node: GraphNode, callees: Callees): (Route | undefined)[]
           .map((choice) => choice.next),
       ];
     case 'goal-check': {
-      const [asks, checks] = [
-        node.goals.some(({ ask }) => ask !== undefined),
-        node.goals.some(({ check }) => check !== undefined),
+      const asked = node.goals.filter(({ ask }) => ask !== undefined).length;
+      // A failed `check` or `judge` gives `unmet` without asking anyone.
+      return [
+        ...bad,
+        asked < node.goals.length ? next.unmet : undefined,
+        asked > 0 ? undefined : (next.met ?? COMPLETES),
       ];
-      return [...bad, checks ? next.unmet : undefined, asks ? undefined : (next.met ?? COMPLETES)];
     }
     case 'end':
       return node.error === undefined ? [COMPLETES] : [];

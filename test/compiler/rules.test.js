@@ -22,6 +22,27 @@ test.each([
 });
 
 test.each([
+  ['{ ask: Done? }', []],
+  ['{ check: "false" }', ['unbounded-cycle']],
+  ['{ judge: Done? }', ['unbounded-cycle']],
+])('a loop through a block that asks only once the goal %s is met gives %j', (goal, codes) => {
+  const { diagnostics } = compile({
+    'holdpoint.yaml': 'providers: { local: { type: anthropic, base_url: "https://models.example", model: m } }',
+    'loop.yaml': `
+      nodes:
+        block:
+          type: parallel
+          branches:
+            one:
+              nodes:
+                good: { type: goal-check, goals: { g: ${goal} }, next: { met: review, unmet: end } }
+                review: { type: approval }
+          next: [{ when: has(nodes.block.one.digest), to: end }, { to: block }]`,
+  });
+  expect(diagnostics.map(({ code }) => code)).toEqual(codes);
+});
+
+test.each([
   ['${{ vars.URL }}/${{ input.id }}', []],
   ['https://shop.example?q=${{ input.id }}', []],
   ['${{ secrets.TOKEN }}', []],
