@@ -1,7 +1,8 @@
 import { compileExpression } from '../../expression/expression.ts';
 import { isRequired } from '../../format/fields.ts';
 import type { GraphNode } from '../../format/nodes/index.ts';
-import { type Exit, type Flow, nodeOf, ownerOf } from './flow.ts';
+import type { Exit } from './exits.ts';
+import { type Flow, nodeOf, ownerOf } from './flow.ts';
 import { type Callees, calleeOf, within } from './inside.ts';
 import { pointOf } from './points.ts';
 import { faultyPath, type Inquiry, SAFE } from './search.ts';

@@ -1,6 +1,7 @@
 import type { ExpressionSite } from '../lowering.ts';
 import { literalsOfSource } from './conditions.ts';
-import { cleared, type Flow, failedBefore, nodeOf } from './flow.ts';
+import { cleared, failedBefore } from './exits.ts';
+import { type Flow, nodeOf } from './flow.ts';
 import { has, type Literal } from './literals.ts';
 import type { Point } from './search.ts';
 

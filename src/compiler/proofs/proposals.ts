@@ -3,7 +3,8 @@ import type { Body } from '../../format/nodes/body.ts';
 import type { GraphNode } from '../../format/nodes/index.ts';
 import { END } from '../../format/nodes/routing.ts';
 import type { Finding } from '../diagnostic.ts';
-import { COMPLETING, type Exit, exitsOf, type Flow, nodeOf } from './flow.ts';
+import { COMPLETING, type Exit, exitsOf } from './exits.ts';
+import { type Flow, nodeOf } from './flow.ts';
 import { type Callees, calleeOf, within } from './inside.ts';
 
 // Changed code leaves a run only in a Change Request: after it has succeeded, and as it was approved.

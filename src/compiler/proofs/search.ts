@@ -1,4 +1,5 @@
-import type { Edge, Exit, Flow } from './flow.ts';
+import type { Exit } from './exits.ts';
+import type { Edge, Flow } from './flow.ts';
 import { allows, fits, has, type Literal, type ValuesOf, visited } from './literals.ts';
 
 /** Where an expression is evaluated: as a node is entered, or, with `exits`, as it is left. */

@@ -6,7 +6,8 @@ import { builtInOf } from '../../format/needs.ts';
 import type { GraphNodes } from '../../format/nodes/body.ts';
 import type { GraphNode } from '../../format/nodes/index.ts';
 import { Checker, type Names } from './checker.ts';
-import { completionsOf, type Exit, type Flow, nodeOf, ownerOf } from './flow.ts';
+import { completionsOf, type Exit } from './exits.ts';
+import { type Flow, nodeOf, ownerOf } from './flow.ts';
 import { flattened, has } from './literals.ts';
 import {
   BOOL,
