@@ -5,24 +5,16 @@ import type { Body, NodeFiles } from '../format/nodes/body.ts';
 import { Lowering, Sites, type Surroundings } from './lowering.ts';
 import { lowerNode } from './nodes/index.ts';
 import type { Source } from './reading/source.ts';
-import { childOf, type Tree } from './reading/tree.ts';
+import { childOf, keysOf, type Tree } from './reading/tree.ts';
 import type { Subject } from './rules/rule.ts';
 import type { Declared } from './settings.ts';
 import { Visible } from './visible.ts';
 
-function entriesOf(tree: Tree | undefined): [string, Tree][] {
-  return tree?.kind === 'map'
-    ? [...tree.entries].flatMap(([id, { value }]): [string, Tree][] => (id.startsWith('x-') ? [] : [[id, value]]))
-    : [];
-}
+const valuesOf = (tree: Tree | undefined) => keysOf(tree).map((key) => childOf(tree, key));
 
 export function countNodes(nodes: Tree | undefined): number {
-  const inside = (node: Tree): number =>
-    [node, ...entriesOf(childOf(node, 'branches')).map(([, branch]) => branch)].reduce(
-      (sum, holder) => sum + countNodes(childOf(holder, 'nodes')),
-      0,
-    );
-  return entriesOf(nodes).reduce((sum, [, node]) => sum + 1 + inside(node), 0);
+  const holders = valuesOf(nodes).flatMap((node) => [node, ...valuesOf(childOf(node, 'branches'))]);
+  return holders.reduce((sum, holder) => sum + countNodes(childOf(holder, 'nodes')), keysOf(nodes).length);
 }
 
 interface Outer {
@@ -68,7 +60,7 @@ export class Bodies {
 
   #lower(base: readonly string[], written: NodeFiles, outer: Outer, top?: Top): Body {
     const source = this.#source;
-    const ids = entriesOf(source.tree(base)).map(([id]) => id);
+    const ids = keysOf(source.tree(base));
     if (ids.length === 0) {
       source.report(source.key(base), {
         code: 'invalid-value',

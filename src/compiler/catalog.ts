@@ -18,6 +18,11 @@ interface Entry {
   depth: number;
 }
 
+/** What a pipeline is called unless it has a `name`. */
+export function nameOfFile(path: string): string {
+  return path.replace(/^.*\/|\.ya?ml$/gi, '');
+}
+
 /** A project's pipelines. Each is compiled once, and before those that call it. */
 export class Catalog {
   readonly #entries: readonly Entry[];
@@ -28,7 +33,7 @@ export class Catalog {
   constructor(files: readonly { path: string; file: string; source: Source }[], declared: Declared | undefined) {
     this.#declared = declared;
     this.#entries = files.map(({ path, file, source }) => {
-      const fileName = path.replace(/^.*\/|\.ya?ml$/gi, '');
+      const fileName = nameOfFile(path);
       // From the file, not the graph, so that other errors do not hide a name.
       return { name: textsIn(source.tree(['name']))[0] ?? fileName, fileName, file, source, depth: 0 };
     });

@@ -4,6 +4,7 @@ import { Lowering, Sites } from './lowering.ts';
 import type { Source } from './reading/source.ts';
 import { checkLoose } from './rules/loose.ts';
 import type { Declared } from './settings.ts';
+import { checkScheme } from './urls.ts';
 
 /** Checks the channels under `notify`. Their URLs are held to the same rules as those of calls. */
 export function checkChannels({ notify = {} }: Settings, source: Source, declared: Declared): void {
@@ -12,14 +13,7 @@ export function checkChannels({ notify = {} }: Settings, source: Source, declare
     const lowering = new Lowering(source, sites, ['notify', name], 'settings');
     const { url, to } = channel;
     lowering.template(['url'], url, true);
-    if (!/^\s*(https?:\/\/|\$\{\{)/i.test(url)) {
-      lowering.reportValue(
-        ['url'],
-        'invalid-value',
-        'the URL does not start with http:// or https://',
-        'write the whole URL, or ${{ secrets.NAME }}',
-      );
-    }
+    checkScheme(['url'], url, 'write the whole URL, or ${{ secrets.NAME }}', lowering);
     if (channel.type === 'webhook') sites.secrets.push({ path: lowering.at(['secret']), name: channel.secret });
     if (!lowering.wrote('to')) {
       lowering.refuseIdle(['link_expires'], 'only a channel with `to` gets signed links', 'add `to`, or remove it');

@@ -1,9 +1,10 @@
 import type { CatalogEntry } from '../format/catalog.ts';
 import type { Path } from '../format/json.ts';
+import { nameOfFile } from './catalog.ts';
 import { actionName, isActionPath } from './own-actions.ts';
 import { isSettingsPath } from './project.ts';
-import { Source } from './reading/source.ts';
-import { textsIn } from './reading/tree.ts';
+import { Source, sourceFile } from './reading/source.ts';
+import { keysOf, textsIn } from './reading/tree.ts';
 import { isSkillPath, skillName } from './skills.ts';
 
 type Kind = CatalogEntry['kind'];
@@ -15,7 +16,7 @@ export function indexFiles(sources: { readonly [path: string]: string }): Catalo
     .filter((path) => !isSettingsPath(path))
     .sort()
     .map((path) => {
-      const source = new Source({ path, file: path, bytes: new TextEncoder().encode(sources[path]) });
+      const source = new Source(sourceFile(path, sources[path] as string));
       const description = textsIn(source.tree(['description']))[0] ?? null;
       return { entry: { path, ...identify(path, source), description, uses: [], usedBy: [] } as CatalogEntry, source };
     });
@@ -35,18 +36,15 @@ export function indexFiles(sources: { readonly [path: string]: string }): Catalo
 function identify(path: string, source: Source): { kind: Kind; name: string } {
   if (isActionPath(path)) return { kind: 'action', name: actionName(path) };
   if (isSkillPath(path)) return { kind: 'skill', name: skillName(path) };
-  return { kind: 'pipeline', name: textsIn(source.tree(['name']))[0] ?? path.replace(/^.*\/|\.ya?ml$/gi, '') };
+  return { kind: 'pipeline', name: textsIn(source.tree(['name']))[0] ?? nameOfFile(path) };
 }
 
 /** Of a file, a node or a branch, and of all the nodes within it. */
 function mentionsIn(source: Source, at: Path): Mention[] {
   const named = (kind: Kind, ...path: Path): Mention[] =>
     textsIn(source.tree([...at, ...path])).map((name) => `${kind} ${name}` as const);
-  const within = (key: string): Mention[] => {
-    const tree = source.tree([...at, key]);
-    const names = tree?.kind === 'map' ? [...tree.entries.keys()].filter((name) => !name.startsWith('x-')) : [];
-    return names.flatMap((name) => mentionsIn(source, [...at, key, name]));
-  };
+  const within = (key: string): Mention[] =>
+    keysOf(source.tree([...at, key])).flatMap((name) => mentionsIn(source, [...at, key, name]));
   const uses = named('action', 'uses');
   return [
     ...uses,

@@ -2,28 +2,12 @@ import { BUILT_INS } from '../format/actions.ts';
 import type { Graph } from '../format/graph.ts';
 import { own } from '../format/json.ts';
 import { needsSandbox, permissionsOf } from '../format/needs.ts';
-import type { Invocation } from '../format/nodes/action.ts';
-import type { GraphNode } from '../format/nodes/index.ts';
 import type { PipelineFile } from '../format/pipeline.ts';
 import { listNames, suggest } from '../format/wording.ts';
 import { Lowering, Sites } from './lowering.ts';
+import { type Used, usedBy, usedIn } from './nesting.ts';
 import type { Subject } from './rules/rule.ts';
 import type { Declared } from './settings.ts';
-
-type Used = Pick<Invocation, 'uses' | 'binding' | 'agent'>;
-
-function usedBy(node: GraphNode): Used[] {
-  if (node.type === 'action') return node.undo ? [node, node.undo] : [node];
-  return node.type === 'goal-check' && node.judge ? [{ uses: 'agent', agent: node.judge }] : [];
-}
-
-/** All that a compiled pipeline and those that it calls use. */
-function usedIn(nodes: readonly GraphNode[]): Used[] {
-  return nodes.flatMap((node) => {
-    if (node.type === 'parallel') return usedIn(node.branches.flatMap((branch) => Object.values(branch.nodes)));
-    return node.type === 'for-each' ? usedIn(Object.values(node.nodes)) : usedBy(node);
-  });
-}
 
 /** Holds every step to its pipeline's `sandbox`, `permissions` and `budget`, and those to the settings. */
 export function checkGovernance(
@@ -37,13 +21,15 @@ export function checkGovernance(
   for (const { graph, base } of subjects) {
     for (const [id, node] of Object.entries(graph.nodes)) {
       const callee = node.type === 'call' ? callees.get(node.pipeline) : undefined;
-      const inside =
-        callee && [callee, ...Object.values(callee.pipelines ?? {})].flatMap(({ nodes }) => Object.values(nodes));
-      const used = inside ? usedIn(inside) : usedBy(node);
+      const used = callee ? usedIn(callee) : usedBy(node);
       if (used.length === 0 && callee === undefined) continue;
       // An action whose own file has an error is not bound, and may be a model's.
       callsModels ||= used.some(({ uses, binding, agent }) => agent || !(binding || Object.hasOwn(BUILT_INS, uses)));
-      checkStep(pipeline, used, callee, new Lowering(source, top.sites, [...base, id], 'node', { declared }));
+      const step = new Lowering(source, top.sites, [...base, id], 'node', { declared });
+      checkSandbox(pipeline, step, used, callee);
+      checkCalleeBudget(step, callee);
+      checkPermissions(pipeline, step, used, callee);
+      checkPrices(pipeline, step, used);
     }
   }
   if (!callsModels && !source.hasErrors && [...callees.values()].every(Boolean)) {
@@ -52,19 +38,12 @@ export function checkGovernance(
   if (declared?.sound) checkAgainstSettings(pipeline, declared, top);
 }
 
-function checkStep(
-  { sandbox, permissions, budget }: PipelineFile,
-  used: readonly Used[],
-  callee: Graph | undefined,
-  step: Lowering,
-): void {
-  const name = `\`${step.base.at(-1)}\``;
-  const wrote = (key: string): boolean => step.source.tree([key]) !== undefined;
-  if (used.some(needsSandbox) && !wrote('sandbox')) {
+function checkSandbox({ sandbox }: PipelineFile, step: Lowering, used: readonly Used[], callee?: Graph): void {
+  if (used.some(needsSandbox) && step.source.tree(['sandbox']) === undefined) {
     step.report(
       [],
       'missing-key',
-      `${name} needs a sandbox, and the pipeline has none`,
+      `\`${step.base.at(-1)}\` needs a sandbox, and the pipeline has none`,
       'add `sandbox: { repository: NAME }`, with one of `repositories` in holdpoint.yaml',
     );
   } else if (sandbox && callee?.sandbox && callee.sandbox.repository !== sandbox.repository) {
@@ -75,6 +54,9 @@ function checkStep(
       'give both the same repository',
     );
   }
+}
+
+function checkCalleeBudget(step: Lowering, callee?: Graph): void {
   const dropped = (['tokens', 'cost'] as const).find(
     (measure) => callee?.budget?.[measure] !== undefined && step.source.tree(['budget', measure]) === undefined,
   );
@@ -86,16 +68,22 @@ function checkStep(
       `add \`budget.${dropped}\` to this one`,
     );
   }
+}
+
+function checkPermissions({ permissions }: PipelineFile, step: Lowering, used: readonly Used[], callee?: Graph): void {
   const needed = new Set([...used.flatMap(permissionsOf), ...(callee?.permissions ?? [])]);
   const unlisted = [...needed].filter((permission) => permissions?.includes(permission as 'read') === false);
   if (unlisted.length > 0) {
     step.report(
       [],
       'policy-violation',
-      `${name} needs ${listNames(unlisted)}, which the pipeline's \`permissions\` do not list`,
+      `\`${step.base.at(-1)}\` needs ${listNames(unlisted)}, which the pipeline's \`permissions\` do not list`,
       'add it there',
     );
   }
+}
+
+function checkPrices({ budget }: PipelineFile, step: Lowering, used: readonly Used[]): void {
   const { providers, policy } = step.declared?.settings ?? {};
   if ((budget?.cost ?? policy?.budget?.cost) === undefined) return;
   for (const { agent } of used) {

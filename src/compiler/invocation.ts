@@ -16,6 +16,7 @@ import type { Lowering } from './lowering.ts';
 import type { OwnAction } from './own-actions.ts';
 import { declaredBy } from './reading/declared-types.ts';
 import { readPart } from './reading/shape.ts';
+import { checkScheme } from './urls.ts';
 
 type Written = Partial<Pick<NodeFile<'action'>, 'uses' | 'timeout' | 'retry'>>;
 
@@ -136,14 +137,7 @@ function inputShape(fields: readonly Field[] | undefined): v.GenericSchema<JsonO
 }
 
 function checkHttp({ url, method, headers, body }: JsonObject, at: readonly string[], lowering: Lowering): void {
-  if (typeof url === 'string' && !/^\s*(https?:\/\/|\$\{\{)/i.test(url)) {
-    lowering.reportValue(
-      [...at, 'url'],
-      'invalid-value',
-      'the URL does not start with http:// or https://',
-      'write the whole URL, or start it with an expression',
-    );
-  }
+  checkScheme([...at, 'url'], url, 'write the whole URL, or start it with an expression', lowering);
   if (typeof method === 'string' && !isTemplate(method) && !HTTP_METHODS.includes(method.toUpperCase())) {
     lowering.reportValue(
       [...at, 'method'],

@@ -6,6 +6,7 @@ import type { Body, NodeFiles } from '../format/nodes/body.ts';
 import type { Route, Target } from '../format/nodes/routing.ts';
 import type { Permission } from '../format/settings.ts';
 import type { DiagnosticCode } from './diagnostic.ts';
+import { CONDITION_KEYS } from './expression-keys.ts';
 import type { Source } from './reading/source.ts';
 import type { Declared } from './settings.ts';
 
@@ -55,10 +56,9 @@ export interface Surroundings {
   callee(path: Path, name: string): Graph | undefined;
 }
 
-const CONDITIONS = ['when', 'check', 'skip_if', 'requires', 'ensures'];
 const EXPECTED: Record<string, ExpressionSite['expects']> = {
   items: 'list',
-  ...Object.fromEntries(CONDITIONS.map((key) => [key, 'condition'])),
+  ...Object.fromEntries(CONDITION_KEYS.map((key) => [key, 'condition'])),
 };
 
 type Next = Target | { readonly [outcome: string]: Target | undefined } | undefined;

@@ -1,7 +1,7 @@
 import type { Path } from '../format/json.ts';
 import { nearest } from '../format/wording.ts';
 import type { Source } from './reading/source.ts';
-import { textsIn } from './reading/tree.ts';
+import { keysOf, textsIn } from './reading/tree.ts';
 
 /** Many keys are valid names, as `ghp_…` is. So only short words in capitals are taken for a name, and shown. */
 const NAME = /^[A-Z][A-Z0-9]{0,14}(_[A-Z0-9]{1,15})*$|^\$\{\{\s*secrets\.\w+\s*\}\}$/;
@@ -27,9 +27,6 @@ export function refusePastedSecret(source: Source, path: Path, declared: Readonl
 export function refusePastedInSettings(source: Source): void {
   const declared = new Set(textsIn(source.tree(['secrets'])).filter((name) => /^\w+$/.test(name)));
   for (const section of ['providers', 'repositories', 'notify']) {
-    const tree = source.tree([section]);
-    for (const name of tree?.kind === 'map' ? tree.entries.keys() : []) {
-      if (!name.startsWith('x-')) refusePastedSecret(source, [section, name, 'secret'], declared);
-    }
+    for (const name of keysOf(source.tree([section]))) refusePastedSecret(source, [section, name, 'secret'], declared);
   }
 }

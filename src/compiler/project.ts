@@ -61,9 +61,7 @@ export function compileProject(files: readonly SourceFile[], broken: readonly st
   // `token` checks the settings alone.
   if (first && catalog.names.length > 0) checkChannelPipelines(settings, first.source, catalog.names);
 
-  const diagnostics = sources.flatMap(({ source }) =>
-    source.diagnostics.sort((a, b) => a.line - b.line || a.column - b.column),
-  );
+  const diagnostics = sources.flatMap(({ source }) => source.sortedDiagnostics);
   if (diagnostics.some(({ severity }) => severity === 'error')) return { diagnostics, project: undefined };
   return {
     diagnostics,

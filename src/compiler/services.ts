@@ -5,6 +5,7 @@ import { Lowering, Sites } from './lowering.ts';
 import type { Source } from './reading/source.ts';
 import { checkLoose } from './rules/loose.ts';
 import type { Declared } from './settings.ts';
+import { checkScheme } from './urls.ts';
 
 // The settings' `providers` and `repositories`, and the policy that limits them.
 
@@ -99,11 +100,5 @@ export function checkRepositories(source: Source, declared: Declared): void {
 
 function checkUrl(key: string, url: string | undefined, lowering: Lowering): void {
   lowering.template([key], url);
-  if (url === undefined || /^\s*(https?:\/\/|\$\{\{)/i.test(url)) return;
-  lowering.reportValue(
-    [key],
-    'invalid-value',
-    'the URL does not start with http:// or https://',
-    'write the whole URL',
-  );
+  checkScheme([key], url, 'write the whole URL', lowering);
 }

@@ -8,7 +8,7 @@ import type { OwnActions } from './own-actions.ts';
 import { refusePastedInSettings } from './pasted-secrets.ts';
 import { readShape } from './reading/shape.ts';
 import type { Source } from './reading/source.ts';
-import { textsIn } from './reading/tree.ts';
+import { keysOf, textsIn } from './reading/tree.ts';
 import { checkRoles, type Report } from './roles.ts';
 import { checkProviders, checkRepositories } from './services.ts';
 import type { Skills } from './skills.ts';
@@ -51,12 +51,11 @@ export function compileSettings(source: Source): CompiledSettings {
   refusePastedInSettings(source);
   if (settings === undefined) return { settings: NO_SETTINGS.settings, declared: undefined };
   const sections = Object.keys(settingsFile.entries);
-  const written = source.root?.kind === 'map' ? [...source.root.entries.keys()] : [];
   const namesIn = (section: string): string[] => {
     // A misspelt section has been reported, and every use of its names need not be.
-    const misspelt = written.find((key) => !key.startsWith('x-') && nearest(key, sections) === section);
+    const misspelt = keysOf(source.root).find((key) => nearest(key, sections) === section);
     const tree = source.tree([section]) ?? source.tree([misspelt ?? section]);
-    return tree?.kind === 'map' ? [...tree.entries.keys()].filter((name) => !name.startsWith('x-')) : textsIn(tree);
+    return tree?.kind === 'map' ? keysOf(tree) : textsIn(tree);
   };
   checkPrincipals(settings, namesIn('roles'), source);
   for (const [index, name] of settings.secrets?.entries() ?? []) {

@@ -10,7 +10,6 @@ import { toJson } from './to-json.ts';
 import type { Value } from './values.ts';
 
 interface Expression {
-  readonly source: string;
   readonly mistakes: readonly Mistake[];
   readonly references: readonly Reference[];
   readonly program: Program;
@@ -32,7 +31,6 @@ export const compileExpression = memo(250_000, (source): Expression => {
   const tree = parse(source);
   const program = 'op' in tree ? builder.build(tree) : builder.refuse(tree, tree.message, tree.hint);
   return {
-    source,
     program,
     tree: 'op' in tree ? tree : undefined,
     mistakes: builder.mistakes,

@@ -1,5 +1,5 @@
 import { actionName, isActionPath } from '../compiler/own-actions.ts';
-import { isSkillPath } from '../compiler/skills.ts';
+import { isSkillPath, skillName } from '../compiler/skills.ts';
 import { objectSchema } from '../format/fields.ts';
 import type { Project } from '../format/graph.ts';
 import { mapValues } from '../format/json.ts';
@@ -19,7 +19,7 @@ export function describeCatalog({ settings, pipelines, sources = {} }: Project):
   };
   const files = Object.entries(sources).flatMap(([path, text]) => {
     if (isActionPath(path)) return [`## The action ${actionName(path)}\n\n${text}`];
-    return isSkillPath(path) ? [`## The skill ${path.replace(/^skills\/|\.\w+$/g, '')}\n\n${text}`] : [];
+    return isSkillPath(path) ? [`## The skill ${skillName(path)}\n\n${text}`] : [];
   });
   return ['# This project', JSON.stringify(names, null, 1), ...files].join('\n\n');
 }

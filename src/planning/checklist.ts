@@ -1,7 +1,8 @@
+import { bodiesIn } from '../compiler/nesting.ts';
 import { builtInOf } from '../format/needs.ts';
 import type { Body } from '../format/nodes/body.ts';
 import type { GraphNode } from '../format/nodes/index.ts';
-import { addressOf, bodiesIn } from '../rehearsal/addresses.ts';
+import { addressOf } from '../rehearsal/addresses.ts';
 import { reachable } from '../rehearsal/forecast.ts';
 
 export type StepKind =

@@ -1,24 +1,26 @@
+import { EXPRESSION_KEYS } from '../compiler/expression-keys.ts';
+import type { Used } from '../compiler/nesting.ts';
+import { BY_NODE } from '../compiler/proofs/expression-paths.ts';
 import { type Callees, within } from '../compiler/proofs/inside.ts';
 import { exitsOf, GOOD_OUTCOME } from '../compiler/views/exits.ts';
 import { methodOf } from '../engine/http-request.ts';
 import { compileExpression } from '../expression/expression.ts';
 import { isTemplate, scanTemplate } from '../expression/template.ts';
-import { isList, isObject, type Json, type JsonObject } from '../format/json.ts';
+import { isList, isObject, type Json } from '../format/json.ts';
 import { builtInOf, needsSandbox } from '../format/needs.ts';
-import type { Invocation } from '../format/nodes/action.ts';
 import type { Body } from '../format/nodes/body.ts';
 import type { GraphNode } from '../format/nodes/index.ts';
 
 // Which steps need which, as far as the graph shows it.
 
-const BARE_EXPRESSIONS = ['when', 'check', 'items', 'skipIf', 'requires', 'ensures', 'exclude'];
-const OF_NODES = ['nodes', 'history', 'errors', 'visits'];
+/** A graph spells `skip_if` its own way. */
+const BARE_EXPRESSIONS = [...EXPRESSION_KEYS, 'skipIf'];
 /** Among the nodes that are read, where an expression computes the id. */
 const ANY = '*';
 const SAFE_METHODS = ['GET', 'HEAD', 'OPTIONS'];
 
 /** Whether an action can change anything outside its run. What a command or TypeScript does cannot be read, so they can. */
-export function changesThings(action: Pick<Invocation, 'uses' | 'binding' | 'agent'> & { with?: JsonObject }): boolean {
+export function changesThings(action: Used): boolean {
   const { agent, binding } = action;
   if (agent) return agent.inSandbox === true || agent.tools.some(changesThings);
   if (builtInOf(action) !== 'http') return builtInOf(action) !== 'set';
@@ -37,7 +39,7 @@ function gatherReads(value: Json | undefined, key: string, ids: Set<string>): Se
   else if (isObject(value)) for (const [name, item] of Object.entries(value)) gatherReads(item, name, ids);
   else if (typeof value === 'string') {
     const references = expressionsIn(value, key).flatMap((source) => compileExpression(source).references);
-    for (const { root, field } of references) if (OF_NODES.includes(root)) ids.add(field?.name ?? ANY);
+    for (const { root, field } of references) if (BY_NODE.includes(root)) ids.add(field?.name ?? ANY);
   }
   return ids;
 }

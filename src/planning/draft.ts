@@ -2,7 +2,7 @@ import { type Diagnostic, formatDiagnostic } from '../compiler/diagnostic.ts';
 import { isActionPath } from '../compiler/own-actions.ts';
 import { compileProject, isSettingsPath } from '../compiler/project.ts';
 import { decode } from '../compiler/reading/decode.ts';
-import { Source, type SourceFile } from '../compiler/reading/source.ts';
+import { Source, sourceFile } from '../compiler/reading/source.ts';
 import { textsIn } from '../compiler/reading/tree.ts';
 import { isSkillPath } from '../compiler/skills.ts';
 import type { Graph, Project } from '../format/graph.ts';
@@ -36,10 +36,6 @@ export interface Verdict {
   readonly omissions: readonly Omission[];
   readonly hasTriggers?: boolean;
   readonly graph?: Graph;
-}
-
-export function sourceFile(path: string, text: string): SourceFile {
-  return { path, file: path, bytes: new TextEncoder().encode(text) };
 }
 
 /** Compiles a draft as if it were in the project, in place of any pipeline's file of its name, and plays its tests. */

@@ -1,10 +1,10 @@
+import { bodiesIn } from '../compiler/nesting.ts';
 import { isTemplate } from '../expression/template.ts';
 import { waitMs } from '../format/duration.ts';
 import type { Graph } from '../format/graph.ts';
 import { isList } from '../format/json.ts';
 import type { Body } from '../format/nodes/body.ts';
 import type { GraphNode } from '../format/nodes/index.ts';
-import { bodiesIn } from '../rehearsal/addresses.ts';
 import { routesOf } from '../rehearsal/coverage.ts';
 import { kindOf, type StepKind } from './checklist.ts';
 

@@ -1,10 +1,9 @@
-import { nodesIn } from '../compiler/changes/parts.ts';
 import { originOf, secretsIn, urlOf } from '../compiler/changes/reach.ts';
+import { type Used, usedIn } from '../compiler/nesting.ts';
 import type { Graph, Project } from '../format/graph.ts';
 import { own } from '../format/json.ts';
 import { builtInOf } from '../format/needs.ts';
-import type { Brief, Invocation } from '../format/nodes/action.ts';
-import type { GraphNode } from '../format/nodes/index.ts';
+import type { Brief } from '../format/nodes/action.ts';
 
 /** What a pipeline and those that it calls can touch. */
 export interface Reach {
@@ -17,16 +16,8 @@ export interface Reach {
   readonly code: readonly string[];
 }
 
-type Used = Pick<Invocation, 'uses' | 'binding' | 'agent'> & { readonly with?: Invocation['with'] };
-
-function usedBy(node: GraphNode): Used[] {
-  if (node.type === 'goal-check' && node.judge) return [{ uses: 'agent', agent: node.judge }];
-  return node.type === 'action' ? [node, ...(node.undo ? [node.undo] : []), ...(node.agent?.tools ?? [])] : [];
-}
-
 export function reachOf(graph: Graph, { settings, sources }: Project): Reach {
-  const bodies = [graph, ...Object.values(graph.pipelines ?? {})];
-  const used = bodies.flatMap(({ nodes }) => nodesIn(nodes)).flatMap(([, node]) => usedBy(node));
+  const used = usedIn(graph).flatMap((each): Used[] => [each, ...(each.agent?.tools ?? [])]);
   const all = (of: (each: Used) => readonly (string | undefined)[]): string[] =>
     [...new Set(used.flatMap(of))].filter((text) => text !== undefined).sort();
   const providerOf = (agent: Brief | undefined) => agent && own(settings.providers, agent.provider);

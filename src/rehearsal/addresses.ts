@@ -1,3 +1,4 @@
+import { bodiesIn } from '../compiler/nesting.ts';
 import type { Graph } from '../format/graph.ts';
 import type { Body } from '../format/nodes/body.ts';
 import type { GraphNode } from '../format/nodes/index.ts';
@@ -17,12 +18,6 @@ export function names(name: string, address: string): boolean {
   const [wanted, parts] = [name.split('/'), address.split('/')];
   if (wanted.pop() !== parts.pop()) return false;
   return parts.reduce((met, part) => (part === wanted[met] ? met + 1 : met), 0) === wanted.length;
-}
-
-/** The bodies that are written inside a node, a branch's with its name. */
-export function bodiesIn(node: GraphNode): readonly (Body & { readonly name?: string })[] {
-  if (node.type === 'parallel') return node.branches;
-  return node.type === 'for-each' ? [node] : [];
 }
 
 /** The nodes, by id, in all the places that the parts of a name before its last could mean. */

@@ -1,18 +1,16 @@
+import type { Used } from '../compiler/nesting.ts';
 import { BUILT_INS } from '../format/actions.ts';
 import { own } from '../format/json.ts';
-import type { Invocation } from '../format/nodes/action.ts';
 import type { GraphNode } from '../format/nodes/index.ts';
 import { TOOL, UNDO } from './addresses.ts';
 import { SEEN_KEYS } from './seen-input.ts';
 
-export type Called = Pick<Invocation, 'uses' | 'binding' | 'agent'> & Partial<Pick<Invocation, 'with'>>;
-
-export function makesCall({ uses, binding }: Called): boolean {
+export function makesCall({ uses, binding }: Used): boolean {
   return own(BUILT_INS, binding?.builtIn?.uses ?? uses)?.calls !== false;
 }
 
 /** The keys that its call can have. */
-export function keysSent({ uses, with: given = {}, binding }: Called): readonly string[] {
+export function keysSent({ uses, with: given = {}, binding }: Used): readonly string[] {
   const seen = own(SEEN_KEYS, binding?.builtIn?.uses ?? uses);
   if (seen) return seen;
   const shape = own(BUILT_INS, binding?.builtIn?.uses ?? uses)?.input;
@@ -21,7 +19,7 @@ export function keysSent({ uses, with: given = {}, binding }: Called): readonly 
 }
 
 /** What a node calls: by itself, as its undo, or through its model's tools. */
-export function calledBy(node: GraphNode, part: string): readonly Called[] {
+export function calledBy(node: GraphNode, part: string): readonly Used[] {
   if (node.type === 'goal-check') return node.judge && part === '' ? [{ uses: 'agent', agent: node.judge }] : [];
   if (node.type !== 'action') return [];
   if (part === TOOL) return node.agent?.tools ?? [];

@@ -1,5 +1,7 @@
 import type { DiagnosticCode } from '../compiler/diagnostic.ts';
+import type { Used } from '../compiler/nesting.ts';
 import type { Source } from '../compiler/reading/source.ts';
+import { keysOf } from '../compiler/reading/tree.ts';
 import { waitUntil } from '../format/duration.ts';
 import type { Graph } from '../format/graph.ts';
 import type { Path } from '../format/json.ts';
@@ -10,7 +12,7 @@ import { DEV, type Settings } from '../format/settings.ts';
 import type { Expectation, MockResult, TestCase, TestStep } from '../format/test-file.ts';
 import { clip, listNames, suggest } from '../format/wording.ts';
 import { nodesUnder, TOOL, UNDO } from './addresses.ts';
-import { type Called, calledBy, keysSent, makesCall } from './called.ts';
+import { calledBy, keysSent, makesCall } from './called.ts';
 
 export class CaseChecker {
   readonly #source: Source;
@@ -63,7 +65,7 @@ export class CaseChecker {
     if (tree === undefined || tree.kind === 'broken') return;
     const isEmpty =
       tree.kind === 'map'
-        ? [...tree.entries.keys()].every((name) => name.startsWith('x-'))
+        ? keysOf(tree).length === 0
         : tree.kind === 'list'
           ? tree.items.length === 0
           : tree.value === null;
@@ -71,7 +73,7 @@ export class CaseChecker {
     if (isEmpty) this.#report(at, 'invalid-value', `${name} is empty`, 'give it at least one entry');
   }
 
-  #mock(at: Path, mock: MockResult, called: readonly Called[]): void {
+  #mock(at: Path, mock: MockResult, called: readonly Used[]): void {
     this.#either(at, mock, ['output', 'error', 'ask', 'tool']);
     if (called.length === 0) return;
     const isModel = called.some(({ agent }) => agent !== undefined);
@@ -158,7 +160,7 @@ export class CaseChecker {
     return [];
   }
 
-  #call(at: Path, name: string): Called[] {
+  #call(at: Path, name: string): Used[] {
     const part = [UNDO, TOOL].find((each) => name.endsWith(each)) ?? '';
     const node = name.slice(0, name.length - part.length);
     const found = this.#nodes(at, node, this.#source.key(at));

@@ -1,9 +1,10 @@
+import { bodiesIn } from '../compiler/nesting.ts';
 import type { Taken } from '../engine/events.ts';
 import type { Callee } from '../format/graph.ts';
 import type { Body } from '../format/nodes/body.ts';
 import type { GraphNode } from '../format/nodes/index.ts';
 import type { Route } from '../format/nodes/routing.ts';
-import { addressOf, bodiesIn } from './addresses.ts';
+import { addressOf } from './addresses.ts';
 
 /** One entry of a route that a pipeline writes. */
 interface Edge {

@@ -1,3 +1,4 @@
+import { commonEnds } from '../compiler/editing/common-ends.ts';
 import { canonical, isList, isObject, type Json, own } from '../format/json.ts';
 import { clip } from '../format/wording.ts';
 
@@ -42,10 +43,7 @@ function compare(expected: Side, actual: Side, margin: string, label: string): s
 
 /** The common start and end are set aside first, so one item too many does not put all later ones out of step. */
 function compareItems(expected: readonly Json[], actual: readonly Json[], margin: string): string[] {
-  const shortest = Math.min(expected.length, actual.length);
-  let [head, tail] = [0, 0];
-  while (head < shortest && same(expected[head], actual[head])) head++;
-  while (head + tail < shortest && same(expected.at(-1 - tail), actual.at(-1 - tail))) tail++;
+  const [head, tail] = commonEnds(expected, actual, same);
   const [wanted, got] = [expected.slice(head, expected.length - tail), actual.slice(head, actual.length - tail)];
   const kept = (items: readonly Json[]): string[] => items.flatMap((item) => compare(item, item, margin, ''));
   const skipped = (count: number): string[] => (count > 0 ? [`  ${margin}… ${count} the same`] : []);

@@ -39,7 +39,7 @@ export function readSuite(
     if (written) checker.filled(['cases']);
     for (const [title, each] of cases) checker.check(['cases', title], each);
   }
-  const diagnostics = source.diagnostics.sort((a, b) => a.line - b.line || a.column - b.column);
+  const diagnostics = source.sortedDiagnostics;
   if (graph === undefined || source.hasErrors) return { pipeline: name, diagnostics };
   const lineOf = (path: Path): number => source.lineOf(source.key(path).start).number;
   // An anchor always comes before its aliases.

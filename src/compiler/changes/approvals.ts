@@ -1,19 +1,28 @@
 import type { Graph } from '../../format/graph.ts';
 import { canonical, own } from '../../format/json.ts';
 import type { GraphNode } from '../../format/nodes/index.ts';
+import { nodesIn } from '../nesting.ts';
 import type { Exit } from '../views/exits.ts';
 import type { Change, Revision } from './change.ts';
 import { movedGuards } from './guards.ts';
 import { callsOut, forebearIn, type Heir, heirsOf } from './heirs.ts';
-import { nodesIn } from './parts.ts';
 import { tokensOf, withVars } from './sameness.ts';
 import { itemsOf, withSources } from './sources.ts';
-import { backward, forward, MOST_STOPS, type Stop, type Stops, type Way, type Ways, waysOf } from './ways.ts';
+import {
+  backward,
+  forward,
+  MOST_STOPS,
+  type Side,
+  type Stop,
+  type Stops,
+  type Way,
+  type Ways,
+  waysOf,
+} from './ways.ts';
 
 type Turn = readonly [identity: string, words: string];
 
-interface Side extends Ways {
-  readonly vars: Revision['settings']['vars'];
+interface GatedSide extends Side {
   readonly approvals: readonly Stop[];
   /** For the stops asked about so far, the approvals that no run reaches without them. */
   readonly cutOff: Map<Stop, ReadonlySet<Stop>>;
@@ -21,14 +30,14 @@ interface Side extends Ways {
   readonly turns: Map<Way, Turn>;
 }
 
-function sideOf(ways: Ways, { settings: { vars } }: Revision): Side {
+function sideOf(ways: Ways, { settings: { vars } }: Revision): GatedSide {
   const approvals = [...ways.nodes.values()].filter(({ node }) => node?.type === 'approval');
   return { ...ways, vars, approvals, cutOff: new Map(), turns: new Map() };
 }
 
 /** One approval, on one side. */
 interface Gate {
-  readonly side: Side;
+  readonly side: GatedSide;
   readonly at: Stop;
   readonly isUnapproved: (way: Way) => boolean;
   /** What a run can reach without it. */
@@ -37,7 +46,7 @@ interface Gate {
   readonly toGate: Stops;
 }
 
-function gateOf(side: Side, at: Stop): Gate {
+function gateOf(side: GatedSide, at: Stop): Gate {
   const isUnapproved = ({ from, exit }: Way): boolean => from !== at || exit?.outcome !== 'approved';
   return { side, at, isUnapproved, around: forward([side.start], isUnapproved), toGate: backward([at], () => true) };
 }

@@ -1,12 +1,9 @@
 import { isList, isObject, type Json, own } from '../../format/json.ts';
-import type { Settings } from '../../format/settings.ts';
 import type { Change, GovernanceCode } from './change.ts';
 import { nodeKeys } from './parts.ts';
 import { essenceOf } from './sameness.ts';
 import { withSources } from './sources.ts';
-import type { Stop, Ways } from './ways.ts';
-
-type Side = Ways & { readonly vars: Settings['vars'] };
+import type { Side, Stop } from './ways.ts';
 
 const GUARDS = [['approvers'], ['assignees'], ['exclude'], ['escalate', 'to'], ['requires']] as const;
 

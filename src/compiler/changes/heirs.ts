@@ -1,9 +1,6 @@
-import type { Settings } from '../../format/settings.ts';
 import { urlOf } from './reach.ts';
 import { essenceOf, withInput } from './sameness.ts';
-import type { Stop, Stops, Ways } from './ways.ts';
-
-type Side = Ways & { readonly vars: Settings['vars'] };
+import type { Side, Stop, Stops } from './ways.ts';
 
 /** An action of the new side, with those of the old side that it may be. */
 export interface Heir {

@@ -3,9 +3,9 @@ import type { Field } from '../../format/fields.ts';
 import { fingerprint } from '../../format/hash.ts';
 import { type Json, type JsonObject, mapStrings, mapValues } from '../../format/json.ts';
 import type { Tool } from '../../format/nodes/action.ts';
-import type { GraphNodes } from '../../format/nodes/body.ts';
 import type { GraphNode } from '../../format/nodes/index.ts';
 import type { Route } from '../../format/nodes/routing.ts';
+import { nodesIn } from '../nesting.ts';
 import type { Place, Revision } from './change.ts';
 import { withVars } from './sameness.ts';
 
@@ -15,19 +15,6 @@ export interface Part {
   readonly kind: string;
   readonly place: Place;
   readonly keys: JsonObject;
-}
-
-/** Every node of a body and of the blocks in it, named as `block/branch/node`. */
-export function nodesIn(nodes: GraphNodes, prefix = ''): [string, GraphNode][] {
-  return Object.entries(nodes).flatMap(([id, node]): [string, GraphNode][] => {
-    const name = prefix + id;
-    const bodies = node.type === 'parallel' ? node.branches : [];
-    return [
-      [name, node],
-      ...(node.type === 'for-each' ? nodesIn(node.nodes, `${name}/`) : []),
-      ...bodies.flatMap((branch) => nodesIn(branch.nodes, `${name}/${branch.name}/`)),
-    ];
-  });
 }
 
 const target = (route: Route): unknown => (route.length === 1 ? route[0]?.to : route);

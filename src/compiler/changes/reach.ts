@@ -6,8 +6,8 @@ import { permissionsOf } from '../../format/needs.ts';
 import type { Invocation, Tool } from '../../format/nodes/action.ts';
 import type { GraphNode } from '../../format/nodes/index.ts';
 import type { Settings } from '../../format/settings.ts';
+import { nodesIn } from '../nesting.ts';
 import type { Change, GovernanceCode, Revision } from './change.ts';
-import { nodesIn } from './parts.ts';
 import { essenceOf, withVars } from './sameness.ts';
 
 type Vars = Settings['vars'];

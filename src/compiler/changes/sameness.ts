@@ -1,9 +1,9 @@
 import { scanTemplate } from '../../expression/template.ts';
 import { canonical, type Json, type JsonObject, mapStrings, own } from '../../format/json.ts';
 import type { Settings } from '../../format/settings.ts';
+import { EXPRESSION_KEYS } from '../expression-keys.ts';
 
 const TOKEN = /"""[\s\S]*?"""|'''[\s\S]*?'''|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\/\/.*|\w+|\S/g;
-const EXPRESSION_KEY = /^(when|check|items|skip_if|requires|ensures|exclude)$/;
 /** Under these, a key such as `when` is a user's data. */
 const DATA_KEY = /^(with|show|output|input|schema|vars)$/;
 const SET_KEY =
@@ -21,7 +21,7 @@ export function essenceOf(value: Json | undefined, key: readonly string[] = []):
   if (value === undefined) return undefined;
   const plain = mapStrings(value, (text, inner) => {
     const path = [...key, ...inner].map(String);
-    if (EXPRESSION_KEY.test(path.at(-1) ?? '') && !path.some((each) => DATA_KEY.test(each))) return tokensOf(text);
+    if (EXPRESSION_KEYS.includes(path.at(-1) ?? '') && !path.some((each) => DATA_KEY.test(each))) return tokensOf(text);
     return scanTemplate(text).map((part) => (typeof part === 'string' ? part : [tokensOf(part.source)]));
   });
   return canonical(

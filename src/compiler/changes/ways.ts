@@ -2,6 +2,7 @@ import type { Callee, Graph } from '../../format/graph.ts';
 import { type JsonObject, own } from '../../format/json.ts';
 import type { Body } from '../../format/nodes/body.ts';
 import type { GraphNode } from '../../format/nodes/index.ts';
+import type { Settings } from '../../format/settings.ts';
 import { type Exit, exitsOf, GOOD_OUTCOME } from '../views/exits.ts';
 import { withInput } from './sameness.ts';
 import type { Scope } from './sources.ts';
@@ -32,6 +33,11 @@ export interface Ways {
   readonly start: Stop;
   readonly completed: Stop;
   readonly nodes: ReadonlyMap<string, Stop>;
+}
+
+/** One revision's ways, with the vars that its expressions read. */
+export interface Side extends Ways {
+  readonly vars: Settings['vars'];
 }
 
 type Endings = { readonly [E in 'done' | 'failed' | 'rejected']: Stop };

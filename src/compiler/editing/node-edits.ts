@@ -1,6 +1,7 @@
 import { isList, isObject, type Json, type JsonObject, mapStrings, type Path } from '../../format/json.ts';
 import type { NodeType } from '../../format/nodes/index.ts';
 import { END } from '../../format/nodes/routing.ts';
+import { EXPRESSION_KEYS } from '../expression-keys.ts';
 import { CannotEdit, removeAt, renameAt, setAt } from './edit.ts';
 import { isGood, isWithin, mapIn, namesIn, type Place, placesOf, siblingsOf, type Way, waysOf } from './outline.ts';
 import { readYaml, valueAt } from './yaml-text.ts';
@@ -101,8 +102,6 @@ export function deleteNode(text: string, { id, node, path, body }: Place): strin
   if (body.length > 1 || start !== id || heir === END) return result;
   return setAt(result, ['start'], others[0]?.id === heir ? undefined : heir);
 }
-
-const EXPRESSION_KEYS = ['when', 'check', 'items', 'skip_if', 'requires', 'ensures', 'exclude'];
 
 /** Edges, `start`, `approved_by` and expressions follow the new id. */
 export function renameNode(text: string, { id, path, body }: Place, name: string): string {

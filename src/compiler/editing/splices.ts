@@ -1,5 +1,6 @@
 import { Document, isAlias, isCollection, isMap, isNode, isScalar, type Node, Scalar, visit } from 'yaml';
 import { isList, isObject, type Json, type Path } from '../../format/json.ts';
+import { commonEnds } from './common-ends.ts';
 import { type Collection, type Entry, entriesAlong, entriesOf, type YamlText } from './yaml-text.ts';
 
 // Each function here proposes a text. `edit.ts` takes a proposal only if it parses to what was meant.
@@ -96,9 +97,7 @@ export function reword(text: string, { value: old, end }: Entry, value: Written)
       source.replace(/\S+/g, () => wanted.shift()?.[0] ?? ''),
     );
   const most = Math.min(had.length, wanted.length) - 1;
-  let [head, tail] = [0, 0];
-  while (head < most && had[head]?.[0] === wanted[head]?.[0]) head++;
-  while (head + tail < most && had.at(-1 - tail)?.[0] === wanted.at(-1 - tail)?.[0]) tail++;
+  const [head, tail] = commonEnds(had, wanted, ([was], [is]) => was === is, most);
   const spanOf = (words: RegExpExecArray[]): [number, number] => {
     const [first, last] = [words[head], words.at(-1 - tail)] as [RegExpExecArray, RegExpExecArray];
     return [first.index, last.index + last[0].length];

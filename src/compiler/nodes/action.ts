@@ -1,24 +1,19 @@
 import { BUILT_INS } from '../../format/actions.ts';
 import { builtInOf } from '../../format/needs.ts';
+import type { GraphNode, NodeFile } from '../../format/nodes/index.ts';
 import { skillOf } from '../agent.ts';
+import type { DiagnosticCode } from '../diagnostic.ts';
 import { checkEvidence } from '../evidence.ts';
 import { lowerFields } from '../fields.ts';
 import { lowerInvocation, makesCall, ownAction } from '../invocation.ts';
+import type { Lowering } from '../lowering.ts';
 import { traitsOf } from '../traits.ts';
 import type { Lower } from './lower.ts';
 
 export const action: Lower<'action'> = (node, lowering) => {
-  const { undo, approved_by: gates } = node;
+  const gates = node.approved_by;
   if (!makesCall(node.uses, lowering)) {
     lowering.refuseIdle(['timeout', 'retry', 'at_most_once'], `\`${node.uses}\` makes no call`, 'remove it');
-  }
-  if (undo && !makesCall(undo.uses, lowering)) {
-    lowering.reportValue(
-      ['undo', 'uses'],
-      'no-effect',
-      `\`${undo.uses}\` makes no call, so it undoes nothing`,
-      'use an action that does',
-    );
   }
   const own = ownAction(node.uses, lowering);
   const invocation = lowerInvocation([], node, lowering);
@@ -37,26 +32,7 @@ export const action: Lower<'action'> = (node, lowering) => {
       'add `approved_by`, with the id of an approval before this node',
     );
   }
-  if (ownAction(undo?.uses, lowering)?.needsApproval) {
-    lowering.reportValue(
-      ['undo', 'uses'],
-      'gate-bypassed',
-      `\`${undo?.uses}\` needs an approval, and nobody approves an undo`,
-      'undo with an action that needs none',
-    );
-  }
-  const undoing = undo && lowerInvocation(['undo'], undo, lowering);
-  if (
-    undoing &&
-    (undoing.agent || builtInOf(undoing) === 'change-request' || ownAction(undo.uses, lowering)?.changesCode)
-  ) {
-    lowering.reportValue(
-      ['undo', 'uses'],
-      'invalid-value',
-      `\`${undo.uses}\` cannot be an undo`,
-      'give it a node of its own, on the route of a failure',
-    );
-  }
+  const undo = node.undo && lowerUndo(node.undo, lowering);
   const declared = own ? own.output : skillOf(invocation.agent?.skill?.name, lowering)?.output;
   const output = node.output && lowerFields('output', node.output, lowering);
   const approvedBy = typeof gates === 'string' ? [gates] : gates;
@@ -76,9 +52,25 @@ export const action: Lower<'action'> = (node, lowering) => {
     requires: lowering.condition(['requires'], node.requires),
     ensures: lowering.condition(['ensures'], node.ensures),
     onFailure: node.on_failure,
-    undo: undoing && { ...undoing, always: undo.always ?? false },
+    undo,
     approvedBy,
     changesCode: changesCode || undefined,
     next: lowering.next(node.next, 'done'),
   };
 };
+
+function lowerUndo(undo: NonNullable<NodeFile<'action'>['undo']>, lowering: Lowering): GraphNode<'action'>['undo'] {
+  const own = ownAction(undo.uses, lowering);
+  const refuse = (code: DiagnosticCode, objection: string, hint: string): void =>
+    lowering.reportValue(['undo', 'uses'], code, `\`${undo.uses}\` ${objection}`, hint);
+  if (!makesCall(undo.uses, lowering))
+    refuse('no-effect', 'makes no call, so it undoes nothing', 'use an action that does');
+  if (own?.needsApproval) {
+    refuse('gate-bypassed', 'needs an approval, and nobody approves an undo', 'undo with an action that needs none');
+  }
+  const invocation = lowerInvocation(['undo'], undo, lowering);
+  if (invocation.agent || builtInOf(invocation) === 'change-request' || own?.changesCode) {
+    refuse('invalid-value', 'cannot be an undo', 'give it a node of its own, on the route of a failure');
+  }
+  return { ...invocation, always: undo.always ?? false };
+}

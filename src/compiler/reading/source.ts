@@ -14,6 +14,10 @@ export interface SourceFile {
   readonly bytes: Uint8Array;
 }
 
+export function sourceFile(path: string, text: string): SourceFile {
+  return { path, file: path, bytes: new TextEncoder().encode(text) };
+}
+
 const SHOWN_STEPS = 20;
 const TOP: Range = { start: 0, end: 1 };
 
@@ -124,6 +128,11 @@ export class Source implements Reporter {
       const source = this.lineOf(this.#lineStarts?.[diagnostic.line - 1] ?? 0).text;
       this.diagnostics[at] = { ...diagnostic, source };
     }
+  }
+
+  /** In the order of the file. */
+  get sortedDiagnostics(): Diagnostic[] {
+    return this.diagnostics.toSorted((a, b) => a.line - b.line || a.column - b.column);
   }
 
   get hasErrors(): boolean {

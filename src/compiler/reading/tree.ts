@@ -188,6 +188,11 @@ export function childOf(tree: Tree | undefined, step: string | number): Tree | u
   return tree?.kind === 'map' ? tree.entries.get(String(step))?.value : undefined;
 }
 
+/** A map's keys, without those that start with `x-`. Anything else has none. */
+export function keysOf(tree: Tree | undefined): string[] {
+  return tree?.kind === 'map' ? [...tree.entries.keys()].filter((key) => !key.startsWith('x-')) : [];
+}
+
 /** The text of every scalar in a tree. */
 export function textsIn(tree: Tree | undefined): string[] {
   if (tree?.kind === 'list') return tree.items.flatMap(textsIn);
