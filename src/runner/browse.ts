@@ -6,9 +6,9 @@ import type { Json } from '../format/json.ts';
 import { LIMITS } from '../format/limits.ts';
 import type { Handler, JobContext } from './context.ts';
 import { failureOf, JobFailure } from './failure.ts';
+import { jsonBytes } from './fitting.ts';
 import { type Found, findWithin, readStart } from './paths.ts';
 import { onDisk, readable } from './scan.ts';
-import { jsonBytes } from './tail.ts';
 import { openWorktree } from './worktree.ts';
 
 const ENTRIES = 1_000;

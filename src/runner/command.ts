@@ -3,9 +3,9 @@ import type { JobContext } from './context.ts';
 import { storeArtifacts, storeEvidence } from './evidence.ts';
 import { type Command, type Execution, execute } from './execute.ts';
 import { failureOf, JobFailure } from './failure.ts';
-import { removeFolder } from './folders.ts';
+import { fitted } from './fitting.ts';
+import { removeFolder, SCRATCH_PARTS } from './folders.ts';
 import { type Taken, takeSnapshot } from './snapshot.ts';
-import { fitted } from './tail.ts';
 import { openWorktree } from './worktree.ts';
 
 const QUOTED_BYTES = 4_000;
@@ -36,7 +36,7 @@ export async function runCommand(
     return { ...traces, snapshot: taken.snapshot, ...verdict, ...ending };
   } catch (error) {
     // The empty folder tells the next job that this one was cut short.
-    await Promise.all(['home', 'tmp', 'io'].map((part) => removeFolder(`${scratch}/${part}`)));
+    await Promise.all(SCRATCH_PARTS.map((part) => removeFolder(`${scratch}/${part}`)));
     return { ...traces, failure: failureOf(error) };
   }
 }

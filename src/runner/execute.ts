@@ -9,8 +9,9 @@ import { LIMITS } from '../format/limits.ts';
 import { clip } from '../format/wording.ts';
 import type { JobContext } from './context.ts';
 import { JobFailure, unavailable } from './failure.ts';
-import { removeFolder, runFolders } from './folders.ts';
+import { removeFolder, runFolders, SCRATCH_PARTS } from './folders.ts';
 import { ISOLATORS } from './isolation/index.ts';
+import type { Running } from './isolation/isolation.ts';
 import { Tail } from './tail.ts';
 
 export interface Command {
@@ -38,6 +39,9 @@ export interface Execution {
 const LONGEST_STRING = 128 * 1024 - 1;
 /** With no isolation, a process that has left its group may hold the pipes for ever. */
 const DRAIN_MS = 2_000;
+/** This file tells an isolation that did not start from a command that failed, which exit codes cannot. */
+const MARK = 'started';
+const ENTRY = `: >"$HOLDPOINT_MARK"; unset HOLDPOINT_MARK; exec /bin/sh -c "$1"`;
 
 function check({ run, env }: Command): void {
   const refuse = (message: string, hint: string): never => {
@@ -60,31 +64,12 @@ export async function execute(command: Command, context: JobContext): Promise<Ex
   const isolator = ISOLATORS[isolation];
   if (!isolator) throw unavailable(`This runner has no isolation called ${isolation}.`, 'Upgrade the runner.');
   check(command);
-
-  await removeFolder(scratch);
-  for (const part of ['home', 'tmp', 'io']) await mkdir(join(scratch, part), { recursive: true });
-  const env = { ...command.env };
-  for (const [variable, { name, text }] of Object.entries(command.files ?? {})) {
-    env[variable] = join(isolator.ioPath(scratch), name);
-    if (text !== undefined) await writeFile(join(scratch, 'io', name), text);
-  }
-  // The mark tells an isolation that did not start from a command that failed, which exit codes cannot.
-  env.HOLDPOINT_MARK = join(isolator.ioPath(scratch), 'started');
-  const entry = `: >"$HOLDPOINT_MARK"; unset HOLDPOINT_MARK; exec /bin/sh -c "$1"`;
+  const env = await prepareScratch(command, scratch, isolator.ioPath(scratch));
 
   signal.throwIfAborted();
-  const startedAt = performance.now();
-  const args = ['-c', entry, 'sh', command.run];
-  const { child, kill } = isolator.start({
-    args,
-    env,
-    network: command.network,
-    tree,
-    scratch,
-    workDir,
-    mounts,
-    image,
-  });
+  const args = ['-c', ENTRY, 'sh', command.run];
+  const running = isolator.start({ args, env, network: command.network, tree, scratch, workDir, mounts, image });
+  const { child } = running;
   const log = new Tail(LIMITS.evidenceBytes);
   const hear = (text: string): void => {
     log.add(text);
@@ -94,11 +79,36 @@ export async function execute(command: Command, context: JobContext): Promise<Ex
   const stderr = capture(child.stderr, job.secrets, [hear]);
   child.stdin.on('error', () => undefined).end(command.input);
 
+  const { trouble, ...ending } = await endingOf(running, job.timeoutMs, signal);
+  const execution = { ...ending, stdout: stdout(), stderr: stderr(), log: log.bytes() };
+  signal.throwIfAborted();
+  if (ending.exitCode !== 0 && !ending.isTimedOut && !existsSync(join(scratch, 'io', MARK))) {
+    const said = clip(trouble || execution.log.toString().trim(), 1_000);
+    throw unavailable(`The isolation \`${isolation}\` did not start the command: ${said}`, isolator.hint);
+  }
+  return execution;
+}
+
+/** Makes the command's folders and files anew, and gives its variables. It finds `scratch/io` at `ioPath`. */
+async function prepareScratch(command: Command, scratch: string, ioPath: string): Promise<Command['env']> {
+  await removeFolder(scratch);
+  for (const part of SCRATCH_PARTS) await mkdir(join(scratch, part), { recursive: true });
+  const env = { ...command.env };
+  for (const [variable, { name, text }] of Object.entries(command.files ?? {})) {
+    env[variable] = join(ioPath, name);
+    if (text !== undefined) await writeFile(join(scratch, 'io', name), text);
+  }
+  return { ...env, HOLDPOINT_MARK: join(ioPath, MARK) };
+}
+
+/** Waits for the command to exit, and then kills what it has left behind. `trouble` is why it could not be spawned. */
+async function endingOf({ child, kill }: Running, timeoutMs: number, signal: AbortSignal) {
+  const startedAt = performance.now();
   let [isTimedOut, trouble] = [false, ''];
   const timer = setTimeout(() => {
     isTimedOut = true;
     void kill();
-  }, job.timeoutMs);
+  }, timeoutMs);
   signal.addEventListener('abort', kill);
   const closed = new Promise((resolve) => child.on('close', resolve));
   const exitCode = await new Promise<number>((resolve) => {
@@ -113,13 +123,7 @@ export async function execute(command: Command, context: JobContext): Promise<Ex
   signal.removeEventListener('abort', kill);
   await kill();
   await Promise.race([closed, sleep(DRAIN_MS, undefined, { ref: false })]);
-  const execution = { exitCode, isTimedOut, durationMs, stdout: stdout(), stderr: stderr(), log: log.bytes() };
-  signal.throwIfAborted();
-  if (exitCode !== 0 && !isTimedOut && !existsSync(join(scratch, 'io/started'))) {
-    const said = clip(trouble || execution.log.toString().trim(), 1_000);
-    throw unavailable(`The isolation \`${isolation}\` did not start the command: ${said}`, isolator.hint);
-  }
-  return execution;
+  return { exitCode, isTimedOut, durationMs, trouble };
 }
 
 /** Gives a function that ends the capture. */

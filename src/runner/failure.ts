@@ -16,6 +16,8 @@ export class JobFailure extends Error {
   }
 }
 
+export const DISK_HINT = "Check the runner's work folder, its permissions and the free space.";
+
 export function unavailable(message: string, hint: string): JobFailure {
   return new JobFailure('SANDBOX_UNAVAILABLE', message, [hint], true);
 }
@@ -25,9 +27,6 @@ export function failureOf(error: unknown): NonNullable<JobResult['failure']> {
   const { code, message, hints, retryable, retryAfterMs } =
     error instanceof JobFailure
       ? error
-      : unavailable(
-          `The runner could not do the job: ${(error as Error).message}`,
-          "Check the runner's work folder, its permissions and the free space.",
-        );
+      : unavailable(`The runner could not do the job: ${(error as Error).message}`, DISK_HINT);
   return { code, message, hints: [...hints], retryable, ...(retryAfterMs && { retryAfterMs }) };
 }

@@ -14,6 +14,8 @@ export interface RunFolders {
   readonly scratch: string;
 }
 
+export const SCRATCH_PARTS = ['tmp', 'home', 'io'] as const;
+
 export function runFolders(workDir: string, runId: string): RunFolders {
   if (!isRunId(runId)) throw new Error(`${JSON.stringify(runId)} is not a run's id.`);
   const root = join(workDir, 'runs', runId);

@@ -1,7 +1,8 @@
 import { spawn } from 'node:child_process';
 import type { Job } from '../format/jobs.ts';
 import { clip } from '../format/wording.ts';
-import { unavailable } from './failure.ts';
+import { DISK_HINT, unavailable } from './failure.ts';
+import { killGroup } from './process-group.ts';
 
 export interface GitOptions {
   /** A git directory of the runner's own. Never one that a command can write. */
@@ -72,14 +73,6 @@ function environmentOf({ gitDir, workTree, remote, env }: GitOptions): NodeJS.Pr
   };
 }
 
-export function killGroup(pid: number | undefined): void {
-  try {
-    if (pid !== undefined) process.kill(-pid, 'SIGKILL');
-  } catch {
-    // All of it has ended already.
-  }
-}
-
 /** Runs git outside the isolation, with no config but the runner's own. Any exit code is a result. */
 export function tryGit(args: readonly string[], options: GitOptions): Promise<GitResult> {
   const { input, signal, workTree, maxBytes = Number.POSITIVE_INFINITY } = options;
@@ -117,9 +110,7 @@ export async function gitBytes(args: readonly string[], options: GitOptions): Pr
   if (code === 0) return stdout;
   throw unavailable(
     `git ${args[0]} failed on the runner: ${clip(stderr, 2_000)}`,
-    options.remote
-      ? "Check the repository's `url` and `secret`, and that the runner can reach it."
-      : "Check the runner's work folder, its permissions and the free space.",
+    options.remote ? "Check the repository's `url` and `secret`, and that the runner can reach it." : DISK_HINT,
   );
 }
 

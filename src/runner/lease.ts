@@ -3,14 +3,12 @@ import { HoldpointError } from '../client/error.ts';
 import type { JobClient } from '../client/jobs.ts';
 import { retried } from '../client/retry.ts';
 import type { Job, JobResult } from '../format/jobs.ts';
-import { LIMITS } from '../format/limits.ts';
 import type { JobContext } from './context.ts';
 import { failureOf } from './failure.ts';
 import { performJob } from './tasks.ts';
+import { UnsentOutput } from './unsent-output.ts';
 
 const BEAT_MS = 1_000;
-/** Fits a request even if every character is escaped. */
-const BEAT_CHARS = 128 * 1024;
 
 export interface Holder extends Pick<JobContext, 'workDir' | 'mounts'> {
   readonly client: JobClient;
@@ -29,19 +27,13 @@ export async function holdJob(job: Job, { client, stopping, ...place }: Holder):
   const lapse = setTimeout(() => end('its lease has lapsed'), job.leaseMs);
   const insist = <T>(call: () => Promise<T>): Promise<T> => retried(Number.POSITIVE_INFINITY, signal, call);
 
-  let [unsent, offset] = ['', 0];
-  const write = (text: string): void => {
-    unsent += text.slice(0, Math.max(0, LIMITS.streamedChars - offset - unsent.length));
-  };
+  const unsent = new UnsentOutput();
   const beat = async (): Promise<void> => {
-    const from = offset;
-    const output = unsent.slice(0, BEAT_CHARS).replace(/(?<=.)[\ud800-\udbff]$/s, '');
-    const { wanted } = await client.beat(job.id, output ? { output, offset } : {}, signal);
+    const piece = unsent.next();
+    const { wanted } = await client.beat(job.id, piece.output ? piece : {}, signal);
     if (!wanted) return end('it is no longer wanted');
     if (!signal.aborted) lapse.refresh();
-    // Two beats may overlap at the end, and the server drops what is repeated.
-    const sent = Math.max(0, from + output.length - offset);
-    [unsent, offset] = [unsent.slice(sent), offset + sent];
+    unsent.dropUpTo(piece.offset + piece.output.length);
   };
   const beating = (async () => {
     while (!signal.aborted) {
@@ -60,11 +52,11 @@ export async function holdJob(job: Job, { client, stopping, ...place }: Holder):
       ...place,
       job,
       signal,
-      write,
+      write: (text) => unsent.add(text),
       upload: (hash, bytes) => insist(() => client.upload(job.id, hash, bytes, signal)),
       download: (hash) => insist(() => client.download(job.id, hash, signal)),
     });
-    while (unsent !== '') await insist(beat);
+    while (!unsent.isEmpty) await insist(beat);
     return await finish(result).catch((error) => {
       // Left to lapse, a job whose result is refused would be done again and again.
       if (error instanceof HoldpointError) return finish({ failure: failureOf(error) });

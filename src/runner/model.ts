@@ -5,8 +5,8 @@ import { LIMITS } from '../format/limits.ts';
 import { clip } from '../format/wording.ts';
 import { commandFailed, type Ran, runCommand } from './command.ts';
 import type { Handler } from './context.ts';
+import { jsonBytes } from './fitting.ts';
 import { readWithin } from './paths.ts';
-import { jsonBytes } from './tail.ts';
 
 const ANSWER_BYTES = LIMITS.outputBytes / 2;
 

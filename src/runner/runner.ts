@@ -27,7 +27,6 @@ interface RunnerOptions extends Connection {
 }
 
 export interface Runner {
-  readonly name: string;
   /** Settles once it has stopped: with the server's refusal, if that is why. It never rejects. */
   readonly ended: Promise<HoldpointError | undefined>;
   /** Kills the commands that are running. Their jobs start again from their snapshots. */
@@ -62,7 +61,7 @@ export function startRunner(options: RunnerOptions): Runner {
     controller.abort();
     await ended;
   };
-  return { name, ended, stop: endBy(stopper), finish: endBy(claiming), isBusy: () => working.size > 0 };
+  return { ended, stop: endBy(stopper), finish: endBy(claiming), isBusy: () => working.size > 0 };
 }
 
 const pause = (ms: number, signal: AbortSignal): Promise<void> => sleep(ms, undefined, { signal }).catch(() => {});

@@ -72,7 +72,8 @@ async function walk(store: GitOptions, root: string, tracked: ReadonlyMap<string
         const path = folder + entry.name;
         if (GIT_FOLDER.test(entry.name)) continue;
         if (entry.isDirectory()) mkdirSync(onDisk(shadow, path));
-        else if (entry.isFile() && entry.name === '.gitignore') copyFileSync(own(root, path), onDisk(shadow, path));
+        else if (entry.isFile() && entry.name === '.gitignore')
+          copyFileSync(unlocked(root, path), onDisk(shadow, path));
         if (entry.isDirectory() || entry.isFile() || entry.isSymbolicLink()) isFolder.set(path, entry.isDirectory());
         // Git looks for this one beside every file that it is handed.
         else if (entry.name === '.gitattributes') rmSync(onDisk(root, path));
@@ -93,7 +94,7 @@ async function walk(store: GitOptions, root: string, tracked: ReadonlyMap<string
 }
 
 /** A plain file's path, once the runner may read it. */
-function own(root: string, path: string): Buffer {
+function unlocked(root: string, path: string): Buffer {
   const file = onDisk(root, path);
   const stats = lstatSync(file);
   if (stats.isFile() && (stats.mode & 0o400) === 0) chmodSync(file, stats.mode | 0o400);
@@ -118,7 +119,7 @@ export async function scanTree(store: GitOptions, root: string, tracked: Readonl
   const add = () => gitBytes(['update-index', '--add', '-z', '--stdin'], { ...index, input: pathList(files) });
   await add().catch(() => {
     // A command may have taken away its owner's right to read a file.
-    for (const path of files) own(root, path);
+    for (const path of files) unlocked(root, path);
     return add();
   });
   return (await gitBytes(['write-tree'], index)).toString().trim();

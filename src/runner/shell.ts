@@ -1,6 +1,6 @@
 import { commandFailed, runCommand } from './command.ts';
 import type { Handler } from './context.ts';
-import { fitted } from './tail.ts';
+import { fitted } from './fitting.ts';
 
 /** As JSON. With the changed files, which a result lists twice, they stay under the limit of a request. */
 const BYTES = { stdout: 256 * 1024, stderr: 128 * 1024, diff: 320 * 1024 };

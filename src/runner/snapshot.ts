@@ -7,10 +7,10 @@ import { clip } from '../format/wording.ts';
 import type { JobContext } from './context.ts';
 import { hashBytes } from './evidence.ts';
 import { JobFailure, unavailable } from './failure.ts';
+import { jsonBytes } from './fitting.ts';
 import { tryGit } from './git.ts';
 import { onDisk, readable, scanTree } from './scan.ts';
 import { keepTree } from './store.ts';
-import { jsonBytes } from './tail.ts';
 import { changedPaths, rollBack, type Worktree } from './worktree.ts';
 
 const CHANGED_FILES_BYTES = 100 * 1024;

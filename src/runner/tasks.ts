@@ -2,7 +2,6 @@ import { redactor } from '../engine/redact.ts';
 import type { JobResult, Task } from '../format/jobs.ts';
 import { list, read } from './browse.ts';
 import { changeRequest } from './change-request/index.ts';
-
 import type { Handler, JobContext } from './context.ts';
 import { failureOf, unavailable } from './failure.ts';
 import { removeFolder, runFolders } from './folders.ts';

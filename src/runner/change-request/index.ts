@@ -77,20 +77,21 @@ const propose: Handler<'change-request'> = async (given, context) => {
   await checkBase(context, store, base, snapshot.base);
   await pushBranch(context, store, commit);
   if (forge === undefined) return done();
-
-  if (existing !== undefined) {
-    if (existing.title !== wording.title || existing.description !== wording.description) {
-      await forge.reword(existing, wording);
-    }
-    return done(existing);
+  if (existing === undefined) return done(await openOnce(forge, { ...wording, base, draft: task.draft }));
+  if (existing.title !== wording.title || existing.description !== wording.description) {
+    await forge.reword(existing, wording);
   }
+  return done(existing);
+};
+
+async function openOnce(forge: Forge, request: Parameters<Forge['open']>[0]): Promise<ChangeRequest> {
   try {
-    return done(await forge.open({ ...wording, base, draft: task.draft }));
+    return await forge.open(request);
   } catch (error) {
     // The answer may have been lost, or another attempt may have been first.
     const unsure = error instanceof JobFailure && ['FORGE_UNAVAILABLE', 'FORGE_REJECTED'].includes(error.code);
     const opened = unsure ? await existingOn(forge) : undefined;
     if (opened === undefined) throw error;
-    return done(opened);
+    return opened;
   }
-};
+}

@@ -6,7 +6,7 @@ import { dirname, join } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { killGroup } from '../git.ts';
+import { killGroup } from '../process-group.ts';
 import {
   INSIDE,
   type Isolator,

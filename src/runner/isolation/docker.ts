@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { realpathSync } from 'node:fs';
 import { unavailable } from '../failure.ts';
-import { killGroup } from '../git.ts';
+import { killGroup } from '../process-group.ts';
 import { INSIDE, type Isolator, isWithin, LANG, type Launch, toolFolders, writableFolders } from './isolation.ts';
 import { watchdog } from './watchdog.ts';
 

@@ -1,6 +1,7 @@
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { SCRATCH_PARTS } from '../folders.ts';
 
 export interface Launch {
   /** For /bin/sh. */
@@ -15,7 +16,7 @@ export interface Launch {
   readonly image: string | null;
 }
 
-interface Running {
+export interface Running {
   /** Its streams and its exit code are the command's. */
   readonly child: ChildProcessWithoutNullStreams;
   /** Kills whatever is left of the command, and resolves once none of it can write. It may be called again. */
@@ -39,8 +40,7 @@ export const LANG = 'C.UTF-8';
 
 /** Each of a launch's own folders, and its place inside. */
 export function writableFolders({ tree, scratch }: Launch): [string, string][] {
-  const parts = ['tmp', 'home', 'io'] as const;
-  return [...parts.map((part): [string, string] => [join(scratch, part), INSIDE[part]]), [tree, INSIDE.tree]];
+  return [...SCRATCH_PARTS.map((part): [string, string] => [join(scratch, part), INSIDE[part]]), [tree, INSIDE.tree]];
 }
 
 export function toolFolders(mounts: readonly string[]): string[] {
