@@ -8,10 +8,16 @@ export class CliFailure extends Error {
     this.code = code;
     this.hints = hints;
   }
+
+  withHint(hint: string): CliFailure {
+    return new CliFailure(this.code, this.message, ...this.hints, hint);
+  }
 }
 
-/** The code of wrong usage, which exits 2. */
+/** The code of wrong usage. */
 export const USAGE = 'USAGE';
+
+export const exitCodeOf = (code: string): number => (code === USAGE ? 2 : 1);
 
 export function errorCodeOf(error: unknown): string | undefined {
   return (error as NodeJS.ErrnoException | undefined)?.code;

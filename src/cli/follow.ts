@@ -10,6 +10,7 @@ import type { Output } from './output/output.ts';
 import { draftingProgress } from './plans/progress.ts';
 
 const RUNNER_POLL_MS = 250;
+const AT_ONCE_MS = 1_000;
 
 /** Gives nothing in place of a refusal: a principal may start or answer runs that it cannot read. */
 export async function ifPermitted<T>(call: Promise<T>): Promise<T | undefined> {
@@ -45,31 +46,16 @@ export async function follow(
 
   if (!hasEnded(run.status)) {
     const settled = new AbortController();
-    const live = (async () => {
-      for (let asked = 0; !settled.signal.aborted; ) {
-        asked = Date.now();
-        // An empty answer that comes at once means a refusal or an ended run.
-        if (!(await showPage(LIMITS.waitSeconds, settled.signal)) && Date.now() - asked < 1000) return;
-      }
-    })().catch(() => undefined);
+    const live = showLive(showPage, settled.signal).catch(() => undefined);
     try {
-      for (let before = -1; ; ) {
-        if (before >= 0 && run.status !== 'running' && (run.status !== 'waiting' || run.seq === before)) {
-          // A local runner that has not taken the job is only busy.
-          if (run.status !== 'waiting' || run.waitingFor === undefined || !(await runnerComes())) break;
-          await sleep(RUNNER_POLL_MS);
-        }
-        before = run.seq;
+      for (let goesOn = true; goesOn; ) {
+        const before = run.seq;
         run = await send({ idempotencyKey, wait: LIMITS.waitSeconds });
+        goesOn = await movesByItself(run, before, runnerComes);
       }
     } catch (error) {
       if (!(error instanceof CliFailure)) throw error;
-      throw new CliFailure(
-        error.code,
-        error.message,
-        ...error.hints,
-        `${run.id} is stored, and goes on when the server is back. Do not start it again.`,
-      );
+      throw error.withHint(`${run.id} is stored, and goes on when the server is back. Do not start it again.`);
     } finally {
       settled.abort();
       await live;
@@ -77,4 +63,29 @@ export async function follow(
   }
   while (after < run.seq && (await showPage(0)));
   return run;
+}
+
+async function showLive(
+  showPage: (wait: number, signal: AbortSignal) => Promise<boolean>,
+  signal: AbortSignal,
+): Promise<void> {
+  while (!signal.aborted) {
+    const askedAt = Date.now();
+    // An empty answer that comes at once means a refusal or an ended run.
+    if (!(await showPage(LIMITS.waitSeconds, signal)) && Date.now() - askedAt < AT_ONCE_MS) return;
+  }
+}
+
+/** Whether another wait is worth it. `before` is the run's `seq` before the last one. */
+async function movesByItself(
+  { status, seq, waitingFor }: RunDocument,
+  before: number,
+  runnerComes: () => Promise<boolean>,
+): Promise<boolean> {
+  if (status !== 'waiting') return status === 'running';
+  if (seq !== before) return true;
+  // A local runner that has not taken the job is only busy.
+  if (waitingFor === undefined || !(await runnerComes())) return false;
+  await sleep(RUNNER_POLL_MS);
+  return true;
 }

@@ -49,6 +49,11 @@ function entriesAt(root: string, commit: string): Entry[] {
   });
 }
 
+/** A link out of the repository would show today's file as the old one. */
+function staysInside(link: string, target: string): boolean {
+  return !posix.isAbsolute(target) && posix.join(posix.dirname(link), target).split('/')[0] !== '..';
+}
+
 function writeEntries(root: string, entries: readonly Entry[], copy: string): void {
   const batch = git(root, ['cat-file', '--batch'], entries.map(({ id }) => `${id}\n`).join(''));
   const links: [target: string, file: string][] = [];
@@ -63,12 +68,7 @@ function writeEntries(root: string, entries: readonly Entry[], copy: string): vo
     const file = join(copy, path);
     mkdirSync(dirname(file), { recursive: true });
     if (mode !== LINK) writeFileSync(file, bytes);
-    // A link out of the repository would show today's file as the old one.
-    else if (
-      !/^(\/|\.\.(\/|$))/.test(posix.join(posix.isAbsolute(`${bytes}`) ? '' : posix.dirname(path), `${bytes}`))
-    ) {
-      links.push([`${bytes}`, file]);
-    }
+    else if (staysInside(path, `${bytes}`)) links.push([`${bytes}`, file]);
   }
   // Last, so that no file is written through one.
   for (const [target, file] of links) symlinkSync(target, file);

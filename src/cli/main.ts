@@ -1,9 +1,5 @@
-import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
-import { HoldpointError } from '../client/error.ts';
-import { sentence } from '../format/wording.ts';
 import { audienceOf } from './audience.ts';
-import { packageFile } from './bundle.ts';
 import { auditExport, auditVerify } from './commands/audit.ts';
 import { backup } from './commands/backup.ts';
 import { build } from './commands/build.ts';
@@ -37,11 +33,13 @@ import { test } from './commands/test.ts';
 import { thaw } from './commands/thaw.ts';
 import { token } from './commands/token.ts';
 import { usage } from './commands/usage.ts';
-import { CliFailure, errorCodeOf, USAGE } from './failure.ts';
+import { errorCodeOf } from './failure.ts';
+import { manifest } from './manifest.ts';
 import { type CliCommand, DEFAULT_STATE } from './options.ts';
+import { failureOf } from './output/failure-of.ts';
 import { humanOutput } from './output/human.ts';
 import { ndjsonOutput } from './output/ndjson.ts';
-import type { Failed, Outcome } from './output/output.ts';
+import type { Outcome } from './output/output.ts';
 import { afterDrafting } from './plans/drafting.ts';
 
 const COMMANDS: readonly CliCommand<never>[] = [
@@ -95,10 +93,7 @@ async function main(argv: readonly string[]): Promise<number> {
           () => running === serve,
         )
       : humanOutput(audience === 'terminal');
-  const { version, description } = JSON.parse(readFileSync(packageFile('package.json'), 'utf8')) as {
-    version: string;
-    description: string;
-  };
+  const { version, description } = manifest();
   const collect = (text: string): void => {
     helpText += text;
   };
@@ -134,31 +129,6 @@ async function main(argv: readonly string[]): Promise<number> {
       : failureOf(error, name);
   }
   return output.finish(outcome as Outcome);
-}
-
-function failureOf(error: unknown, command: string | undefined): Failed {
-  const kind = 'error';
-  if (error instanceof CliFailure) return { kind, code: error.code, message: error.message, hints: error.hints };
-  if (error instanceof HoldpointError) {
-    const { code, detail, hints, errors, request } = error.problem;
-    return { kind, code, message: detail, hints, errors, request };
-  }
-  if (error instanceof CommanderError) {
-    const said = error.code === 'commander.help' ? 'There is no such command' : error.message;
-    const message = sentence(said.replace(/^error: /, '').replace(/\n\((.*)\)/, '. $1'));
-    const flag = /^error: unknown option '--([\w-]+)/.exec(error.message)?.[1];
-    const takesValues = flag !== undefined && (command === 'run' || command === 'reply' || command === 'fork');
-    const hints = [
-      ...(takesValues ? [`Values are given as name=value, not as flags: ${flag}=VALUE.`] : []),
-      `See \`holdpoint ${command ? `${command} ` : ''}--help\`.`,
-    ];
-    return { kind, code: USAGE, message, hints };
-  }
-  const { message, stack, syscall } = error as NodeJS.ErrnoException;
-  if (syscall !== undefined) {
-    return { kind, code: 'FILE_ERROR', message, hints: ['Check the path, its permissions and the free space.'] };
-  }
-  return { kind, code: 'INTERNAL_ERROR', message, stack, hints: ['This is a fault in Holdpoint. Please report it.'] };
 }
 
 // A reader such as `head` may close the pipe, and the runtime must still be stopped in order.

@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { LIMITS } from '../format/limits.ts';
 import type { LocalOptions } from '../format/local.ts';
 import { shellWords } from '../format/shell.ts';
 import type { Outcome, Output } from './output/output.ts';
@@ -49,6 +50,17 @@ export function runCommand(program: Command, name: string, description: string):
 
 export function withYes(command: Command): Command {
   return command.option('--yes', 'take defaults, say yes to confirmations, and approve where you may');
+}
+
+export function withPaging(command: Command): Command {
+  return command
+    .option('--limit <count>', 'how many to list', wholeNumber(1, LIMITS.pageItems), 20)
+    .option('--cursor <cursor>', 'go on from an earlier list');
+}
+
+/** Collects a flag that may be given many times. */
+export function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
 }
 
 export function wholeNumber(least: number, most: number): (text: string) => number {

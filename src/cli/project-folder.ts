@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import type { Diagnostic } from '../compiler/diagnostic.ts';
 import { type Compilation, compileProject, isCodePath, isSourcePath } from '../compiler/project.ts';
 import type { Graph, Project } from '../format/graph.ts';
 import { own } from '../format/json.ts';
@@ -63,18 +64,29 @@ export function compileFolder(dir: string, drafts: ReadonlyMap<string, string> =
   };
 }
 
+export function errorsAmong(diagnostics: readonly Diagnostic[]): Diagnostic[] {
+  return diagnostics.filter(({ severity }) => severity === 'error');
+}
+
 /** Prints the folder's diagnostics, and fails if any is an error. */
 export function loadProject(dir: string, output: Output, { warnings = true } = {}): Project {
   const { project, diagnostics } = compileFolder(dir);
-  const errors = diagnostics.filter(({ severity }) => severity === 'error');
-  for (const diagnostic of warnings ? diagnostics : errors) output.diagnostic(diagnostic);
+  for (const diagnostic of warnings ? diagnostics : errorsAmong(diagnostics)) output.diagnostic(diagnostic);
   if (project !== undefined) return project;
   throw compileFailure(dir, diagnostics);
 }
 
-export function compileFailure(dir: string, diagnostics: Compilation['diagnostics']): CliFailure {
-  const errors = diagnostics.filter(({ severity }) => severity === 'error');
+export function compileFailure(dir: string, diagnostics: readonly Diagnostic[]): CliFailure {
+  const errors = errorsAmong(diagnostics);
   return new CliFailure('COMPILE_FAILED', `${plural(errors.length, 'error')} in ${dir}.`, 'Mend what is listed above.');
+}
+
+export function noPipelines(dir: string): CliFailure {
+  return new CliFailure(
+    'NO_PIPELINES',
+    `${dir} holds no pipelines.`,
+    'Add a .yaml file, or name the project folder with --dir.',
+  );
 }
 
 export function pipelineIn({ pipelines }: Project, name: string): Graph {

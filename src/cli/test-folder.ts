@@ -6,7 +6,7 @@ import { clip, plural, sentence, suggest } from '../format/wording.ts';
 import { readSuite, type Suite } from '../rehearsal/suite.ts';
 import { CliFailure } from './failure.ts';
 import type { Output } from './output/output.ts';
-import { sourcePaths } from './project-folder.ts';
+import { errorsAmong, sourcePaths } from './project-folder.ts';
 
 /**
  * The folder's test files that the filters name, each by its path, a folder above it or its pipeline.
@@ -43,7 +43,7 @@ export function loadSuites(dir: string, project: Project, filters: readonly stri
   for (const diagnostic of diagnostics) output.diagnostic(diagnostic);
   const suites = selected.flatMap(({ suite }) => suite ?? []);
   if (suites.length === selected.length) return suites;
-  const errors = diagnostics.filter(({ severity }) => severity === 'error');
+  const errors = errorsAmong(diagnostics);
   throw new CliFailure(
     'COMPILE_FAILED',
     `${plural(errors.length, 'error')} in the tests of ${dir}.`,

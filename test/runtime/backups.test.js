@@ -4,8 +4,9 @@ import { join } from 'node:path';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { exportedLines } from '../../src/cli/audit/journal-lines.ts';
 import { verdictOn } from '../../src/cli/audit/verdict.ts';
-import { backUp, freezeAndWait } from '../../src/cli/backups/backing-up.ts';
+import { backUp } from '../../src/cli/backups/backing-up.ts';
 import { readBackup } from '../../src/cli/backups/file.ts';
+import { freezeAndWait } from '../../src/cli/backups/freezing.ts';
 import { restoreFrom } from '../../src/cli/backups/restoring.ts';
 import { Client } from '../../src/client/client.ts';
 import { PERMISSIONS } from '../../src/format/settings.ts';
@@ -28,7 +29,7 @@ principals: { olga: { roles: [owner] }, max: { roles: [most] }, rita: { roles: [
 const quiet = () => {};
 const clientOf = ({ url }, fetch) => new Client({ url, token: 'olga', fetch });
 const restore = async (worker, path, fetch) =>
-  restoreFrom(clientOf(worker, fetch), path, await readBackup(path), quiet);
+  restoreFrom(clientOf(worker, fetch), path, await readBackup(path), quiet, quiet);
 const inHours = (hours) => new Date(Date.now() + hours * 3_600_000).toJSON();
 const halts = async ({ api }) =>
   [...(await api.get('/metrics')).body.matchAll(/^holdpoint_(frozen|restoring)\S+ 1$/gm)].map(([, name]) => name);

@@ -72,7 +72,13 @@ test('every run in a kept backup finishes', async () => {
   const { folder, now, runs } = fixture(5);
   const { worker, outside } = await deployment({ now, partitions: 2 });
   const path = join(folder, 'backup.ndjson');
-  await restoreFrom(new Client({ url: worker.url, token: 'olga' }), path, await readBackup(path), () => {});
+  await restoreFrom(
+    new Client({ url: worker.url, token: 'olga' }),
+    path,
+    await readBackup(path),
+    () => {},
+    () => {},
+  );
   expect(await finishRuns(worker, outside, runs)).toHaveLength(Object.keys(runs).length);
 });
 

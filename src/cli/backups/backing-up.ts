@@ -1,12 +1,10 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '../../client/client.ts';
-import { type BackupRecord, type FreezeState, positionOf } from '../../format/backup.ts';
+import { type BackupRecord, positionOf } from '../../format/backup.ts';
 import { plural } from '../../format/wording.ts';
 import { CliFailure } from '../failure.ts';
 import { type Contents, writeBackup } from './file.ts';
 import { patiently } from './patience.ts';
 
-const POLL_MS = 250;
 const COPIES_OF_A_RUN = 5;
 const RUNS_PER_REPORT = 10_000;
 
@@ -16,21 +14,6 @@ interface Stream {
   records: BackupRecord[];
   /** That of the next record. */
   position?: string;
-}
-
-/** Freezes, and waits for the results of what had left by then. */
-export async function freezeAndWait(
-  client: Client,
-  waitMs: number,
-  report: (line: string) => void,
-): Promise<FreezeState> {
-  let state = await client.freeze();
-  if (state.inFlight > 0 && waitMs > 0) report(`Frozen. Waiting for ${plural(state.inFlight, 'call')} in flight.`);
-  for (const deadline = Date.now() + waitMs; state.inFlight > 0 && Date.now() < deadline; ) {
-    await sleep(POLL_MS);
-    state = await patiently(() => client.freeze());
-  }
-  return state;
 }
 
 /** The partitions' records in one order, which is what lets any other number of partitions take them. */

@@ -14,7 +14,7 @@ export async function restoreFrom(
   path: string,
   { sha256: backup, storeVersion, records: total, secretCheck }: Contents,
   report: (line: string) => void,
-  warn = report,
+  warn: (line: string) => void,
 ): Promise<RestoreState & { readonly repeated: boolean }> {
   const begun = await client.restore('begin', { backup, storeVersion });
   if (secretCheck !== null && secretCheck !== begun.secretCheck) {

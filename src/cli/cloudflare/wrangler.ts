@@ -9,6 +9,7 @@ import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { stripVTControlCharacters } from 'node:util';
 import { redactor } from '../../engine/redact.ts';
+import { unicodeEscape } from '../../format/wording.ts';
 import { CliFailure, errorCodeOf } from '../failure.ts';
 import type { Output } from '../output/output.ts';
 import type { WorkerConfig } from './worker-config.ts';
@@ -93,7 +94,7 @@ export class Wrangler {
   /** The values pass through a pipe, so that no file or command line holds them. Makes an empty Worker if there is none. */
   async putSecrets(values: Record<string, string>): Promise<void> {
     // Wrangler joins the lines that it reads, and Node ends a line at these two as well.
-    const input = JSON.stringify(values).replace(/[\u2028\u2029]/g, (char) => `\\u${char.charCodeAt(0).toString(16)}`);
+    const input = JSON.stringify(values).replace(/[\u2028\u2029]/g, unicodeEscape);
     const { ok, stderr } = await this.#call(['secret', 'bulk'], {
       input,
       env: { WRANGLER_LOG: 'log', WRANGLER_LOG_SANITIZE: 'true' },

@@ -1,11 +1,11 @@
 import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { plural } from '../../format/wording.ts';
-import { backUp, freezeAndWait } from '../backups/backing-up.ts';
+import { backUp } from '../backups/backing-up.ts';
+import { freezeAndWait, stillInFlight, waitMsOf, withWait } from '../backups/freezing.ts';
 import { connected } from '../connect.ts';
 import { CliFailure, USAGE } from '../failure.ts';
 import { type CliCommand, commandLine, type Target, withTarget } from '../options.ts';
-import { stillInFlight, waitMsOf, withWait } from './freeze.ts';
 
 export const backup: CliCommand<Target & { freeze?: true; force?: true; wait?: number }> = {
   define: (program) =>
@@ -35,16 +35,15 @@ export const backup: CliCommand<Target & { freeze?: true; force?: true; wait?: n
       throw new CliFailure('FILE_ERROR', `${file} exists.`, 'Name another, or replace it with --force.');
     }
     accessSync(dirname(file), constants.W_OK);
-    const report = (line: string): void => output.progress(line);
     const contents = await connected(options, output, async (client) => {
       if (options.freeze) {
         // Nobody who could not go on to the backup should be left with a frozen deployment.
         await client.backupPlan();
-        const { inFlight } = await freezeAndWait(client, waitMsOf(options), report);
+        const { inFlight } = await freezeAndWait(client, waitMsOf(options), output.progress);
         output.notice(`It stays frozen, whatever becomes of this backup, until: ${commandLine(['thaw'], options)}`);
         if (inFlight > 0) output.notice(stillInFlight(inFlight));
       }
-      return backUp(client, file, report);
+      return backUp(client, file, output.progress);
     });
     const { runs, bytes, sha256, frozen } = contents;
     const worth = frozen

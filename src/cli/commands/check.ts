@@ -4,7 +4,7 @@ import { CliFailure, USAGE } from '../failure.ts';
 import { type CliCommand, withDir } from '../options.ts';
 import { annotations } from '../output/annotations.ts';
 import { sarif } from '../output/sarif.ts';
-import { compileFailure, compileFolder } from '../project-folder.ts';
+import { compileFailure, compileFolder, noPipelines } from '../project-folder.ts';
 import { repositoryRoot } from '../repository.ts';
 
 const FORMATS = { github: annotations, sarif };
@@ -24,13 +24,7 @@ export const check: CliCommand<{ dir: string; format?: keyof typeof FORMATS }> =
     // An annotation holds the whole text of its diagnostic.
     if (format !== 'github') for (const diagnostic of diagnostics) output.diagnostic(diagnostic);
     // A check that passes on the wrong folder would keep CI green for ever, and its empty log would close every alert.
-    if (project !== undefined && pipelines.length === 0) {
-      throw new CliFailure(
-        'NO_PIPELINES',
-        `${dir} holds no pipelines.`,
-        'Add a .yaml file, or name the project folder with --dir.',
-      );
-    }
+    if (project !== undefined && pipelines.length === 0) throw noPipelines(dir);
     if (format !== undefined) process.stdout.write(FORMATS[format](diagnostics, repositoryRoot(dir)));
     if (project === undefined) throw compileFailure(dir, diagnostics);
     const text = format === 'sarif' ? '' : `No errors in ${plural(pipelines.length, 'pipeline')}.`;

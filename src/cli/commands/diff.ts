@@ -5,10 +5,9 @@ import { changesBetween } from '../../compiler/changes/index.ts';
 import { toMarkdown } from '../../compiler/changes/markdown.ts';
 import { NO_SETTINGS } from '../../compiler/settings.ts';
 import { plural } from '../../format/wording.ts';
-import { CliFailure } from '../failure.ts';
 import { atRef } from '../git-snapshot.ts';
 import { type CliCommand, withDir } from '../options.ts';
-import { compileFolder, loadProject } from '../project-folder.ts';
+import { compileFolder, errorsAmong, loadProject, noPipelines } from '../project-folder.ts';
 import { revisionOf } from '../revision.ts';
 
 const NOTHING: Revision = { settings: NO_SETTINGS.settings, pipelines: {}, actions: {} };
@@ -23,14 +22,12 @@ function compare(folder: string | undefined, head: Revision): { base: keyof type
   if (folder === undefined) return { base: 'absent', changes: changesBetween(NOTHING, head) };
   const { project, diagnostics } = compileFolder(folder);
   if (project !== undefined) return { base: 'compiled', changes: changesBetween(revisionOf(folder, project), head) };
-  const changes = diagnostics
-    .filter(({ severity }) => severity === 'error')
-    .map(
-      ({ file, line, code, message }): Change => ({
-        code: 'not-compared',
-        after: `${relative(folder, file)}:${line} ${code}: ${message.replaceAll(folder, '')}`,
-      }),
-    );
+  const changes = errorsAmong(diagnostics).map(
+    ({ file, line, code, message }): Change => ({
+      code: 'not-compared',
+      after: `${relative(folder, file)}:${line} ${code}: ${message.replaceAll(folder, '')}`,
+    }),
+  );
   return { base: 'broken', changes };
 }
 
@@ -45,7 +42,7 @@ export const diff: CliCommand<{ dir: string; failOn?: 'governance' | 'any' }> = 
     const { base, commit, changes } = atRef(dir, ref, (folder, commit) => ({ commit, ...compare(folder, head) }));
     // A diff of the wrong folder would keep CI green for ever.
     if (Object.keys(head.pipelines).length === 0 && !changes.some(({ pipeline }) => pipeline !== undefined)) {
-      throw new CliFailure('NO_PIPELINES', `${dir} holds no pipelines.`, 'Name the project folder with --dir.');
+      throw noPipelines(dir);
     }
     const markdown = toMarkdown(changes, ref, REMARKS[base]);
     const listed = changes.map((change) => ({ ...change, governance: isGovernance(change) }));

@@ -1,24 +1,6 @@
-import type { Command } from 'commander';
-import { plural } from '../../format/wording.ts';
-import { freezeAndWait } from '../backups/backing-up.ts';
+import { freezeAndWait, stillInFlight, waitMsOf, withWait } from '../backups/freezing.ts';
 import { connected } from '../connect.ts';
-import { type CliCommand, commandLine, type Target, wholeNumber, withTarget } from '../options.ts';
-
-const DEFAULT_WAIT_SECONDS = 60;
-
-export const waitMsOf = ({ wait = DEFAULT_WAIT_SECONDS }: { wait?: number }): number => wait * 1000;
-
-export function withWait(command: Command): Command {
-  return command.option(
-    '--wait <seconds>',
-    `how long a freeze waits for calls in flight (default: ${DEFAULT_WAIT_SECONDS})`,
-    wholeNumber(0, 86_400),
-  );
-}
-
-export function stillInFlight(count: number): string {
-  return `Still in flight: ${plural(count, 'call')}, jobs included. A restored copy would repeat each, unless it is \`at_most_once\`.`;
-}
+import { type CliCommand, commandLine, type Target, withTarget } from '../options.ts';
 
 export const freeze: CliCommand<Target & { wait?: number }> = {
   define: (program) =>
@@ -26,7 +8,7 @@ export const freeze: CliCommand<Target & { wait?: number }> = {
 
   async run(_args, options, output) {
     const result = await connected(options, output, (client) =>
-      freezeAndWait(client, waitMsOf(options), (line) => output.progress(line)),
+      freezeAndWait(client, waitMsOf(options), output.progress),
     );
     const [since, thaw] = [`Frozen since ${result.frozenAt}.`, commandLine(['thaw'], options)];
     if (result.inFlight === 0)

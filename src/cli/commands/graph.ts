@@ -7,7 +7,7 @@ import type { Graph } from '../../format/graph.ts';
 import { listNames } from '../../format/wording.ts';
 import { CliFailure, USAGE } from '../failure.ts';
 import { type CliCommand, withDir } from '../options.ts';
-import { loadProject, pipelineIn } from '../project-folder.ts';
+import { loadProject, noPipelines, pipelineIn } from '../project-folder.ts';
 
 type Format = 'mermaid' | 'svg';
 
@@ -35,9 +35,7 @@ export const graph: CliCommand<{ dir: string; format: Format }> = {
   async run([name], { dir, format }, output) {
     const project = loadProject(dir, output, { warnings: false });
     const names = Object.keys(project.pipelines);
-    if (names.length === 0) {
-      throw new CliFailure('NO_PIPELINES', `${dir} holds no pipelines.`, 'Name the project folder with --dir.');
-    }
+    if (names.length === 0) throw noPipelines(dir);
     const chosen = name === undefined ? names : [name];
     if (chosen.length > 1 && format === 'svg') {
       throw new CliFailure(USAGE, 'An SVG shows one pipeline.', `Name one of: ${listNames(names)}.`);

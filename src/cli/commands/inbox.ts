@@ -1,16 +1,17 @@
 import type { RequestDocument } from '../../format/documents.ts';
-import { LIMITS } from '../../format/limits.ts';
 import { connected } from '../connect.ts';
 import { offeredRequest } from '../offers.ts';
-import { type CliCommand, commandLine, type Target, wholeNumber, withTarget } from '../options.ts';
+import { type CliCommand, commandLine, type Target, withPaging, withTarget } from '../options.ts';
 import { describeRequest } from '../output/describe-request.ts';
 import { indent, timeSpan } from '../output/text.ts';
 
 export const inbox: CliCommand<Target & { limit: number; cursor?: string }> = {
   define: (program) =>
-    withTarget(program.command('inbox').description('List the requests that you may answer, with a command for each.'))
-      .option('--limit <count>', 'how many to list', wholeNumber(1, LIMITS.pageItems), 20)
-      .option('--cursor <cursor>', 'go on from an earlier list'),
+    withPaging(
+      withTarget(
+        program.command('inbox').description('List the requests that you may answer, with a command for each.'),
+      ),
+    ),
 
   async run(_args, options, output) {
     const { limit } = options;

@@ -3,7 +3,7 @@ import { type EventDocument, hasEnded } from '../../format/documents.ts';
 import { LIMITS } from '../../format/limits.ts';
 import { connected } from '../connect.ts';
 import type { LocalLink } from '../local/link.ts';
-import { type CliCommand, type Target, withTarget } from '../options.ts';
+import { type CliCommand, runCommand, type Target } from '../options.ts';
 import { closingLine, logLine } from '../output/describe.ts';
 import type { Done, Output } from '../output/output.ts';
 
@@ -12,9 +12,7 @@ const LOCAL_WAIT_SECONDS = 1;
 
 export const logs: CliCommand<Target & { follow?: true }> = {
   define: (program) =>
-    withTarget(program.command('logs').description("Print a run's journal."))
-      .argument('<run>', "the run's id: run_…")
-      .option('--follow', 'go on printing until the run ends'),
+    runCommand(program, 'logs', "Print a run's journal.").option('--follow', 'go on printing until the run ends'),
 
   run: ([runId = ''], options, output) =>
     connected(options, output, (client, link) =>

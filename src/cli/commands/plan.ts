@@ -8,7 +8,8 @@ import { type CliCommand, withTarget, withYes } from '../options.ts';
 import { draft, resumeDraft } from '../plans/drafting.ts';
 import { execute, resume } from '../plans/executing.ts';
 import { placeInProject } from '../plans/folder.ts';
-import type { Execution, Intent } from '../plans/options.ts';
+import type { Intent } from '../plans/intent.ts';
+import type { Execution } from '../plans/options.ts';
 import { exportOutline, show } from '../plans/showing.ts';
 import { readInput, readValues } from '../values.ts';
 

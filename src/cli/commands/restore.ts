@@ -40,18 +40,12 @@ export const restore: CliCommand<Target & { check?: true; abandon?: true }> = {
       };
     }
     const { repeated, frozen } = await connected(options, output, (client) =>
-      restoreFrom(
-        client,
-        file,
-        contents,
-        (line) => output.progress(line),
-        (line) => output.notice(line),
-      ),
+      restoreFrom(client, file, contents, output.progress, output.notice),
     ).catch((error: unknown) => {
       if (!(error instanceof CliFailure) || error.code !== 'UNREACHABLE') throw error;
-      const hint =
-        'Then run this again. A restore that was cut short goes on where it was, and no run moves until it ends.';
-      throw new CliFailure(error.code, error.message, ...error.hints, hint);
+      throw error.withHint(
+        'Then run this again. A restore that was cut short goes on where it was, and no run moves until it ends.',
+      );
     });
     const text = repeated ? `${file} was restored here before, and nothing was changed.` : `Restored ${what}.`;
     return {

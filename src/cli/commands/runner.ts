@@ -7,7 +7,7 @@ import { CliFailure, USAGE } from '../failure.ts';
 import { httpFetch } from '../http-fetch.ts';
 import { STOP_SIGNALS } from '../local/signals.ts';
 import { StateLock } from '../local/state-lock.ts';
-import { type CliCommand, DEFAULT_STATE, wholeNumber } from '../options.ts';
+import { type CliCommand, DEFAULT_STATE, repeated, wholeNumber } from '../options.ts';
 
 export const runner: CliCommand<{ url?: string; work: string; jobs: number; mount?: string[] }> = {
   define: (program) =>
@@ -17,10 +17,7 @@ export const runner: CliCommand<{ url?: string; work: string; jobs: number; moun
       .addOption(new Option('--url <url>', 'the server, which is given HOLDPOINT_TOKEN').env('HOLDPOINT_URL'))
       .option('--work <folder>', 'where worktrees are kept', join(DEFAULT_STATE, 'work'))
       .option('--jobs <count>', 'how many jobs to do at once', wholeNumber(1, 64), DEFAULT_JOBS)
-      .option('--mount <folder>', 'a folder of tools that commands may read; repeatable', (folder, all?: string[]) => [
-        ...(all ?? []),
-        folder,
-      ]),
+      .option('--mount <folder>', 'a folder of tools that commands may read; repeatable', repeated),
 
   async run(_args, { url = '', work, jobs, mount: mounts = [] }, output) {
     if (!isHttpUrl(url)) {
@@ -41,8 +38,15 @@ export const runner: CliCommand<{ url?: string; work: string; jobs: number; moun
       const message = `The runner with process id ${lock.owner.pid} is using ${work}.`;
       throw new CliFailure('STATE_IN_USE', message, 'Give each runner its own --work, or raise --jobs.');
     }
-    const log = (line: string): void => output.progress(line);
-    const { ended, stop } = startRunner({ url, token, workDir: work, jobs, mounts, fetch: httpFetch, log });
+    const { ended, stop } = startRunner({
+      url,
+      token,
+      workDir: work,
+      jobs,
+      mounts,
+      fetch: httpFetch,
+      log: output.progress,
+    });
     for (const signal of STOP_SIGNALS) process.once(signal, stop);
     const refusal = await ended;
     lock.release();

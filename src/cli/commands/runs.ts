@@ -1,21 +1,20 @@
 import { Option } from 'commander';
 import { RUN_STATUSES, type RunStatus } from '../../format/documents.ts';
-import { LIMITS } from '../../format/limits.ts';
 import { connected } from '../connect.ts';
 import { offeredRun } from '../offers.ts';
-import { type CliCommand, commandLine, type Target, wholeNumber, withTarget } from '../options.ts';
+import { type CliCommand, commandLine, type Target, withPaging, withTarget } from '../options.ts';
 import { table } from '../output/text.ts';
 
 export const runs: CliCommand<
   Target & { pipeline?: string; status?: RunStatus; subject?: string; limit: number; cursor?: string }
 > = {
   define: (program) =>
-    withTarget(program.command('runs').description('List runs, newest first.'))
-      .option('--pipeline <name>', 'only runs of this pipeline')
-      .addOption(new Option('--status <status>', 'only runs with this status').choices(RUN_STATUSES))
-      .option('--subject <url>', 'only runs about this issue or pull request')
-      .option('--limit <count>', 'how many to list', wholeNumber(1, LIMITS.pageItems), 20)
-      .option('--cursor <cursor>', 'go on from an earlier list'),
+    withPaging(
+      withTarget(program.command('runs').description('List runs, newest first.'))
+        .option('--pipeline <name>', 'only runs of this pipeline')
+        .addOption(new Option('--status <status>', 'only runs with this status').choices(RUN_STATUSES))
+        .option('--subject <url>', 'only runs about this issue or pull request'),
+    ),
 
   async run(_args, options, output) {
     const { pipeline, status, subject, limit, cursor } = options;

@@ -10,7 +10,7 @@ import { own } from '../../format/json.ts';
 import { principalName, type Settings } from '../../format/settings.ts';
 import { sentence, suggest } from '../../format/wording.ts';
 import { CliFailure, USAGE } from '../failure.ts';
-import { type CliCommand, withDir } from '../options.ts';
+import { type CliCommand, repeated, withDir } from '../options.ts';
 import type { Output } from '../output/output.ts';
 import { requireFolder, sourcePaths } from '../project-folder.ts';
 import { editableText, replaceFile } from '../settings-file.ts';
@@ -19,10 +19,7 @@ export const token: CliCommand<{ dir: string; role?: string[]; kind?: 'human' | 
   define: (program) =>
     withDir(program.command('token').description('Print a new token once, and write its hash into the settings.'))
       .argument('<name>', 'the principal, which is added if it is new')
-      .option('--role <role>', 'a role to give the principal; may be repeated', (role, roles: string[] = []) => [
-        ...roles,
-        role,
-      ])
+      .option('--role <role>', 'a role to give the principal; may be repeated', repeated)
       .addOption(new Option('--kind <kind>', 'what a new principal is (default: human)').choices(['human', 'agent'])),
 
   async run([name = ''], { dir, role: roles = [], kind }, output) {

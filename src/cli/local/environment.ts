@@ -64,9 +64,8 @@ export function takesOver(state: string, mode: LocalOptions['mode'], { project, 
   return true;
 }
 
-/** The secret that signs links: the one that is set, or else one that is made once for this state. */
-export function signingSecretOf(state: string, { bindings }: Build): string {
-  const [given, publicUrl] = [bindings[SIGNING_BINDING], bindings[PUBLIC_URL_BINDING]];
+export function checkPublicUrl({ bindings }: Build): void {
+  const publicUrl = bindings[PUBLIC_URL_BINDING];
   if (publicUrl && !PUBLIC_URL.test(publicUrl)) {
     throw new CliFailure(
       USAGE,
@@ -74,6 +73,11 @@ export function signingSecretOf(state: string, { bindings }: Build): string {
       'Write it as https://holdpoint.example.com.',
     );
   }
+}
+
+/** The secret that signs links: the one that is set, or else one that is made once for this state. */
+export function signingSecretOf(state: string, { bindings }: Build): string {
+  const given = bindings[SIGNING_BINDING];
   if (given && given.length < SHORTEST_SIGNING_SECRET) {
     throw new CliFailure(USAGE, `${SIGNING_BINDING} is too short.`, SIGNING_SECRET_HINT);
   }

@@ -2,6 +2,7 @@
 // channel to the keeper closes, and the keeper then ends workerd.
 import { type ChildProcess, spawn } from 'node:child_process';
 import type { Readable } from 'node:stream';
+import { STOP_SIGNALS } from './signals.ts';
 
 export interface Launch {
   readonly binary: string;
@@ -36,4 +37,4 @@ process.once('message', ({ binary, args, env, graceMs }: Launch) => {
 
 process.on('disconnect', () => (workerd ? workerd.kill('SIGKILL') : process.exit()));
 // The CLI decides when to stop, after calls in flight have finished.
-for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => undefined);
+for (const signal of STOP_SIGNALS) process.on(signal, () => undefined);

@@ -46,7 +46,10 @@ export class LocalLink {
     this.#needs = needs;
   }
 
-  /** The runtime may go away under a request, when `dev` reloads or another command ends. All that the CLI sends is safe to repeat, but for a command in a sandbox. */
+  /**
+   * The runtime may go away under a request, when `dev` reloads or another command ends. All that the CLI sends is
+   * safe to repeat, but for a command in a sandbox.
+   */
   async fetch(path: string, init: RequestInit): Promise<Response> {
     for (let reconnects = 0; ; reconnects++) {
       this.#endpoint ??= this.#attach();

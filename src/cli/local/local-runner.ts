@@ -4,8 +4,9 @@ import { type Runner, startRunner } from '../../runner/runner.ts';
 import { httpFetch } from '../http-fetch.ts';
 import type { Folders } from '../options.ts';
 import type { Output } from '../output/output.ts';
-import { RUNNER_TOKEN, type Runtime } from './runtime.ts';
+import type { Runtime } from './runtime.ts';
 import { STOP_SIGNALS } from './signals.ts';
+import { RUNNER_TOKEN } from './tokens.ts';
 
 /** The runner of a runtime that this process started. `log` hears of its jobs. */
 export function startLocalRunner(

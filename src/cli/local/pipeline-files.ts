@@ -12,7 +12,7 @@ import { type Problem, problem } from '../../format/problems.ts';
 import { err, ok, type Result } from '../../format/result.ts';
 import { clip, plural } from '../../format/wording.ts';
 import { errorCodeOf } from '../failure.ts';
-import { compileFolder } from '../project-folder.ts';
+import { compileFolder, errorsAmong } from '../project-folder.ts';
 import { editableText } from '../settings-file.ts';
 
 const hashOf = (bytes: Buffer | string): string => createHash('sha256').update(bytes).digest('hex');
@@ -82,7 +82,7 @@ export function checkPipeline(dir: string, { path, text }: CheckBody): Result<{ 
 export function savePipeline(dir: string, { path, text, hash }: SaveBody): Result<EditedFile, Problem> {
   const checked = checkPipeline(dir, { path, text });
   if (!checked.ok) return checked;
-  const errors = checked.value.diagnostics.filter(({ severity }) => severity === 'error');
+  const errors = errorsAmong(checked.value.diagnostics);
   if (errors.length > 0) {
     const hints = errors.slice(0, 3).map(({ file, line, message }) => `${file}:${line}: ${message}`);
     const detail = `Nothing was saved: with this draft the project has ${plural(errors.length, 'error')}.`;

@@ -22,17 +22,15 @@ import { httpFetch } from '../http-fetch.ts';
 import { DEFAULT_PORT, type Folders, invocation } from '../options.ts';
 import type { LogLine } from '../output/output.ts';
 import type { EditorService } from './editor-service.ts';
-import { type Build, buildFingerprint, signingSecretOf, takesOver } from './environment.ts';
+import { type Build, buildFingerprint, checkPublicUrl, signingSecretOf, takesOver } from './environment.ts';
 import type { Launch, Report } from './keeper.ts';
 import { identify, kill, type ProcessIdentity } from './process-identity.ts';
 import type { StateLock } from './state-lock.ts';
-import { localTokens, newLocalToken } from './tokens.ts';
+import { localTokens } from './tokens.ts';
 import { workerdConfig } from './workerd-config.ts';
 import { logCleaner, readLogLine } from './workerd-log.ts';
 
 export const LOOPBACK = '127.0.0.1';
-/** Never stored. It outlives a reload, as the runner does. */
-export const RUNNER_TOKEN = newLocalToken();
 const DRAIN_SECONDS = 5;
 /** How long open requests get after that. The callers of `dev` and of a command try again by themselves. */
 const [SERVE_GRACE_MS, LOCAL_GRACE_MS] = [5_000, 500];
@@ -51,6 +49,7 @@ interface RuntimeOptions {
   readonly onLog?: (line: LogLine) => void;
 }
 
+const addressOf = (host: string, port: number): string => `${host.includes(':') ? `[${host}]` : host}:${port}`;
 const lastBuildFile = (state: string): string => join(state, 'runtime', 'project.json');
 
 /** The project that last ran on this state. */
@@ -111,7 +110,7 @@ export class Runtime {
   get url(): string {
     const { host } = this.#options;
     const reachable = host === '0.0.0.0' ? LOOPBACK : host === '::' ? '::1' : host;
-    return `http://${reachable.includes(':') ? `[${reachable}]` : reachable}:${this.port}`;
+    return `http://${addressOf(reachable, this.port)}`;
   }
 
   async stop(): Promise<void> {
@@ -169,7 +168,7 @@ export class Runtime {
     const origin = mode === 'command' ? `http://${LOOPBACK}:${DEFAULT_PORT}` : undefined;
     writeBundle(folder, build.project);
     const ownRunsOnly = !takesOver(folders.state, mode, build);
-    const tokens = mode === 'serve' ? undefined : localTokens(folders.state, build.project, RUNNER_TOKEN);
+    const tokens = mode === 'serve' ? undefined : localTokens(folders.state, build.project);
     const local: LocalOptions = {
       mode,
       controlKey: this.#controlKey,
@@ -178,6 +177,7 @@ export class Runtime {
       origin,
       tokens,
     };
+    checkPublicUrl(build);
     const bindings = {
       ...build.bindings,
       [SIGNING_BINDING]: signingSecretOf(folders.state, build),
@@ -198,7 +198,7 @@ export class Runtime {
       args: [
         'serve',
         join(folder, 'config.capnp'),
-        `--socket-addr=http=${host.includes(':') ? `[${host}]` : host}:${port}`,
+        `--socket-addr=http=${addressOf(host, port)}`,
         `--directory-path=store=${store}`,
       ],
       graceMs: mode === 'serve' ? SERVE_GRACE_MS : LOCAL_GRACE_MS,

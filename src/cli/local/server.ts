@@ -3,7 +3,7 @@ import { listNames } from '../../format/wording.ts';
 import type { Runner } from '../../runner/runner.ts';
 import { CliFailure } from '../failure.ts';
 import type { Folders } from '../options.ts';
-import type { LogLine, Output } from '../output/output.ts';
+import type { Output } from '../output/output.ts';
 import { type EditorService, startEditorService } from './editor-service.ts';
 import { type Build, unsetSecrets } from './environment.ts';
 import { startLocalRunner } from './local-runner.ts';
@@ -36,8 +36,7 @@ export async function serveUntilStopped(options: ServerOptions): Promise<void> {
     for (const signal of STOP_SIGNALS) process.on(signal, () => resolve('stop'));
   });
   let editor: EditorService | undefined;
-  const log = (line: LogLine): void => (output.log ? output.log(line) : output.notice(line.text));
-  const recovery = new Recovery(log, stopped);
+  const recovery = new Recovery(output.log, stopped);
   const start = (build: Build, port: number): Promise<Runtime> =>
     recovery.watch((onLog) => Runtime.start({ mode, folders, lock, build, host, port, editor, onLog }));
 

@@ -8,7 +8,10 @@ import { headersOf } from '../http-fetch.ts';
 
 const tokenFile = (state: string): string => resolve(state, 'token');
 
-export const newLocalToken = (): string => `hp_local_${randomBytes(32).toString('base64url')}`;
+const newLocalToken = (): string => `hp_local_${randomBytes(32).toString('base64url')}`;
+
+/** Never stored. It outlives a reload, as the runner does. */
+export const RUNNER_TOKEN = newLocalToken();
 
 /** Adds the local token to a request to this state's runtime, unless it is made with a principal's own. */
 export function withLocalToken(state: string, init: RequestInit): RequestInit {
@@ -28,12 +31,12 @@ export function localToken(state: string): string | undefined {
 }
 
 /** What a runtime is told of the tokens. The caller holds the state's lock, so only one process makes the file. */
-export function localTokens(state: string, project: Project, runnerToken: string): LocalOptions['tokens'] {
+export function localTokens(state: string, project: Project): LocalOptions['tokens'] {
   const [file, required] = [tokenFile(state), hasRepositories(project)];
   if (required && localToken(state) === undefined) {
     writeFileSync(`${file}.new`, `${newLocalToken()}\n`, { mode: 0o600, flush: true });
     renameSync(`${file}.new`, file);
   }
   const token = localToken(state);
-  return token === undefined ? undefined : { required, file, dev: hashToken(token), runner: hashToken(runnerToken) };
+  return token === undefined ? undefined : { required, file, dev: hashToken(token), runner: hashToken(RUNNER_TOKEN) };
 }

@@ -1,5 +1,5 @@
 import { redactor } from '../../engine/redact.ts';
-import { isObject, type Json } from '../../format/json.ts';
+import { isObject, jsonIn } from '../../format/json.ts';
 import { PUBLIC_URL_BINDING, VAR_PREFIX } from '../../format/local.ts';
 import type { Level, LogLine } from '../output/output.ts';
 
@@ -23,18 +23,10 @@ export function logCleaner(bindings: Record<string, string>): (line: string) => 
 
 /** The Worker's own lines are JSON. workerd's are text, some with a severity. */
 export function readLogLine(text: string, fallback: Level): LogLine {
-  const { level, message, ...details } = objectIn(text);
+  const json = jsonIn(text);
+  const { level, message, ...details } = isObject(json) ? json : {};
   if (typeof message === 'string' && (level === 'info' || level === 'error')) {
     return { text, level, message, details, source: 'worker' };
   }
   return { text, level: LEVELS[SEVERITY.exec(text)?.[1] ?? ''] ?? fallback, message: text, source: 'workerd' };
-}
-
-function objectIn(text: string): Record<string, Json | undefined> {
-  try {
-    const value = JSON.parse(text) as Json;
-    return isObject(value) ? value : {};
-  } catch {
-    return {};
-  }
 }

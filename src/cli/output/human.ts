@@ -1,6 +1,6 @@
 import { formatDiagnostic } from '../../compiler/diagnostic.ts';
 import { hasEnded } from '../../format/documents.ts';
-import { USAGE } from '../failure.ts';
+import { exitCodeOf } from '../failure.ts';
 import { closingLine, describeRequests, runnerWaits, undoFailures } from './describe.ts';
 import { describeRequest } from './describe-request.ts';
 import { tokensLine } from './describe-usage.ts';
@@ -16,13 +16,14 @@ function write(stream: NodeJS.WriteStream, text: string, colour?: keyof typeof C
   stream.write(coloured ? `\x1b[${COLOURS[colour]}m${inert(text)}\x1b[0m\n` : `${inert(text)}\n`);
 }
 
-export function humanOutput(canPrompt = false): Output {
+export function humanOutput(canPrompt: boolean): Output {
   const { stdout, stderr } = process;
   const steps = new StepLines((line) => write(stdout, indent(line), 'dim'));
   return {
     canPrompt,
     progress: (message) => write(stdout, message),
     notice: (message) => write(stderr, message, 'yellow'),
+    log: ({ text }) => write(stderr, text, 'yellow'),
     event: (event) => steps.take(event),
     diagnostic: (diagnostic) => write(stderr, `${formatDiagnostic(diagnostic)}\n`),
     finish(outcome) {
@@ -47,7 +48,7 @@ function showFailure({ code, message, hints, errors, request, stack }: Failed): 
   if (stack) write(stderr, stack, 'dim');
   for (const hint of hints) write(stderr, indent(`hint: ${hint}`));
   if (request && !request.closed) write(stderr, `\n${describeRequest(request)}`);
-  return code === USAGE ? 2 : 1;
+  return exitCodeOf(code);
 }
 
 function showPause({ runId, resume, usage }: Paused): number {

@@ -1,19 +1,21 @@
 import { hasEnded } from '../../format/documents.ts';
 import { unicodeEscape } from '../../format/wording.ts';
-import { USAGE } from '../failure.ts';
+import { exitCodeOf } from '../failure.ts';
 import { undoFailures } from './describe.ts';
 import { writeErrorLog } from './error-log.ts';
 import type { Failed, Level, Output, Reached } from './output.ts';
 import { StepLines } from './step-lines.ts';
 
+const ERROR_LOG_LINES = 200;
+
 /** One JSON object a line, each with a `stage`, and nothing else on standard output. A log's have `time` and `level` too. */
-export function ndjsonOutput(stateFolder: () => string, isLog: () => boolean = () => false): Output {
+export function ndjsonOutput(stateFolder: () => string, isLog: () => boolean): Output {
   const lines: string[] = [];
   const emit = (line: object, level: Level = 'info'): void => {
     const stamp = isLog() && { time: new Date().toISOString(), level };
     // JSON leaves these as they are, and a terminal may act on them.
     const text = JSON.stringify({ ...stamp, ...line }).replace(/[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu, unicodeEscape);
-    if (lines.push(text) > 200) lines.shift();
+    if (lines.push(text) > ERROR_LOG_LINES) lines.shift();
     process.stdout.write(`${text}\n`);
   };
 
@@ -23,42 +25,24 @@ export function ndjsonOutput(stateFolder: () => string, isLog: () => boolean = (
       { ...line, errorLogPath: writeErrorLog(stateFolder(), [...lines, JSON.stringify({ ...line, stack })]) },
       'error',
     );
-    return code === USAGE ? 2 : 1;
+    return exitCodeOf(code);
   };
 
-  const reach = ({ run, nextSteps: looks, wayOn }: Reached): number => {
+  const reach = (reached: Reached): number => {
+    const { run } = reached;
     const [request] = run.requests;
-    const nextSteps = [...wayOn, ...looks];
+    const nextSteps = [...reached.wayOn, ...reached.nextSteps];
     for (const message of undoFailures(run)) emit({ stage: 'progress', message, node: null });
     if (run.status === 'completed') emit({ stage: 'complete', success: true, result: run.output, run, nextSteps });
     else if (request !== undefined) emit({ stage: 'needs_input', success: false, ...request, run });
     else if (!hasEnded(run.status)) emit({ stage: 'waiting', success: false, run, nextSteps });
-    else {
-      const { code, message, hints } = run.error ?? {
-        code: run.status.toUpperCase(),
-        message: `The run is ${run.status}.`,
-        hints: [],
-      };
-      return fail(
-        {
-          kind: 'error',
-          code,
-          message,
-          hints: [
-            ...undoFailures(run),
-            ...hints,
-            ...wayOn.map((command) => `Try again with: ${command}`),
-            `Read what happened with: ${nextSteps.at(-1)}`,
-          ],
-        },
-        { run },
-      );
-    }
+    else return fail(badEnding(reached), { run });
     return 0;
   };
 
   const steps = new StepLines((message, node, scope) => emit({ stage: 'progress', message, node, scope }));
   return {
+    canPrompt: false,
     progress: (message, details) => emit({ stage: 'progress', message, node: null, ...details }),
     notice: (message) => emit({ stage: 'progress', message, node: null }, 'warn'),
     log: ({ text, level, ...line }) =>
@@ -80,5 +64,21 @@ export function ndjsonOutput(stateFolder: () => string, isLog: () => boolean = (
       });
       return 0;
     },
+  };
+}
+
+function badEnding({ run, nextSteps, wayOn }: Reached): Failed {
+  const { status, error } = run;
+  const hints = [
+    ...undoFailures(run),
+    ...(error?.hints ?? []),
+    ...wayOn.map((command) => `Try again with: ${command}`),
+    `Read what happened with: ${nextSteps.at(-1)}`,
+  ];
+  return {
+    kind: 'error',
+    code: error?.code ?? status.toUpperCase(),
+    message: error?.message ?? `The run is ${status}.`,
+    hints,
   };
 }

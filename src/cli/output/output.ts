@@ -60,12 +60,11 @@ export interface LogLine {
 /** One for people, and one for programs. */
 export interface Output {
   /** Whether there is a person at a terminal to ask. */
-  readonly canPrompt?: boolean;
+  readonly canPrompt: boolean;
   progress(message: string, details?: object): void;
   /** Something that the user should know, though the command goes on. */
   notice(message: string): void;
-  /** Without it, the line is a notice. */
-  log?(line: LogLine): void;
+  log(line: LogLine): void;
   /** An event of the run that the command is following. */
   event(event: EventDocument): void;
   diagnostic(diagnostic: Diagnostic): void;

@@ -3,13 +3,13 @@ import { DIAGNOSTIC_CODES, type Diagnostic } from '../../compiler/diagnostic.ts'
 import { Source } from '../../compiler/reading/source.ts';
 import { childOf, type Range, type Tree } from '../../compiler/reading/tree.ts';
 import { packageFile } from '../bundle.ts';
+import { manifest } from '../manifest.ts';
 import { portablePath } from '../repository.ts';
 
 type Position = Pick<Diagnostic, 'line' | 'column' | 'length'>;
 
 /** A SARIF 2.1.0 log with what GitHub code scanning requires. Paths count from `root`. */
 export function sarif(diagnostics: readonly Diagnostic[], root: string): string {
-  const { version } = JSON.parse(readFileSync(packageFile('package.json'), 'utf8')) as { version: string };
   const nodesByFile = new Map<string, NodePositions>();
   const results = diagnostics.map((diagnostic) => {
     const { code, severity, file, message, hint, path } = diagnostic;
@@ -34,7 +34,7 @@ export function sarif(diagnostics: readonly Diagnostic[], root: string): string 
       codeFlows: steps?.length ? [{ threadFlows: [{ locations: steps }] }] : undefined,
     };
   });
-  const driver = { name: 'Holdpoint', semanticVersion: version, rules: rules() };
+  const driver = { name: 'Holdpoint', semanticVersion: manifest().version, rules: rules() };
   const log = {
     $schema: 'https://json.schemastore.org/sarif-2.1.0.json',
     version: '2.1.0',

@@ -1,12 +1,8 @@
 import { rmSync } from 'node:fs';
-import type { Project } from '../../format/graph.ts';
 import { own } from '../../format/json.ts';
-import { varsOf } from '../../format/vars.ts';
 import { listNames } from '../../format/wording.ts';
-import { reachLines } from '../../planning/describe.ts';
 import { reachOf } from '../../planning/reach.ts';
 import { CliFailure } from '../failure.ts';
-import { buildOf } from '../local/environment.ts';
 import { commandLine } from '../options.ts';
 import type { Output } from '../output/output.ts';
 import { indent } from '../output/text.ts';
@@ -14,15 +10,7 @@ import { loadProject } from '../project-folder.ts';
 import { Left, promptFor } from '../questions/prompts.ts';
 import { unconfirmedMarks } from './folder.ts';
 import type { Execution } from './options.ts';
-
-/** A command is shown whole, since its last line matters as much as its first. */
-export const whole = (text: string): string => (text.includes('\n') ? JSON.stringify(text) : text);
-
-/** With the environment's overrides of its vars, which decide where its calls go. */
-export function asRunHere(project: Project, dir: string): Project {
-  const vars = varsOf(project.settings.vars ?? {}, buildOf(project, dir).bindings);
-  return { ...project, settings: { ...project.settings, vars } };
-}
+import { asRunHere, describeReach } from './reach.ts';
 
 /** Before a drafted pipeline first runs, by itself or called by another, shows what it touches and gets a yes. */
 export async function confirmFirstRun(name: string, options: Execution, output: Output): Promise<void> {
@@ -35,7 +23,7 @@ export async function confirmFirstRun(name: string, options: Execution, output: 
   const reach = reachOf(graph, asRunHere(project, options.dir));
   const drafted = listNames([...new Set(marks.map((mark) => mark.name))]);
   output.progress(
-    `A model drafted ${drafted}, which has not run yet. ${name} touches:\n${indent(reachLines(reach, whole).join('\n'))}`,
+    `A model drafted ${drafted}, which has not run yet. ${name} touches:\n${indent(describeReach(reach))}`,
     { reach },
   );
   if (!options.yes && !options.confirm && !(output.canPrompt && (await agrees(name)))) {

@@ -41,7 +41,7 @@ export function execute(
   options: Execution,
   output: Output,
 ): Promise<Outcome> {
-  return startRun(name, words, given, { ...options, words }, output, {
+  return startRun(name, words, given, options, output, {
     supervision: { onFailure: 'ask', skipUnmet: options.skipExisting || undefined },
     showing: (client) => numbering(client, name, output),
   });

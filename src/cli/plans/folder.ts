@@ -9,8 +9,8 @@ import { documentsOf } from '../../planning/documents.ts';
 import { checkDraft, type Verdict } from '../../planning/draft.ts';
 import { type Outline, outlineOf } from '../../planning/outline.ts';
 import { CliFailure } from '../failure.ts';
-import { compileFolder, sourcePaths } from '../project-folder.ts';
-import type { Intent } from './options.ts';
+import { compileFolder, errorsAmong, sourcePaths } from '../project-folder.ts';
+import type { Intent } from './intent.ts';
 
 /** Lies in a plan's folder until somebody has agreed that the plan may run. */
 const UNCONFIRMED = 'UNCONFIRMED';
@@ -42,7 +42,7 @@ export function requireFit({ name, pipeline }: Plan, dir: string, folder: string
   if (steps === undefined) return;
   const { project, diagnostics } = compileFolder(dir, new Map([[[...steps, `${name}.yaml`].join('/'), pipeline]]));
   if (own(project?.pipelines, name) !== undefined) return;
-  const errors = diagnostics.filter(({ severity }) => severity === 'error');
+  const errors = errorsAmong(diagnostics);
   throw new CliFailure(
     errors.some(({ code }) => code === 'duplicate-name') ? 'PLAN_EXISTS' : 'DRAFT_FAILED',
     [
@@ -53,7 +53,7 @@ export function requireFit({ name, pipeline }: Plan, dir: string, folder: string
   );
 }
 
-/** Checks the plan against the project as it is now. No file is replaced until all of them are on the disk. */
+/** Checks the plan against the project as it is now. */
 export function writePlan(
   plan: Plan,
   project: Project,
@@ -83,17 +83,7 @@ export function writePlan(
     [`${name}.test.yaml`, `${plan.tests.trimEnd()}\n`],
     [`${name}.yaml`, `${plan.pipeline.trimEnd()}\n`],
   ].map(([path = '', text = '']) => ({ path: join(folder, path), text }));
-  const staging = join(folder, `.${name}.${process.pid}.new`);
-  try {
-    mkdirSync(staging, { recursive: true });
-    for (const [at, { text }] of files.entries()) writeFileSync(join(staging, String(at)), text);
-    for (const [at, { path }] of files.entries()) {
-      mkdirSync(dirname(path), { recursive: true });
-      renameSync(join(staging, String(at)), path);
-    }
-  } finally {
-    rmSync(staging, { recursive: true, force: true });
-  }
+  writeInOrder(files, join(folder, `.${name}.${process.pid}.new`));
   return {
     files: files
       .slice(1)
@@ -105,6 +95,20 @@ export function writePlan(
     omissions,
     hasTriggers,
   };
+}
+
+/** No file is replaced until all of them are on the disk, in `staging`. */
+function writeInOrder(files: readonly { path: string; text: string }[], staging: string): void {
+  try {
+    mkdirSync(staging, { recursive: true });
+    for (const [at, { text }] of files.entries()) writeFileSync(join(staging, String(at)), text);
+    for (const [at, { path }] of files.entries()) {
+      mkdirSync(dirname(path), { recursive: true });
+      renameSync(join(staging, String(at)), path);
+    }
+  } finally {
+    rmSync(staging, { recursive: true, force: true });
+  }
 }
 
 /** The marks of plans that have not been agreed to. */

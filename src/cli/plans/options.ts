@@ -9,12 +9,3 @@ export interface Execution extends ConversationOptions {
   readonly input?: string;
   readonly words?: readonly string[];
 }
-
-/** What is to become of a draft. It is kept while the draft waits for an answer. */
-export interface Intent {
-  readonly folder: string;
-  readonly force?: boolean;
-  readonly execute?: Pick<Execution, 'yes' | 'confirm' | 'dryRun' | 'skipExisting'> & {
-    readonly words: readonly string[];
-  };
-}

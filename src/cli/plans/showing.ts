@@ -1,10 +1,10 @@
-import { estimateLines, reachLines, stepDetails, stepLine } from '../../planning/describe.ts';
+import { estimateLines, stepDetails, stepLine } from '../../planning/describe.ts';
 import { outlineMarkdown } from '../../planning/documents.ts';
 import { type Outline, outlineOf } from '../../planning/outline.ts';
 import type { Done, Output } from '../output/output.ts';
 import { indent, oneLine } from '../output/text.ts';
 import { loadProject, pipelineIn } from '../project-folder.ts';
-import { asRunHere, whole } from './confirmation.ts';
+import { asRunHere, describeReach } from './reach.ts';
 
 function load(name: string, dir: string, output: Output): Outline {
   const project = loadProject(dir, output, { warnings: false });
@@ -23,7 +23,7 @@ export function show(name: string, { dir, verbose }: { dir: string; verbose?: bo
     description ? `${name}: ${oneLine(description)}` : name,
     `Checklist\n${indent(steps.join('\n') || 'no steps')}`,
     `Estimate\n${indent(estimateLines(estimate, oneLine).join('\n'))}`,
-    `What it touches\n${indent(reachLines(reach, whole).join('\n'))}`,
+    `What it touches\n${indent(describeReach(reach))}`,
     ...(verbose ? [`Diagram\n${indent(diagram)}`] : []),
   ];
   return { kind: 'done', result: outline, text: sections.join('\n\n') };

@@ -1,16 +1,16 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isCollection, isScalar, parseDocument, visit } from 'yaml';
-import { compileProject, isSettingsPath } from '../../compiler/project.ts';
+import { type Compilation, compileProject, isSettingsPath } from '../../compiler/project.ts';
 import { own } from '../../format/json.ts';
 import type { Settings } from '../../format/settings.ts';
 import { clip, listNames } from '../../format/wording.ts';
 import { packageFile } from '../bundle.ts';
 import { CliFailure, USAGE } from '../failure.ts';
 import type { Output } from '../output/output.ts';
-import { compileFolder, requireFolder, sourcePaths } from '../project-folder.ts';
+import { compileFolder, errorsAmong, requireFolder, sourcePaths } from '../project-folder.ts';
 import { editableText } from '../settings-file.ts';
-import { modeline } from './editor.ts';
+import { type FileKind, modeline } from './editor.ts';
 import { fillIn, mergeSettings, REPOSITORY, repositoryFor } from './template-settings.ts';
 
 /** The pipelines in the package's `templates/`, which is a project itself, and what each needs done outside the settings. */
@@ -52,8 +52,8 @@ export function planTemplates(names: readonly string[], dir: string, output: Out
   if (existsSync(dir)) requireFolder(dir);
   const present = existsSync(dir) ? sourcePaths(dir, (path) => /\.(ya?ml|ts)$/i.test(path)) : [];
   const existing = (stem: string): string | undefined => present.find((path) => path.replace(/\.\w+$/, '') === stem);
-  const refuse = ({ diagnostics }: ReturnType<typeof compileFolder>): never => {
-    for (const diagnostic of diagnostics) if (diagnostic.severity === 'error') output.diagnostic(diagnostic);
+  const refuse = ({ diagnostics }: Compilation): never => {
+    for (const diagnostic of errorsAmong(diagnostics)) output.diagnostic(diagnostic);
     throw new CliFailure(
       'COMPILE_FAILED',
       `With the templates, ${dir} would not compile, so nothing was written.`,
@@ -109,7 +109,7 @@ function gather(stem: string, texts: Map<string, string>): void {
   });
 }
 
-function kindOf(stem: string): Parameters<typeof modeline>[0] {
+function kindOf(stem: string): FileKind {
   if (stem.endsWith('.test')) return 'test';
   if (stem.startsWith('skills/')) return 'skill';
   return stem.startsWith('actions/') ? 'action' : 'pipeline';

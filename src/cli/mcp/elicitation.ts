@@ -12,7 +12,7 @@ export interface Round {
  * Carries a 2025 client's call through its forms. The SDK could, but where a form fails it gives a bare error, and a
  * model that never learns of its run starts another. Here a failed form counts as dismissed, which returns the run.
  */
-export async function withLegacyForms(
+export async function withElicitation(
   { mcpReq }: ServerContext,
   call: (round: Round) => Promise<CallToolResult>,
 ): Promise<CallToolResult> {

@@ -1,0 +1,16 @@
+import type { Project } from '../../format/graph.ts';
+import { varsOf } from '../../format/vars.ts';
+import { reachLines } from '../../planning/describe.ts';
+import type { Reach } from '../../planning/reach.ts';
+import { buildOf } from '../local/environment.ts';
+
+/** With the environment's overrides of its vars, which decide where its calls go. */
+export function asRunHere(project: Project, dir: string): Project {
+  const vars = varsOf(project.settings.vars ?? {}, buildOf(project, dir).bindings);
+  return { ...project, settings: { ...project.settings, vars } };
+}
+
+/** A command is shown whole, since its last line matters as much as its first. */
+export function describeReach(reach: Reach): string {
+  return reachLines(reach, (text) => (text.includes('\n') ? JSON.stringify(text) : text)).join('\n');
+}
