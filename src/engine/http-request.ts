@@ -1,5 +1,5 @@
 import { base64, toText } from '../expression/values.ts';
-import { CALL_HEADER, HTTP_METHODS } from '../format/actions.ts';
+import { CALL_HEADER, givenMethod, HTTP_METHODS } from '../format/actions.ts';
 import { isList, isObject, type Json, type JsonObject } from '../format/json.ts';
 import { err, ok, type Result } from '../format/result.ts';
 import { clip } from '../format/wording.ts';
@@ -28,8 +28,8 @@ export function parseHttpUrl(text: string, base?: URL): URL | undefined {
   return url !== null && /^https?:$/.test(url.protocol) ? url : undefined;
 }
 
-export function methodOf({ method, body = null }: JsonObject): string {
-  return toText(method ?? (body === null ? 'GET' : 'POST')).toUpperCase();
+export function methodOf(input: JsonObject): string {
+  return toText(givenMethod(input)).toUpperCase();
 }
 
 /** Builds the request from `with`, or says what is wrong without quoting a value that may be a secret. */

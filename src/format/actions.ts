@@ -10,6 +10,11 @@ import type { CallbackClaim } from './signing.ts';
 
 export const HTTP_METHODS = ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE', 'OPTIONS'];
 
+/** As `with` gives it, or as its `body` implies. */
+export function givenMethod({ method, body = null }: JsonObject): Json {
+  return method ?? (body === null ? 'GET' : 'POST');
+}
+
 /** On every call an action makes, so that a server which trusts loopback can refuse it. */
 export const CALL_HEADER = 'holdpoint-call';
 

@@ -22,6 +22,11 @@ export interface LocalOptions {
   };
 }
 
+/** Under `dev` or one command, where the caller is the machine's user. */
+export function isPersonal(local: LocalOptions | undefined): local is LocalOptions & { mode: 'dev' | 'command' } {
+  return local !== undefined && local.mode !== 'serve';
+}
+
 /** Why nothing moves in a partition, or in some partition of a runtime that was woken. */
 export interface Halts {
   readonly frozen: boolean;

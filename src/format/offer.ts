@@ -2,7 +2,7 @@ import type { RequestDocument, RequestState } from './documents.ts';
 import { exampleValues, type Refused } from './example.ts';
 import { guidanceFor } from './guidance.ts';
 import type { Json } from './json.ts';
-import type { LocalOptions } from './local.ts';
+import { isPersonal, type LocalOptions } from './local.ts';
 import { shellWord, shellWords } from './shell.ts';
 import { unicodeEscape } from './wording.ts';
 
@@ -18,7 +18,7 @@ interface Standpoint {
 export function offer(request: RequestState, { origin, local, as }: Standpoint, refused?: Refused): RequestDocument {
   const resumeUrl = `${origin}/v1/requests/${request.id}/reply`;
   const values = exampleValues(request, refused);
-  const trusted = local !== undefined && local.mode !== 'serve';
+  const trusted = isPersonal(local);
   const pairs = Object.entries(values).map(([name, value]) => `${name}=${argumentText(value)}`);
   const flags = trusted ? [...local.cli.flags, ...(as ? ['--as', as] : [])] : ['--url', origin];
   const bearer = local?.tokens?.required ? ` -H "Authorization: Bearer $(cat ${shellWord(local.tokens.file)})"` : '';

@@ -1,4 +1,5 @@
 import { bodiesIn } from '../compiler/nesting.ts';
+import { JUDGE_RETRY } from '../engine/nodes/goal-check.ts';
 import { isTemplate } from '../expression/template.ts';
 import { waitMs } from '../format/duration.ts';
 import type { Graph } from '../format/graph.ts';
@@ -79,8 +80,6 @@ function mostVisits(body: Body, id: string): number {
   );
 }
 
-const JUDGE_ATTEMPTS = 3;
-
 export function estimateOf(graph: Graph): Estimate {
   const steps: { [K in StepKind]?: number } = {};
   const humanGates: string[] = [];
@@ -103,7 +102,7 @@ export function estimateOf(graph: Graph): Estimate {
   };
   const callsInVisit = (node: GraphNode, name: string): number => {
     if (node.type === 'action') return (node.agent?.maxTurns ?? 0) * node.retry.attempts;
-    if (node.type === 'goal-check') return (node.judge?.maxTurns ?? 0) * JUDGE_ATTEMPTS;
+    if (node.type === 'goal-check') return (node.judge?.maxTurns ?? 0) * JUDGE_RETRY.attempts;
     if (node.type === 'call') {
       const { pipeline } = node;
       if (!callsOf.has(pipeline)) callsOf.set(pipeline, survey(graph.pipelines?.[pipeline] as Body, `${pipeline}:`));

@@ -1,6 +1,6 @@
 import type { Project } from '../format/graph.ts';
 import type { JsonObject } from '../format/json.ts';
-import { LOCAL_BINDING, type LocalOptions, PUBLIC_URL_BINDING, SIGNING_BINDING } from '../format/local.ts';
+import { isPersonal, LOCAL_BINDING, type LocalOptions, PUBLIC_URL_BINDING, SIGNING_BINDING } from '../format/local.ts';
 import { devCaller, principalsOf } from '../format/principals.ts';
 import { type Problem, problem } from '../format/problems.ts';
 import { type Caller, DEV, PUBLIC_URL } from '../format/settings.ts';
@@ -36,7 +36,7 @@ export function deploymentOf(project: Project, env: { readonly [name: string]: u
     PUBLIC_URL.test(url ?? ''),
   );
   const principals = principalsOf(project.settings);
-  if (local !== undefined && local.mode !== 'serve') principals.set(DEV, devCaller(project.settings));
+  if (isPersonal(local)) principals.set(DEV, devCaller(project.settings));
   return {
     ...project,
     principals,

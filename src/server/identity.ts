@@ -1,6 +1,6 @@
 import { CALL_HEADER } from '../format/actions.ts';
 import { fingerprint, hashToken } from '../format/hash.ts';
-import { AS_HEADER, type LocalOptions } from '../format/local.ts';
+import { AS_HEADER, isPersonal, type LocalOptions } from '../format/local.ts';
 import { LOCAL_RUNNER } from '../format/principals.ts';
 import type { Problem } from '../format/problems.ts';
 import type { Result } from '../format/result.ts';
@@ -40,7 +40,7 @@ export class Identity {
   constructor(deployment: Deployment) {
     const { settings, local, principals } = deployment;
     this.#deployment = deployment;
-    this.#isLocal = local !== undefined && local.mode !== 'serve';
+    this.#isLocal = isPersonal(local);
     this.#localTokens = local?.tokens;
     this.#trustsLoopback = this.#isLocal && !local?.tokens?.required;
     if (local?.tokens) this.#byToken.set(local.tokens.dev, principals.get(DEV) as Caller);

@@ -1,6 +1,7 @@
 import { bytesToHex } from '@noble/hashes/utils.js';
 import { bucketOfRun, isRunId, runOfJob } from '../format/ids.ts';
 import type { Beat, Claim, Job, JobResult } from '../format/jobs.ts';
+import { isPersonal } from '../format/local.ts';
 import { LOCAL_RUNNER } from '../format/principals.ts';
 import { type Caller, DEV } from '../format/settings.ts';
 import type { Deployment } from '../runtime/deployment.ts';
@@ -24,7 +25,7 @@ export class RunnerGate {
 
   constructor(deployment: Deployment, partitions: Partitions, { name }: Caller) {
     const { local, settings } = deployment;
-    const isLocal = local !== undefined && local.mode !== 'serve' && LOCAL_RUNNERS.includes(name);
+    const isLocal = isPersonal(local) && LOCAL_RUNNERS.includes(name);
     this.#deployment = deployment;
     this.#partitions = partitions;
     this.#principal = name;

@@ -1,3 +1,4 @@
+import { givenMethod } from '../../format/actions.ts';
 import { urlOf } from './reach.ts';
 import { essenceOf, withInput } from './sameness.ts';
 import type { Side, Stop, Stops } from './ways.ts';
@@ -18,7 +19,7 @@ export function callsOut({ node }: Stop): boolean {
 /** What an action does, by which it is known under another id. */
 function deedOf({ node }: Stop, vars: Side['vars']): string | undefined {
   if (node?.type !== 'action' || node.uses === 'set') return undefined;
-  const method = node.with.method ?? (node.with.body === undefined ? 'GET' : 'POST');
+  const method = givenMethod(node.with);
   return essenceOf([node.uses, node.uses === 'http' ? String(method).toUpperCase() : null, urlOf(node, vars) ?? null]);
 }
 

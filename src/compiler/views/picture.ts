@@ -1,3 +1,4 @@
+import { givenMethod } from '../../format/actions.ts';
 import { formatDuration } from '../../format/duration.ts';
 import type { Graph } from '../../format/graph.ts';
 import { own } from '../../format/json.ts';
@@ -68,7 +69,7 @@ function workOf(node: GraphNode<'action'>): Notes {
   }
   if (builtInOf(node) === 'shell') return [binding && uses, `command: ${(binding?.builtIn?.with ?? input).run}`];
   if (builtInOf(node) === 'change-request') return [binding && uses, 'opens a Change Request'];
-  return [uses === 'http' ? `http ${input.method ?? (input.body === undefined ? 'GET' : 'POST')}` : uses];
+  return [uses === 'http' ? `http ${givenMethod(input)}` : uses];
 }
 
 const NOTES: { readonly [T in NodeType]?: (node: GraphNode<T>) => Notes } = {
