@@ -1,5 +1,5 @@
 import { CALL_HEADER, type CallResult } from '../format/actions.ts';
-import type { CodeAction } from '../format/own-action.ts';
+import type { CodeAction } from '../format/files/own-action.ts';
 import { parseJson } from '../format/parse-json.ts';
 import { type Action, permanent } from './action.ts';
 import type { Guard } from './guard.ts';

@@ -1,10 +1,10 @@
-import { buildRequest } from '../engine/http-request.ts';
+import { buildRequest } from '../engine/calls/http-request.ts';
 import { type CallResult, isPassingStatus } from '../format/actions.ts';
 import type { Json } from '../format/json.ts';
 import { describeBytes, LIMITS } from '../format/limits.ts';
 import { parseJson } from '../format/parse-json.ts';
 import { retryAfterMs } from '../format/retry-after.ts';
-import { clip } from '../format/wording.ts';
+import { clip } from '../format/text/wording.ts';
 import { type Action, passing, permanent } from './action.ts';
 import { readBytes } from './read-bytes.ts';
 import { send } from './send.ts';

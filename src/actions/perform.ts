@@ -1,10 +1,10 @@
-import { redactor } from '../engine/redact.ts';
+import { redactor } from '../engine/calls/redact.ts';
 import { type Call, type CallResult, fill, maskedInput, type SecretPart, timedOut } from '../format/actions.ts';
 import type { Project } from '../format/graph.ts';
 import { canonical, type JsonObject, own } from '../format/json.ts';
 import type { LocalOptions } from '../format/local.ts';
 import type { ModelReply } from '../format/models.ts';
-import { clip } from '../format/wording.ts';
+import { clip } from '../format/text/wording.ts';
 import { type Action, passing, permanent } from './action.ts';
 import { codeAction, guardedFetch } from './code.ts';
 import { Deadlines } from './deadlines.ts';

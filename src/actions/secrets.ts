@@ -2,7 +2,7 @@ import type { Call, CallResult, SecretPart } from '../format/actions.ts';
 import { SIGNING_BINDING } from '../format/local.ts';
 import { err, ok, type Result } from '../format/result.ts';
 import { sign } from '../format/signing.ts';
-import { listNames } from '../format/wording.ts';
+import { listNames } from '../format/text/wording.ts';
 import { permanent } from './action.ts';
 
 const DISTINCTIVE_CHARS = 8;

@@ -1,4 +1,4 @@
-import { type Outgoing, parseHttpUrl } from '../engine/http-request.ts';
+import { type Outgoing, parseHttpUrl } from '../engine/calls/http-request.ts';
 import { CALL_HEADER, type Failure } from '../format/actions.ts';
 import { LIMITS } from '../format/limits.ts';
 import { err, ok, type Result } from '../format/result.ts';

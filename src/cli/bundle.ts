@@ -1,13 +1,8 @@
 import { copyFileSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import type { Project } from '../format/graph.ts';
+import { packageFile } from './installed.ts';
 import { makeStateFolder } from './local/state-lock.ts';
-
-/** A file of the installed package. All of the CLI is bundled into `dist/`. */
-export function packageFile(path: string): string {
-  return fileURLToPath(new URL(`../${path}`, import.meta.url));
-}
 
 const REFERENCE = [
   ...['format', 'expressions', 'blocks', 'recovery', 'proofs', 'models', 'sandboxes', 'triggers'].map(

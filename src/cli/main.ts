@@ -34,7 +34,7 @@ import { thaw } from './commands/thaw.ts';
 import { token } from './commands/token.ts';
 import { usage } from './commands/usage.ts';
 import { errorCodeOf } from './failure.ts';
-import { manifest } from './manifest.ts';
+import { manifest } from './installed.ts';
 import { type CliCommand, DEFAULT_STATE } from './options.ts';
 import { failureOf } from './output/failure-of.ts';
 import { humanOutput } from './output/human.ts';

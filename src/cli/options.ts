@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { LIMITS } from '../format/limits.ts';
 import type { LocalOptions } from '../format/local.ts';
-import { shellWords } from '../format/shell.ts';
+import { shellWords } from '../format/text/shell.ts';
 import type { Outcome, Output } from './output/output.ts';
 
 export const DEFAULT_DIR = 'workflows';

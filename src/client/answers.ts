@@ -1,4 +1,4 @@
-import type { ProblemDocument } from '../format/documents.ts';
+import type { ProblemDocument } from '../format/api/documents.ts';
 import { HoldpointError } from './error.ts';
 
 // Answers are not held to their schemas, which would bring Valibot into the library and refuse a newer server.

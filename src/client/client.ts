@@ -1,5 +1,5 @@
-import type { BackupPage, BackupPlan, FreezeState, RestoreState } from '../format/backup.ts';
-import type { JournalPage } from '../format/chain.ts';
+import type { BackupPage, BackupPlan, FreezeState, RestoreState } from '../format/api/backup.ts';
+import type { JournalPage } from '../format/api/chain.ts';
 import type {
   EventDocument,
   ForkBody,
@@ -9,12 +9,12 @@ import type {
   RunDocument,
   RunStatus,
   Supervision,
-} from '../format/documents.ts';
+} from '../format/api/documents.ts';
+import type { PlanBody } from '../format/api/plans.ts';
+import type { UsageReport } from '../format/api/usage-totals.ts';
+import type { CommandOutput, EvidencePage, FileText, Listing } from '../format/api/workbench.ts';
 import type { Graph } from '../format/graph.ts';
 import type { JsonObject } from '../format/json.ts';
-import type { PlanBody } from '../format/plans.ts';
-import type { UsageReport } from '../format/usage-totals.ts';
-import type { CommandOutput, EvidencePage, FileText, Listing } from '../format/workbench.ts';
 import { documentIn, hasType, refusalOf } from './answers.ts';
 import { type Connection, sendOver } from './connection.ts';
 import { ASKED_ATTEMPTS, pauseAsAsked } from './retry.ts';

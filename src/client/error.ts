@@ -1,4 +1,4 @@
-import type { ProblemDocument } from '../format/documents.ts';
+import type { ProblemDocument } from '../format/api/documents.ts';
 
 /** The server refused. `problem.code` says why. */
 export class HoldpointError extends Error {

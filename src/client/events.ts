@@ -1,4 +1,4 @@
-import type { EventDocument } from '../format/documents.ts';
+import type { EventDocument } from '../format/api/documents.ts';
 import type { Client } from './client.ts';
 import { FIRST_ATTEMPTS, LATER_ATTEMPTS, retried } from './retry.ts';
 import { hasEnded, POLL_SECONDS } from './waiting.ts';

@@ -1,4 +1,4 @@
-import type { Beat, Claim, Job, JobResult } from '../format/jobs.ts';
+import type { Beat, Claim, Job, JobResult } from '../format/api/jobs.ts';
 import { documentIn, refusalOf } from './answers.ts';
 import { type Connection, sendOver } from './connection.ts';
 import { HoldpointError } from './error.ts';

@@ -1,6 +1,12 @@
 // What the package exports. Every name here is a promise for good, so add few.
 
-import type { EventDocument, ProblemDocument, ReplyBody, RequestDocument, RunDocument } from '../format/documents.ts';
+import type {
+  EventDocument,
+  ProblemDocument,
+  ReplyBody,
+  RequestDocument,
+  RunDocument,
+} from '../format/api/documents.ts';
 import type { JsonObject } from '../format/json.ts';
 import { Client } from './client.ts';
 import { fitsHeader, isHttpUrl } from './connection.ts';

@@ -1,4 +1,4 @@
-import type { RequestDocument, RunDocument } from '../format/documents.ts';
+import type { RequestDocument, RunDocument } from '../format/api/documents.ts';
 import type { JsonObject } from '../format/json.ts';
 import type { Client } from './client.ts';
 import { HoldpointError } from './error.ts';

@@ -1,4 +1,4 @@
-import type { EndedStatus } from '../format/documents.ts';
+import type { EndedStatus } from '../format/api/documents.ts';
 
 /** Below the silence after which proxies commonly close a connection. */
 export const POLL_SECONDS = 25;

@@ -1,12 +1,12 @@
 import type { Graph } from '../format/graph.ts';
 import type { Path } from '../format/json.ts';
 import { LIMITS } from '../format/limits.ts';
-import { suggest } from '../format/wording.ts';
+import { suggest } from '../format/text/wording.ts';
 import type { Finding } from './diagnostic.ts';
 import { compilePipeline } from './pipeline.ts';
 import type { Source } from './reading/source.ts';
 import { textsIn } from './reading/tree.ts';
-import type { Declared } from './settings.ts';
+import type { Declared } from './settings/settings.ts';
 
 interface Entry {
   readonly name: string;

@@ -1,4 +1,4 @@
-import type { CatalogEntry } from '../format/catalog.ts';
+import type { CatalogEntry } from '../format/api/catalog.ts';
 import type { Path } from '../format/json.ts';
 import { nameOfFile } from './catalog.ts';
 import { actionName, isActionPath } from './own-actions.ts';

@@ -1,18 +1,18 @@
 import type * as v from 'valibot';
 import { BUILT_INS } from '../format/actions.ts';
-import type { Field } from '../format/fields.ts';
+import type { Field } from '../format/files/fields.ts';
+import { actionFile, codeDefinition } from '../format/files/own-action.ts';
 import type { Invocation } from '../format/nodes/action.ts';
-import { actionFile, codeDefinition } from '../format/own-action.ts';
-import { skillOf } from './agent.ts';
-import { checkEvidence } from './evidence.ts';
-import { lowerFields } from './fields.ts';
-import { lowerInvocation, makesCall } from './invocation.ts';
-import { Lowering, Sites } from './lowering.ts';
+import { skillOf } from './lowering/agent.ts';
+import { checkEvidence } from './lowering/evidence.ts';
+import { lowerFields } from './lowering/fields.ts';
+import { lowerInvocation, makesCall } from './lowering/invocation.ts';
+import { Lowering, Sites } from './lowering/lowering.ts';
 import { readShape } from './reading/shape.ts';
 import type { Source } from './reading/source.ts';
 import { textsIn } from './reading/tree.ts';
 import { checkLoose } from './rules/loose.ts';
-import type { Declared } from './settings.ts';
+import type { Declared } from './settings/settings.ts';
 import { traitsOf } from './traits.ts';
 
 /** One of the team's own actions, as the nodes that use it take it into their graphs. */

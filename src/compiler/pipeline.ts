@@ -1,22 +1,22 @@
 import * as v from 'valibot';
+import { pipelineName } from '../format/files/keys.ts';
+import { pipelineFile } from '../format/files/pipeline.ts';
 import { GRAPH_FORMAT, type Graph, graph as graphSchema } from '../format/graph.ts';
 import { hashJson } from '../format/hash.ts';
 import { mapValues } from '../format/json.ts';
-import { pipelineName } from '../format/keys.ts';
 import { LIMITS } from '../format/limits.ts';
-import { pipelineFile } from '../format/pipeline.ts';
-import { Bodies, countNodes } from './bodies.ts';
-import { lowerConcurrency } from './concurrency.ts';
-import { lowerFields } from './fields.ts';
 import { checkGovernance } from './governance.ts';
-import { Lowering, Sites, type Surroundings } from './lowering.ts';
+import { Bodies, countNodes } from './lowering/bodies.ts';
+import { lowerConcurrency } from './lowering/concurrency.ts';
+import { lowerFields } from './lowering/fields.ts';
+import { Lowering, Sites, type Surroundings } from './lowering/lowering.ts';
+import { lowerTrigger } from './lowering/triggers.ts';
 import { prove } from './proofs/index.ts';
 import { declaredByName } from './reading/declared-types.ts';
 import { readShape } from './reading/shape.ts';
 import type { Source } from './reading/source.ts';
 import { RULES } from './rules/index.ts';
-import type { Declared } from './settings.ts';
-import { lowerTrigger } from './triggers.ts';
+import type { Declared } from './settings/settings.ts';
 
 /** Leaves its findings in `source`, and gives a graph only if none of them is an error and all that it calls compiles. */
 export function compilePipeline(

@@ -1,11 +1,11 @@
 import type { Project } from '../format/graph.ts';
 import { Catalog } from './catalog.ts';
-import { checkChannelPipelines } from './channels.ts';
 import type { Diagnostic } from './diagnostic.ts';
 import { actionName, compileActions, isActionPath } from './own-actions.ts';
 import { decode } from './reading/decode.ts';
 import { Source, type SourceFile } from './reading/source.ts';
-import { compileSettings, NO_SETTINGS } from './settings.ts';
+import { checkChannelPipelines } from './settings/channels.ts';
+import { compileSettings, NO_SETTINGS } from './settings/settings.ts';
 import { compileSkills, isSkillPath } from './skills.ts';
 
 export interface Compilation {

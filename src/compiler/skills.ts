@@ -1,13 +1,13 @@
-import type { Field } from '../format/fields.ts';
+import type { Field } from '../format/files/fields.ts';
+import { type Skill, skillFile } from '../format/files/skill.ts';
 import type { Path } from '../format/json.ts';
-import { type Skill, skillFile } from '../format/skill.ts';
-import { warnOfMisspeltEvidence } from './evidence.ts';
-import { lowerFields } from './fields.ts';
-import { Lowering, Sites } from './lowering.ts';
+import { warnOfMisspeltEvidence } from './lowering/evidence.ts';
+import { lowerFields } from './lowering/fields.ts';
+import { Lowering, Sites } from './lowering/lowering.ts';
 import { readShape } from './reading/shape.ts';
 import type { Source } from './reading/source.ts';
 import { checkLoose } from './rules/loose.ts';
-import type { Declared } from './settings.ts';
+import type { Declared } from './settings/settings.ts';
 
 export interface OwnSkill {
   readonly pinned: Skill;

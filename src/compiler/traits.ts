@@ -1,6 +1,6 @@
 import { builtInOf, needsSandbox } from '../format/needs.ts';
 import type { Invocation } from '../format/nodes/action.ts';
-import type { Lowering } from './lowering.ts';
+import type { Lowering } from './lowering/lowering.ts';
 import type { OwnAction } from './own-actions.ts';
 
 type Traits = Pick<OwnAction, 'needsApproval' | 'changesCode'>;

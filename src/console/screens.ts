@@ -11,7 +11,7 @@ import {
   Webhook,
 } from 'lucide';
 import type { ComponentType } from 'preact';
-import type { Permission } from '../format/settings.ts';
+import type { Permission } from '../format/files/settings.ts';
 import { AuditScreen } from './audit/audit-screen.tsx';
 import { CatalogScreen } from './catalog/catalog-screen.tsx';
 import { ChangeRequestsScreen } from './change-requests/change-requests-screen.tsx';

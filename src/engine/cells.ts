@@ -1,12 +1,12 @@
 import type { Call, Failure } from '../format/actions.ts';
-import type { Quorum, ReplyBody, RequestState } from '../format/documents.ts';
-import type { Field } from '../format/fields.ts';
+import type { Quorum, ReplyBody, RequestState } from '../format/api/documents.ts';
+import type { RunSubject } from '../format/api/subject.ts';
+import type { Field } from '../format/files/fields.ts';
+import type { Permission } from '../format/files/settings.ts';
 import type { Json, JsonObject } from '../format/json.ts';
 import type { Message, ToolCall } from '../format/models.ts';
 import type { Retry } from '../format/nodes/action.ts';
 import type { Approved, Sandbox, StoredEvidence, TreeSnapshot } from '../format/sandbox.ts';
-import type { Permission } from '../format/settings.ts';
-import type { RunSubject } from '../format/subject.ts';
 import type { Head, ScopePath, Visit } from './state.ts';
 
 // All of a run that can grow. These shapes are stored, so changing one takes a migration in runtime/migrations.ts.

@@ -2,11 +2,11 @@ import { Budget } from '../expression/budget.ts';
 import { compileExpression } from '../expression/expression.ts';
 import { attempt, Fault } from '../expression/fault.ts';
 import { isTemplate, renderText, scanTemplate } from '../expression/template.ts';
-import { type Field, isRequired } from '../format/fields.ts';
+import { type Field, isRequired } from '../format/files/fields.ts';
 import type { JsonObject } from '../format/json.ts';
 import { invalidInput, type Problem, problem } from '../format/problems.ts';
 import { err, ok, type Result } from '../format/result.ts';
-import { withDefaults } from './form.ts';
+import { withDefaults } from './requests/form.ts';
 
 /** A key is fixed at the start, so it cannot read an input that is only asked for or computed later. */
 export function concurrencyKey(

@@ -1,14 +1,14 @@
-import type { RequestState, RunState } from '../format/documents.ts';
-import { isRequired, objectSchema } from '../format/fields.ts';
+import type { RequestState, RunState } from '../format/api/documents.ts';
+import { isRequired, objectSchema } from '../format/files/fields.ts';
+import type { Caller } from '../format/files/settings.ts';
 import { formatRequestId } from '../format/ids.ts';
-import { optionsOf } from '../format/options.ts';
-import type { Caller } from '../format/settings.ts';
+import { optionsOf } from '../format/questions/options.ts';
 import { CELLS, type Request, type Snapshot } from './cells.ts';
-import { activeFields } from './conditions.ts';
-import { answerableBy, canReply, canSee } from './entitlement.ts';
-import { missingFields } from './form.ts';
 import { scopeLabel } from './frames.ts';
-import { shortfall } from './quorum.ts';
+import { activeFields } from './requests/conditions.ts';
+import { answerableBy, canReply, canSee } from './requests/entitlement.ts';
+import { missingFields } from './requests/form.ts';
+import { shortfall } from './requests/quorum.ts';
 
 /** A `for-each` may have thousands under way. */
 const MOST_ACTIVE_SHOWN = 50;

@@ -1,14 +1,14 @@
 import type { Failure } from '../format/actions.ts';
-import type { EndedStatus } from '../format/documents.ts';
+import type { EndedStatus } from '../format/api/documents.ts';
 import type { Json } from '../format/json.ts';
-import { clip } from '../format/wording.ts';
+import { clip } from '../format/text/wording.ts';
+import { noteUndo, undoNext } from './calls/undo.ts';
 import { CELLS } from './cells.ts';
 import { nodeAt, scopeLabel, where } from './frames.ts';
-import { noteChange } from './proposal.ts';
 import { FAILURE_CHARS } from './record.ts';
+import { noteChange } from './sandbox/proposal.ts';
 import type { ScopePath, Visit } from './state.ts';
 import type { Turn } from './turn.ts';
-import { noteUndo, undoNext } from './undo.ts';
 import { dropVisit } from './visits.ts';
 
 /** How a branch, an item or the whole run ended. */

@@ -1,12 +1,12 @@
 import type { Call, CallResult, Traces } from '../format/actions.ts';
-import type { ReplyBody, Supervision } from '../format/documents.ts';
+import type { ReplyBody, Supervision } from '../format/api/documents.ts';
+import type { RunSubject } from '../format/api/subject.ts';
+import type { Caller, Policy } from '../format/files/settings.ts';
 import type { Callee, Graph } from '../format/graph.ts';
 import type { Json, JsonObject } from '../format/json.ts';
 import type { GraphNode } from '../format/nodes/index.ts';
 import type { Route } from '../format/nodes/routing.ts';
 import type { Problem } from '../format/problems.ts';
-import type { Caller, Policy } from '../format/settings.ts';
-import type { RunSubject } from '../format/subject.ts';
 import type { Heritage } from './heritage.ts';
 import type { Head, Lane } from './state.ts';
 

@@ -1,8 +1,8 @@
-import { slotOf } from './callbacks.ts';
 import { CELLS } from './cells.ts';
 import { itemsMark } from './items.ts';
 import type { Ending } from './nodes/behaviour.ts';
-import { inheritTraces } from './traces.ts';
+import { slotOf } from './requests/callbacks.ts';
+import { inheritTraces } from './sandbox/traces.ts';
 import type { Step } from './turn.ts';
 
 // A fork walks the graph again from its start. Rules and `set` are worked out anew, so that changed data

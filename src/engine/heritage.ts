@@ -1,10 +1,10 @@
-import type { EventDocument } from '../format/documents.ts';
+import type { EventDocument } from '../format/api/documents.ts';
 import type { JsonObject } from '../format/json.ts';
 import { describeBytes, LIMITS } from '../format/limits.ts';
 import { type Problem, problem } from '../format/problems.ts';
 import { err, ok, type Result } from '../format/result.ts';
 import type { StoredEvidence, TreeSnapshot } from '../format/sandbox.ts';
-import { clip, sentence, suggest } from '../format/wording.ts';
+import { clip, sentence, suggest } from '../format/text/wording.ts';
 import type { Inheritance } from './cells.ts';
 
 export interface Heritage {

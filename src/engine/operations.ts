@@ -1,4 +1,4 @@
-import { hasEnded } from '../format/documents.ts';
+import { hasEnded } from '../format/api/documents.ts';
 import { LIMITS } from '../format/limits.ts';
 import { type Problem, problem } from '../format/problems.ts';
 import { CELLS } from './cells.ts';

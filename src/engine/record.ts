@@ -2,13 +2,13 @@ import type { Failure } from '../format/actions.ts';
 import { exceedsBytes } from '../format/json.ts';
 import { LIMITS } from '../format/limits.ts';
 import type { GraphNode } from '../format/nodes/index.ts';
-import { clip } from '../format/wording.ts';
-import { slotOf } from './callbacks.ts';
+import { clip } from '../format/text/wording.ts';
+import { answerOf } from './calls/gates.ts';
 import { CELLS } from './cells.ts';
 import { scopeLabel } from './frames.ts';
-import { answerOf } from './gates.ts';
 import { itemsMark } from './items.ts';
 import type { Ending } from './nodes/behaviour.ts';
+import { slotOf } from './requests/callbacks.ts';
 import type { Step } from './turn.ts';
 
 export const FAILURE_CHARS = 2_000;

@@ -1,11 +1,11 @@
 import { Budget } from '../expression/budget.ts';
 import { invalidInput, type Problem, problem } from '../format/problems.ts';
 import { err, ok, type Result } from '../format/result.ts';
+import { lackingPermissions } from './calls/permissions.ts';
 import { CELLS } from './cells.ts';
 import type { Fork, Start, Transition, World } from './events.ts';
 import { advance } from './flow.ts';
-import { refuseIfTooLarge, sortValues } from './form.ts';
-import { lackingPermissions } from './permissions.ts';
+import { refuseIfTooLarge, sortValues } from './requests/form.ts';
 import type { Head } from './state.ts';
 import { Turn } from './turn.ts';
 import { openVisit } from './visits.ts';

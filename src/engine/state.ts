@@ -1,4 +1,4 @@
-import type { EndedStatus, RunError, RunState, RunStatus, Supervision, UndoReport } from '../format/documents.ts';
+import type { EndedStatus, RunError, RunState, RunStatus, Supervision, UndoReport } from '../format/api/documents.ts';
 import type { SpendingLimit, Usage } from '../format/models.ts';
 
 // Where a run is. These shapes are stored, so changing one takes a migration in runtime/migrations.ts.

@@ -1,23 +1,23 @@
-import { hasEnded } from '../format/documents.ts';
+import { hasEnded } from '../format/api/documents.ts';
 import { CALLBACK_CALLER } from '../format/principals.ts';
 import { notFound, type Problem } from '../format/problems.ts';
-import { beginAttempt } from './attempts.ts';
-import { declaredPart } from './callbacks.ts';
+import { beginAttempt } from './calls/attempts.ts';
+import { onUndoLost, onUndoResult } from './calls/undo.ts';
 import { CELLS, type Snapshot } from './cells.ts';
 import { requestState } from './documents.ts';
-import { keepEarlyAnswer } from './early-answer.ts';
 import { endRun } from './ending.ts';
 import type { EventOf, Operation, Reply, RunEvent, Transition, World } from './events.ts';
 import { type Act, advance, enter, perform } from './flow.ts';
-import { noteWaiting, onJobEvent, onWorkbench } from './job-events.ts';
 import { behaviourAt } from './nodes/index.ts';
 import { admit, operate } from './operations.ts';
-import { receive } from './reply.ts';
-import { onRequestTimer } from './request-timers.ts';
+import { declaredPart } from './requests/callbacks.ts';
+import { keepEarlyAnswer } from './requests/early-answer.ts';
+import { receive } from './requests/reply.ts';
+import { onRequestTimer } from './requests/request-timers.ts';
+import { noteWaiting, onJobEvent, onWorkbench } from './sandbox/job-events.ts';
+import { noteTraces } from './sandbox/traces.ts';
 import type { Head, Visit } from './state.ts';
-import { noteTraces } from './traces.ts';
 import { Turn } from './turn.ts';
-import { onUndoLost, onUndoResult } from './undo.ts';
 
 /** Pure: the snapshot is left as it was, and the same arguments give the same result. */
 export function transition(world: World, snapshot: Snapshot, event: RunEvent): Transition {

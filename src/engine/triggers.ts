@@ -4,14 +4,14 @@ import { type Context, holds } from '../expression/expression.ts';
 import { attempt, Fault, fail } from '../expression/fault.ts';
 import { render, renderText, withinLimit } from '../expression/template.ts';
 import type { MapValue } from '../expression/values.ts';
+import { type RunSubject, subjectUrl } from '../format/api/subject.ts';
+import type { Trigger } from '../format/files/triggers.ts';
 import type { Graph } from '../format/graph.ts';
 import { isObject, type Json, type JsonObject } from '../format/json.ts';
 import { LIMITS } from '../format/limits.ts';
 import { type Problem, problem } from '../format/problems.ts';
 import { err, ok, type Result } from '../format/result.ts';
-import { type RunSubject, subjectUrl } from '../format/subject.ts';
-import type { Trigger } from '../format/triggers.ts';
-import { clip } from '../format/wording.ts';
+import { clip } from '../format/text/wording.ts';
 
 interface Mapped {
   readonly input: JsonObject;

@@ -1,6 +1,6 @@
 import { Budget } from '../expression/budget.ts';
 import type { Context } from '../expression/expression.ts';
-import { hasEnded, type RunStatus } from '../format/documents.ts';
+import { hasEnded, type RunStatus } from '../format/api/documents.ts';
 import { LIMITS } from '../format/limits.ts';
 import type { Problem } from '../format/problems.ts';
 import type { Cell, Cells, Snapshot } from './cells.ts';

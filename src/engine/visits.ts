@@ -1,7 +1,7 @@
 import { Fault } from '../expression/fault.ts';
 import { LIMITS } from '../format/limits.ts';
 import { CELLS } from './cells.ts';
-import { closeRequest, requestOf } from './requests.ts';
+import { closeRequest, requestOf } from './requests/requests.ts';
 import type { Visit } from './state.ts';
 import type { Turn } from './turn.ts';
 

@@ -1,7 +1,7 @@
-import { fieldsOf } from '../format/asked-fields.ts';
-import type { RequestState } from '../format/documents.ts';
-import type { Field } from '../format/fields.ts';
+import type { RequestState } from '../format/api/documents.ts';
+import type { Field } from '../format/files/fields.ts';
 import { type Json, type JsonObject, own } from '../format/json.ts';
+import { fieldsOf } from '../format/questions/asked-fields.ts';
 import { Budget } from './budget.ts';
 import { compileExpression, holds } from './expression.ts';
 import { attempt } from './fault.ts';

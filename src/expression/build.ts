@@ -1,5 +1,5 @@
 import type { ASTNode } from '@marcbachmann/cel-js';
-import { clip, suggest } from '../format/wording.ts';
+import { clip, suggest } from '../format/text/wording.ts';
 import { Budget } from './budget.ts';
 import { attempt, Fault, fail } from './fault.ts';
 import { FUNCTIONS } from './functions.ts';

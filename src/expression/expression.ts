@@ -1,6 +1,6 @@
 import { type ASTNode, Environment, ParseError } from '@marcbachmann/cel-js';
 import type { Json } from '../format/json.ts';
-import { clip } from '../format/wording.ts';
+import { clip } from '../format/text/wording.ts';
 import type { Budget } from './budget.ts';
 import { type Mistake, ProgramBuilder, type Reference } from './build.ts';
 import { Fault } from './fault.ts';

@@ -1,6 +1,6 @@
 import { bytesToHex } from '@noble/hashes/utils.js';
 import { parseJson } from '../format/parse-json.ts';
-import { clip } from '../format/wording.ts';
+import { clip } from '../format/text/wording.ts';
 import type { Budget } from './budget.ts';
 import { fail } from './fault.ts';
 import { dispatchTable, type Overloads, signatureTable } from './overloads.ts';

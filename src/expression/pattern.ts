@@ -1,6 +1,6 @@
 import { RE2JS } from 're2js';
 import { LIMITS } from '../format/limits.ts';
-import { clip } from '../format/wording.ts';
+import { clip } from '../format/text/wording.ts';
 import type { Budget } from './budget.ts';
 import { fail } from './fault.ts';
 import { buildCost } from './pattern-cost.ts';

@@ -1,5 +1,5 @@
 import { format } from '@cfworker/json-schema';
-import { clip } from '../format/wording.ts';
+import { clip } from '../format/text/wording.ts';
 import type { Budget } from './budget.ts';
 import { fail } from './fault.ts';
 import type { Overloads } from './overloads.ts';

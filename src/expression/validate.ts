@@ -1,8 +1,8 @@
 import { format } from '@cfworker/json-schema';
+import { type Schema, type SchemaObject, type TypeName, typesOf } from '../format/files/json-schema.ts';
 import { canonical, isList, isObject, type Json, type JsonObject, own, type Path } from '../format/json.ts';
-import { type Schema, type SchemaObject, type TypeName, typesOf } from '../format/json-schema.ts';
 import { LIMITS } from '../format/limits.ts';
-import { clip, listNames, plural } from '../format/wording.ts';
+import { clip, listNames, plural } from '../format/text/wording.ts';
 import type { Budget } from './budget.ts';
 import { matches } from './pattern.ts';
 import { equal } from './values.ts';

@@ -1,11 +1,11 @@
 import * as v from 'valibot';
 import { formatDuration } from './duration.ts';
+import { identifier, key, listOf, requiredKey, template, wholeNumber } from './files/keys.ts';
+import type { Permission } from './files/settings.ts';
 import { type Json, type JsonObject, json, jsonObject, mapStrings, type Path } from './json.ts';
-import { identifier, key, listOf, requiredKey, template, wholeNumber } from './keys.ts';
 import { LIMITS } from './limits.ts';
 import type { ModelReply, Usage } from './models.ts';
 import type { Evidence, TreeSnapshot } from './sandbox.ts';
-import type { Permission } from './settings.ts';
 import type { CallbackClaim } from './signing.ts';
 
 export const HTTP_METHODS = ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE', 'OPTIONS'];

@@ -1,12 +1,12 @@
 import * as v from 'valibot';
-import { graphConcurrency } from './concurrency.ts';
-import { graphField } from './fields.ts';
-import { contentHash } from './keys.ts';
+import { graphConcurrency } from './files/concurrency.ts';
+import { graphField } from './files/fields.ts';
+import { contentHash } from './files/keys.ts';
+import type { CodeModule } from './files/own-action.ts';
+import type { Settings } from './files/settings.ts';
+import { graphTrigger } from './files/triggers.ts';
 import { budget } from './models.ts';
 import { graphNode } from './nodes/index.ts';
-import type { CodeModule } from './own-action.ts';
-import type { Settings } from './settings.ts';
-import { graphTrigger } from './triggers.ts';
 
 export const GRAPH_FORMAT = 1;
 

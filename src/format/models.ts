@@ -1,7 +1,7 @@
 import * as v from 'valibot';
+import type { SchemaObject } from './files/json-schema.ts';
+import { identifier, key, requiredKey, template, wholeNumber } from './files/keys.ts';
 import { type Json, type JsonObject, own } from './json.ts';
-import type { SchemaObject } from './json-schema.ts';
-import { identifier, key, requiredKey, template, wholeNumber } from './keys.ts';
 
 const price = v.pipe(v.number(), v.minValue(0, 'a price of 0 or more'));
 

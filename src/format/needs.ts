@@ -1,7 +1,7 @@
 import { BUILT_INS } from './actions.ts';
+import type { Policy } from './files/settings.ts';
 import { own } from './json.ts';
 import type { Brief, Invocation } from './nodes/action.ts';
-import type { Policy } from './settings.ts';
 
 // What a step needs of its run. The compiler and the engine must agree on it.
 

@@ -1,4 +1,4 @@
-import type { RequestState } from './documents.ts';
+import type { RequestState } from './api/documents.ts';
 
 /** Every code with which the API refuses, and its HTTP status. */
 export const PROBLEM_STATUS = {

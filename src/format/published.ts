@@ -1,16 +1,16 @@
 import { type ConversionConfig, type JsonSchema, toJsonSchema } from '@valibot/to-json-schema';
 import type * as v from 'valibot';
 import { BUILT_INS } from './actions.ts';
+import { anySchema } from './files/json-schema.ts';
+import { KEYWORD_DESCRIPTIONS } from './files/keyword-descriptions.ts';
+import { actionFile } from './files/own-action.ts';
+import { pipelineFile } from './files/pipeline.ts';
+import { settingsFile } from './files/settings.ts';
+import { skillFile } from './files/skill.ts';
+import { testFile } from './files/test-file.ts';
 import { graph } from './graph.ts';
 import { mapValues } from './json.ts';
-import { anySchema } from './json-schema.ts';
-import { KEYWORD_DESCRIPTIONS } from './keyword-descriptions.ts';
 import { openApiDocument } from './openapi/document.ts';
-import { actionFile } from './own-action.ts';
-import { pipelineFile } from './pipeline.ts';
-import { settingsFile } from './settings.ts';
-import { skillFile } from './skill.ts';
-import { testFile } from './test-file.ts';
 
 const CONFIG: ConversionConfig = { target: 'draft-2020-12', ignoreActions: ['metadata', 'readonly'] };
 

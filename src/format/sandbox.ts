@@ -1,6 +1,6 @@
 import * as v from 'valibot';
 import { duration } from './duration.ts';
-import { contentHash, key, listOf, requiredKey, template } from './keys.ts';
+import { contentHash, key, listOf, requiredKey, template } from './files/keys.ts';
 
 export const ISOLATIONS = ['bubblewrap', 'docker', 'none'] as const;
 export type Isolation = (typeof ISOLATIONS)[number];

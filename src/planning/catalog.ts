@@ -1,6 +1,6 @@
 import { actionName, isActionPath } from '../compiler/own-actions.ts';
 import { isSkillPath, skillName } from '../compiler/skills.ts';
-import { objectSchema } from '../format/fields.ts';
+import { objectSchema } from '../format/files/fields.ts';
 import type { Project } from '../format/graph.ts';
 import { mapValues } from '../format/json.ts';
 

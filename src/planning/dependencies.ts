@@ -3,7 +3,7 @@ import type { Used } from '../compiler/nesting.ts';
 import { BY_NODE } from '../compiler/proofs/expression-paths.ts';
 import { type Callees, within } from '../compiler/proofs/inside.ts';
 import { exitsOf, GOOD_OUTCOME } from '../compiler/views/exits.ts';
-import { methodOf } from '../engine/http-request.ts';
+import { methodOf } from '../engine/calls/http-request.ts';
 import { compileExpression } from '../expression/expression.ts';
 import { isTemplate, scanTemplate } from '../expression/template.ts';
 import { isList, isObject, type Json } from '../format/json.ts';

@@ -7,7 +7,7 @@ import type { Path } from '../format/json.ts';
 import { builtInOf } from '../format/needs.ts';
 import type { Body } from '../format/nodes/body.ts';
 import type { GraphNode } from '../format/nodes/index.ts';
-import { listNames } from '../format/wording.ts';
+import { listNames } from '../format/text/wording.ts';
 import { addressOf } from '../rehearsal/addresses.ts';
 import { changesThings, needlessWaits } from './dependencies.ts';
 

@@ -8,7 +8,7 @@ import { isSkillPath } from '../compiler/skills.ts';
 import type { Graph, Project } from '../format/graph.ts';
 import { own } from '../format/json.ts';
 import { LIMITS } from '../format/limits.ts';
-import { clip, codePointName, listNames } from '../format/wording.ts';
+import { clip, codePointName, listNames } from '../format/text/wording.ts';
 import { describeEdge } from '../rehearsal/coverage.ts';
 import type { CaseResult } from '../rehearsal/play.ts';
 import { readSuite, type Suite } from '../rehearsal/suite.ts';

@@ -3,14 +3,14 @@ import type { Used } from '../compiler/nesting.ts';
 import type { Source } from '../compiler/reading/source.ts';
 import { keysOf } from '../compiler/reading/tree.ts';
 import { waitUntil } from '../format/duration.ts';
+import { DEV, type Settings } from '../format/files/settings.ts';
+import type { Expectation, MockResult, TestCase, TestStep } from '../format/files/test-file.ts';
 import type { Graph } from '../format/graph.ts';
 import type { Path } from '../format/json.ts';
 import { builtInOf } from '../format/needs.ts';
 import type { GraphNode } from '../format/nodes/index.ts';
 import { principalsOf } from '../format/principals.ts';
-import { DEV, type Settings } from '../format/settings.ts';
-import type { Expectation, MockResult, TestCase, TestStep } from '../format/test-file.ts';
-import { clip, listNames, suggest } from '../format/wording.ts';
+import { clip, listNames, suggest } from '../format/text/wording.ts';
 import { nodesUnder, TOOL, UNDO } from './addresses.ts';
 import { calledBy, keysSent, makesCall } from './called.ts';
 

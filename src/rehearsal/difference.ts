@@ -1,6 +1,6 @@
 import { commonEnds } from '../compiler/editing/common-ends.ts';
 import { canonical, isList, isObject, type Json, own } from '../format/json.ts';
-import { clip } from '../format/wording.ts';
+import { clip } from '../format/text/wording.ts';
 
 const SAME_CHARS = 100;
 const CHANGED_CHARS = 2_000;

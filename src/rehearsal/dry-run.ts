@@ -1,6 +1,6 @@
 import { CELLS } from '../engine/cells.ts';
 import { maskedInput } from '../format/actions.ts';
-import type { RunError, RunStatus } from '../format/documents.ts';
+import type { RunError, RunStatus } from '../format/api/documents.ts';
 import type { Json, JsonObject } from '../format/json.ts';
 import type { Problem } from '../format/problems.ts';
 import { err, ok, type Result } from '../format/result.ts';

@@ -1,6 +1,6 @@
-import type { RequestState } from '../format/documents.ts';
+import type { RequestState } from '../format/api/documents.ts';
+import type { Expectation } from '../format/files/test-file.ts';
 import { isList, type Json, type JsonObject, own, type Path } from '../format/json.ts';
-import type { Expectation } from '../format/test-file.ts';
 import { addressOf, names } from './addresses.ts';
 import { difference, same } from './difference.ts';
 import type { Dispatched, Rehearsal } from './rehearsal.ts';

@@ -1,11 +1,11 @@
-import { renderCall } from '../engine/call.ts';
-import { defaultsOf } from '../engine/form.ts';
+import { renderCall } from '../engine/calls/call.ts';
+import { defaultsOf } from '../engine/requests/form.ts';
 import { Budget } from '../expression/budget.ts';
 import { type Context, callbackTarget, compileExpression, evaluate, secretName } from '../expression/expression.ts';
 import { attempt, Fault } from '../expression/fault.ts';
 import { isTemplate, render, scanTemplate } from '../expression/template.ts';
 import { maskedInput } from '../format/actions.ts';
-import type { Field } from '../format/fields.ts';
+import type { Field } from '../format/files/fields.ts';
 import { isObject, type Json, type JsonObject, mapStrings, own } from '../format/json.ts';
 import type { Invocation } from '../format/nodes/action.ts';
 

@@ -1,11 +1,11 @@
 import { type CallResult, isPassingStatus, type Traces } from '../format/actions.ts';
+import type { Settings } from '../format/files/settings.ts';
+import type { MockResult } from '../format/files/test-file.ts';
 import { hashText } from '../format/hash.ts';
 import { isObject, type Json, type JsonObject, own } from '../format/json.ts';
 import { type ModelTurn, type Provider, priced } from '../format/models.ts';
 import { ASK_TOOL, toolName } from '../format/needs.ts';
 import { EVIDENCE_KINDS, type Evidence, type TreeSnapshot } from '../format/sandbox.ts';
-import type { Settings } from '../format/settings.ts';
-import type { MockResult } from '../format/test-file.ts';
 import type { Dispatched } from './rehearsal.ts';
 
 const BASE = '0'.repeat(40);

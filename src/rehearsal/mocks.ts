@@ -1,7 +1,7 @@
 import { type Call, type CallResult, maskedInput, timedOut } from '../format/actions.ts';
 import { durationMs } from '../format/duration.ts';
-import type { Settings } from '../format/settings.ts';
-import type { MockResult, TestCase } from '../format/test-file.ts';
+import type { Settings } from '../format/files/settings.ts';
+import type { MockResult, TestCase } from '../format/files/test-file.ts';
 import { names } from './addresses.ts';
 import { resultOf } from './mock-results.ts';
 import type { Stage } from './rehearsal.ts';

@@ -1,13 +1,13 @@
 import { CELLS } from '../engine/cells.ts';
 import { scopeLabel } from '../engine/frames.ts';
-import type { RequestState } from '../format/documents.ts';
+import type { RequestState } from '../format/api/documents.ts';
 import { durationMs, formatDuration, waitUntil } from '../format/duration.ts';
+import { DEV, type Settings } from '../format/files/settings.ts';
+import type { TestCase, TestStep } from '../format/files/test-file.ts';
 import type { Path } from '../format/json.ts';
 import { LIMITS } from '../format/limits.ts';
 import type { Problem } from '../format/problems.ts';
-import { DEV, type Settings } from '../format/settings.ts';
-import type { TestCase, TestStep } from '../format/test-file.ts';
-import { listNames } from '../format/wording.ts';
+import { listNames } from '../format/text/wording.ts';
 import { addressOf, names } from './addresses.ts';
 import type { Coverage } from './coverage.ts';
 import { mismatches } from './expectations.ts';

@@ -6,15 +6,15 @@ import { start } from '../engine/start.ts';
 import type { Head, Visit } from '../engine/state.ts';
 import { transition } from '../engine/transition.ts';
 import type { Call, CallResult } from '../format/actions.ts';
-import type { RunState, Supervision } from '../format/documents.ts';
+import type { RunState, Supervision } from '../format/api/documents.ts';
+import { type Caller, DEV, type Permission, type Settings } from '../format/files/settings.ts';
 import type { Graph } from '../format/graph.ts';
 import type { JsonObject } from '../format/json.ts';
 import { LIMITS } from '../format/limits.ts';
 import { devCaller, principalsOf } from '../format/principals.ts';
 import { type Problem, problem } from '../format/problems.ts';
 import { BRANCH_PREFIX, type Sandbox } from '../format/sandbox.ts';
-import { type Caller, DEV, type Permission, type Settings } from '../format/settings.ts';
-import { clip, sentence, suggest } from '../format/wording.ts';
+import { clip, sentence, suggest } from '../format/text/wording.ts';
 import { addressOf, TOOL, UNDO } from './addresses.ts';
 
 const RUN_ID = 'run_000000000000000000000';

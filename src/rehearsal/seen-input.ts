@@ -1,4 +1,4 @@
-import { methodOf } from '../engine/http-request.ts';
+import { methodOf } from '../engine/calls/http-request.ts';
 import { type Call, maskedInput } from '../format/actions.ts';
 import type { JsonObject } from '../format/json.ts';
 import type { ModelTurn } from '../format/models.ts';

@@ -1,4 +1,4 @@
-import { buildRequest } from '../engine/http-request.ts';
+import { buildRequest } from '../engine/calls/http-request.ts';
 import { toText } from '../expression/values.ts';
 import { isObject, type Json, type JsonObject, mapStrings } from '../format/json.ts';
 import { gap } from './foresight.ts';

@@ -1,10 +1,10 @@
 import type { Diagnostic } from '../compiler/diagnostic.ts';
 import { readShape } from '../compiler/reading/shape.ts';
 import { Source, type SourceFile } from '../compiler/reading/source.ts';
+import { type TestCase, testFile } from '../format/files/test-file.ts';
 import type { Graph, Project } from '../format/graph.ts';
 import { own, type Path } from '../format/json.ts';
-import { type TestCase, testFile } from '../format/test-file.ts';
-import { clip, suggest } from '../format/wording.ts';
+import { clip, suggest } from '../format/text/wording.ts';
 import { CaseChecker } from './case-checker.ts';
 
 /** A test file in which nothing is wrong. */

@@ -1,5 +1,5 @@
+import type { Settings } from '../format/files/settings.ts';
 import type { Graph } from '../format/graph.ts';
-import type { Settings } from '../format/settings.ts';
 import { Coverage, type EdgeReport } from './coverage.ts';
 import { type CaseResult, play } from './play.ts';
 import type { Suite } from './suite.ts';

@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { lstat, readdir } from 'node:fs/promises';
-import { streamRedactor } from '../engine/redact.ts';
-import type { JobResult } from '../format/jobs.ts';
+import { streamRedactor } from '../engine/calls/redact.ts';
+import type { JobResult } from '../format/api/jobs.ts';
 import type { Json } from '../format/json.ts';
 import { LIMITS } from '../format/limits.ts';
 import type { Handler, JobContext } from './context.ts';

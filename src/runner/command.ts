@@ -1,4 +1,4 @@
-import type { JobResult } from '../format/jobs.ts';
+import type { JobResult } from '../format/api/jobs.ts';
 import type { JobContext } from './context.ts';
 import { storeArtifacts, storeEvidence } from './evidence.ts';
 import { type Command, type Execution, execute } from './execute.ts';

@@ -1,4 +1,4 @@
-import type { Job, JobResult, Task } from '../format/jobs.ts';
+import type { Job, JobResult, Task } from '../format/api/jobs.ts';
 
 /** All that a task's handler has. */
 export interface JobContext {

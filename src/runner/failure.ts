@@ -1,4 +1,4 @@
-import type { JobResult } from '../format/jobs.ts';
+import type { JobResult } from '../format/api/jobs.ts';
 
 /** Ends a job with a failure that the run shows. */
 export class JobFailure extends Error {

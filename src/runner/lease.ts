@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { HoldpointError } from '../client/error.ts';
 import type { JobClient } from '../client/jobs.ts';
 import { retried } from '../client/retry.ts';
-import type { Job, JobResult } from '../format/jobs.ts';
+import type { Job, JobResult } from '../format/api/jobs.ts';
 import type { JobContext } from './context.ts';
 import { failureOf } from './failure.ts';
 import { performJob } from './tasks.ts';

@@ -1,8 +1,8 @@
 import * as v from 'valibot';
-import type { JobResult } from '../format/jobs.ts';
-import { count } from '../format/keys.ts';
+import type { JobResult } from '../format/api/jobs.ts';
+import { count } from '../format/files/keys.ts';
 import { LIMITS } from '../format/limits.ts';
-import { clip } from '../format/wording.ts';
+import { clip } from '../format/text/wording.ts';
 import { commandFailed, type Ran, runCommand } from './command.ts';
 import type { Handler } from './context.ts';
 import { jsonBytes } from './fitting.ts';

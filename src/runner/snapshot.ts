@@ -1,9 +1,9 @@
 import { createReadStream } from 'node:fs';
 import { lstat, readlink } from 'node:fs/promises';
-import { streamRedactor } from '../engine/redact.ts';
+import { streamRedactor } from '../engine/calls/redact.ts';
 import { LIMITS } from '../format/limits.ts';
 import type { TreeSnapshot } from '../format/sandbox.ts';
-import { clip } from '../format/wording.ts';
+import { clip } from '../format/text/wording.ts';
 import type { JobContext } from './context.ts';
 import { hashBytes } from './evidence.ts';
 import { JobFailure, unavailable } from './failure.ts';

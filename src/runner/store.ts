@@ -3,7 +3,7 @@ import { mkdir, readdir, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { hashText } from '../format/hash.ts';
 import type { TreeSnapshot } from '../format/sandbox.ts';
-import { clip } from '../format/wording.ts';
+import { clip } from '../format/text/wording.ts';
 import type { JobContext } from './context.ts';
 import { JobFailure } from './failure.ts';
 import { removeFolder, runFolders } from './folders.ts';

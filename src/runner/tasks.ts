@@ -1,5 +1,5 @@
-import { redactor } from '../engine/redact.ts';
-import type { JobResult, Task } from '../format/jobs.ts';
+import { redactor } from '../engine/calls/redact.ts';
+import type { JobResult, Task } from '../format/api/jobs.ts';
 import { list, read } from './browse.ts';
 import { changeRequest } from './change-request/index.ts';
 import type { Handler, JobContext } from './context.ts';

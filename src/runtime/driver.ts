@@ -1,23 +1,23 @@
 import type { RunEvent } from '../engine/events.ts';
 import { formatRunId } from '../format/ids.ts';
-import type { BufferedHost } from './buffered-sql.ts';
-import { Calls } from './calls.ts';
-import { Changes } from './changes.ts';
-import { Connections } from './connections.ts';
-import type { Report } from './courier.ts';
+import { Calls } from './calls/calls.ts';
+import { Connections } from './calls/connections.ts';
+import type { Report } from './calls/courier.ts';
 import type { Deployment } from './deployment.ts';
-import { Graphs } from './graphs.ts';
-import { GroupCommit } from './group-commit.ts';
 import { type Host, isStoreFailure } from './host.ts';
 import { Board } from './jobs/board.ts';
-import type { Seat } from './migrations.ts';
 import { Outbox } from './notices/outbox.ts';
-import { Origin } from './origin.ts';
 import { Retention } from './retention/retention.ts';
-import { Schedules } from './schedules.ts';
 import { Standstill } from './standstill.ts';
-import { StoredRun } from './stored-run.ts';
-import { Watchers } from './watchers.ts';
+import type { BufferedHost } from './store/buffered-sql.ts';
+import { Graphs } from './store/graphs.ts';
+import { GroupCommit } from './store/group-commit.ts';
+import type { Seat } from './store/migrations.ts';
+import { Origin } from './store/origin.ts';
+import { StoredRun } from './store/stored-run.ts';
+import { Schedules } from './triggers/schedules.ts';
+import { Changes } from './waiting/changes.ts';
+import { Watchers } from './waiting/watchers.ts';
 import { type Aftermath, Writer } from './writer.ts';
 
 /** While a call is in flight an alarm is never further off than this, so a crash is noticed soon. */

@@ -1,13 +1,13 @@
 import { DurableObject } from 'cloudflare:workers';
 import { performer } from '../actions/perform.ts';
 import type { Project } from '../format/graph.ts';
-import { Courier, type Errand, type Ticket } from './courier.ts';
+import { Courier, type Errand, type Ticket } from './calls/courier.ts';
 import { type Deployment, deploymentOf } from './deployment.ts';
 import type { Host, SqlValue } from './host.ts';
 import { log } from './log.ts';
 import { Partition } from './partition.ts';
 import { type Env, type Envelope, type PartitionStub, Partitions } from './partitions.ts';
-import { StoreMeter } from './store-meter.ts';
+import { StoreMeter } from './store/store-meter.ts';
 
 interface CourierStub {
   errand(text: string): Promise<string>;

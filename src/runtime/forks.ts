@@ -1,13 +1,13 @@
 import { CELLS } from '../engine/cells.ts';
 import type { Fork } from '../engine/events.ts';
 import { heritageOf } from '../engine/heritage.ts';
-import type { EventDocument, ForkBody } from '../format/documents.ts';
+import type { EventDocument, ForkBody } from '../format/api/documents.ts';
 import { canonical, type JsonObject } from '../format/json.ts';
 import { type Problem, problem } from '../format/problems.ts';
 import { err, ok, type Result } from '../format/result.ts';
 import type { Sql } from './host.ts';
-import { readEvents } from './journal.ts';
-import type { StoredRun } from './stored-run.ts';
+import { readEvents } from './store/journal.ts';
+import type { StoredRun } from './store/stored-run.ts';
 
 const EVENTS_PER_READ = 5_000;
 

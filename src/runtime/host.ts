@@ -1,7 +1,7 @@
 import type { Perform } from '../actions/perform.ts';
-import type { Answer, Arguments, CommandName } from './commands.ts';
-import type { Errand, Ticket } from './courier.ts';
-import type { StoreMeter } from './store-meter.ts';
+import type { Errand, Ticket } from './calls/courier.ts';
+import type { Answer, Arguments, CommandName } from './commands/signatures.ts';
+import type { StoreMeter } from './store/store-meter.ts';
 
 export type SqlValue = string | number | null;
 

@@ -1,7 +1,7 @@
 import { LIMITS } from '../format/limits.ts';
 import { overloaded, type Problem, problem } from '../format/problems.ts';
 import { err, type Result } from '../format/result.ts';
-import type { CommandName } from './commands.ts';
+import type { CommandName } from './commands/signatures.ts';
 
 type Answered = Result<unknown, Problem> | Promise<Result<unknown, Problem>>;
 type Kind = 'write' | 'poll';

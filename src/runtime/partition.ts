@@ -1,20 +1,20 @@
 import { type Problem, problem } from '../format/problems.ts';
 import { err, type Result } from '../format/result.ts';
-import { BufferedSql } from './buffered-sql.ts';
 import { backupCommands } from './commands/backups.ts';
 import { changeCommands } from './commands/changes.ts';
 import { jobCommands } from './commands/jobs.ts';
 import { readCommands } from './commands/reads.ts';
 import { runCommands } from './commands/runs.ts';
+import type { Commands } from './commands/signatures.ts';
 import { triggerCommands } from './commands/triggers.ts';
 import { upkeepCommands } from './commands/upkeep.ts';
-import type { Commands } from './commands.ts';
 import type { Deployment } from './deployment.ts';
 import { Driver } from './driver.ts';
 import { type Host, isStoreFailure } from './host.ts';
 import { Intake } from './intake.ts';
-import { migrate, type Seat, storedSeat } from './migrations.ts';
 import { type Envelope, unavailable } from './partitions.ts';
+import { BufferedSql } from './store/buffered-sql.ts';
+import { migrate, type Seat, storedSeat } from './store/migrations.ts';
 
 type Answered = Result<unknown, Problem>;
 

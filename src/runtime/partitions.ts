@@ -1,6 +1,6 @@
 import { type Problem, problem } from '../format/problems.ts';
 import { err, ok, type Result } from '../format/result.ts';
-import type { Answer, Arguments, CommandName } from './commands.ts';
+import type { Answer, Arguments, CommandName } from './commands/signatures.ts';
 import { log } from './log.ts';
 
 export interface PartitionStub {

@@ -1,6 +1,6 @@
 import type { Halts } from '../format/local.ts';
 import { type Problem, problem } from '../format/problems.ts';
-import type { CommandName } from './commands.ts';
+import type { CommandName } from './commands/signatures.ts';
 import type { Sql } from './host.ts';
 
 // Both lists say what is allowed, so that a new command is refused until someone has thought about it.

@@ -1,12 +1,12 @@
 import { Hono } from 'hono';
-import type { ProblemDocument } from '../format/documents.ts';
+import type { ProblemDocument } from '../format/api/documents.ts';
 import { type Problem, problem } from '../format/problems.ts';
 import { log } from '../runtime/log.ts';
-import { originOf } from './origin.ts';
+import { originOf } from './http/origin.ts';
+import { Refusal } from './http/refusal.ts';
+import { discardBody } from './http/request-body.ts';
 import { problemPage } from './pages/layout.ts';
 import { Presenter } from './presenter.ts';
-import { Refusal } from './refusal.ts';
-import { discardBody } from './request-body.ts';
 import { auditRoutes } from './routes/audit.ts';
 import { backupRoutes } from './routes/backups.ts';
 import { callbackRoutes } from './routes/callbacks.ts';

@@ -1,10 +1,10 @@
+import type { TriggerEvent } from '../format/api/trigger-events.ts';
 import { ticksAfter } from '../format/cron.ts';
 import { homeBucket } from '../format/ids.ts';
 import { own } from '../format/json.ts';
 import { LIMITS } from '../format/limits.ts';
-import type { TriggerEvent } from '../format/trigger-events.ts';
 import type { Gate } from './gate.ts';
-import { refuse, unwrap } from './refusal.ts';
+import { refuse, unwrap } from './http/refusal.ts';
 import type { Site } from './site.ts';
 
 interface Backfill {

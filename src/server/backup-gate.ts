@@ -6,18 +6,18 @@ import {
   backupCursor,
   type FreezeState,
   type RestoreState,
-} from '../format/backup.ts';
+} from '../format/api/backup.ts';
+import { PERMISSIONS, type Permission } from '../format/files/settings.ts';
 import { hashText } from '../format/hash.ts';
 import { parseJson } from '../format/parse-json.ts';
-import { PERMISSIONS, type Permission } from '../format/settings.ts';
 import { bucketsOf } from '../runtime/backup/restore-rows.ts';
 import type { RestoreStep } from '../runtime/backup/restorer.ts';
-import type { Stillness } from '../runtime/commands.ts';
+import type { Stillness } from '../runtime/commands/signatures.ts';
 import type { Deployment } from '../runtime/deployment.ts';
-import { STORE_VERSION } from '../runtime/migrations.ts';
 import type { Partitions } from '../runtime/partitions.ts';
+import { STORE_VERSION } from '../runtime/store/migrations.ts';
 import type { Gate } from './gate.ts';
-import { refuse, unwrap } from './refusal.ts';
+import { refuse, unwrap } from './http/refusal.ts';
 import type { Site } from './site.ts';
 
 /** A backup holds runs, their journals and the payloads of deliveries, each of which takes one of these. */

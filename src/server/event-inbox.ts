@@ -1,14 +1,14 @@
+import type { Fate, TriggerEvent, TriggerEventDetail } from '../format/api/trigger-events.ts';
+import type { Trigger } from '../format/files/triggers.ts';
 import type { Graph } from '../format/graph.ts';
 import { bucketOfKey, bucketOfRun, EVENT_ID } from '../format/ids.ts';
 import { own } from '../format/json.ts';
 import type { Problem } from '../format/problems.ts';
-import type { Fate, TriggerEvent, TriggerEventDetail } from '../format/trigger-events.ts';
-import type { Trigger } from '../format/triggers.ts';
-import { chunksOf } from '../runtime/chunks.ts';
-import { type Firing, refusedWith, startOf, turnedDown, withRun } from '../runtime/firing.ts';
-import type { StoredEvent } from '../runtime/trigger-events.ts';
+import { chunksOf } from '../runtime/store/chunks.ts';
+import { type Firing, refusedWith, startOf, turnedDown, withRun } from '../runtime/triggers/firing.ts';
+import type { StoredEvent } from '../runtime/triggers/trigger-events.ts';
 import type { Gate } from './gate.ts';
-import { refuse, unwrap } from './refusal.ts';
+import { refuse, unwrap } from './http/refusal.ts';
 import type { Site } from './site.ts';
 import { type Payload, parseBody, type RawPayload } from './webhooks/payload.ts';
 

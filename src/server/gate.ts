@@ -1,20 +1,20 @@
 import type { Operation } from '../engine/events.ts';
 import type { CallResult } from '../format/actions.ts';
-import type { AuditEvent } from '../format/audit.ts';
-import type { JournalPage } from '../format/chain.ts';
-import type { ChangeRequestRecord } from '../format/change-requests.ts';
-import type { ForkBody, PipelineSummary, ReplyBody, RequestState, RunState } from '../format/documents.ts';
+import type { AuditEvent } from '../format/api/audit.ts';
+import type { JournalPage } from '../format/api/chain.ts';
+import type { ChangeRequestRecord } from '../format/api/change-requests.ts';
+import type { ForkBody, PipelineSummary, ReplyBody, RequestState, RunState } from '../format/api/documents.ts';
+import { PLANNER, type PlanBody } from '../format/api/plans.ts';
+import type { TriggerEvent } from '../format/api/trigger-events.ts';
+import type { UsageQuery, UsageReport } from '../format/api/usage-totals.ts';
+import type { EvidencePage, WorkbenchTask } from '../format/api/workbench.ts';
+import type { Caller, Permission } from '../format/files/settings.ts';
 import type { Graph, Project } from '../format/graph.ts';
 import { fingerprint } from '../format/hash.ts';
 import { BUCKETS, bucketOfKey, bucketOfRun, homeBucket, isRunId, parseRequestId } from '../format/ids.ts';
 import { type Json, type JsonObject, own } from '../format/json.ts';
 import { LIMITS } from '../format/limits.ts';
-import { PLANNER, type PlanBody } from '../format/plans.ts';
 import { notFound, problem } from '../format/problems.ts';
-import type { Caller, Permission } from '../format/settings.ts';
-import type { TriggerEvent } from '../format/trigger-events.ts';
-import type { UsageQuery, UsageReport } from '../format/usage-totals.ts';
-import type { EvidencePage, WorkbenchTask } from '../format/workbench.ts';
 import type {
   Answer,
   Arguments,
@@ -23,14 +23,14 @@ import type {
   EventFilter,
   RunFilter,
   StartRequest,
-} from '../runtime/commands.ts';
+} from '../runtime/commands/signatures.ts';
 import { type Deployment, unknownPipeline } from '../runtime/deployment.ts';
-import { mergePages, type Page } from '../runtime/pages.ts';
+import { mergePages, type Page } from '../runtime/listings/pages.ts';
 import type { Partitions, Value } from '../runtime/partitions.ts';
-import { mergeUsage } from '../runtime/usage.ts';
-import { blobResponse } from './blob-transfer.ts';
+import { mergeUsage } from '../runtime/store/usage.ts';
+import { blobResponse } from './http/blob-transfer.ts';
+import { Refusal, refuse, unwrap } from './http/refusal.ts';
 import { summarize } from './pipeline-summary.ts';
-import { Refusal, refuse, unwrap } from './refusal.ts';
 import { RunnerGate } from './runner-gate.ts';
 
 /** Even a runner that is waiting needs a moment. */

@@ -1,6 +1,6 @@
+import type { PipelineSummary } from '../format/api/documents.ts';
 import { ticksAfter } from '../format/cron.ts';
-import type { PipelineSummary } from '../format/documents.ts';
-import { objectSchema } from '../format/fields.ts';
+import { objectSchema } from '../format/files/fields.ts';
 import type { Graph } from '../format/graph.ts';
 
 const NEXT_TICKS = 3;

@@ -1,10 +1,10 @@
-import type { ProblemDocument, RequestDocument, RequestState, RunDocument, RunState } from '../format/documents.ts';
-import type { Refused } from '../format/example.ts';
+import type { ProblemDocument, RequestDocument, RequestState, RunDocument, RunState } from '../format/api/documents.ts';
+import { offer } from '../format/api/offer.ts';
 import { AS_HEADER, type LocalOptions } from '../format/local.ts';
-import { offer } from '../format/offer.ts';
 import { PROBLEM_STATUS, type Problem } from '../format/problems.ts';
+import type { Refused } from '../format/questions/example.ts';
 import type { Started } from './gate.ts';
-import { originOf } from './origin.ts';
+import { originOf } from './http/origin.ts';
 
 const TITLES: Record<number, string> = {
   400: 'Bad Request',

@@ -1,4 +1,4 @@
-import type { Readings } from '../runtime/readings.ts';
+import type { Readings } from '../runtime/store/readings.ts';
 
 type Values = number | Readonly<Record<string, number>>;
 type Sample = readonly [labels: string, value: number];

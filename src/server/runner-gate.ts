@@ -1,14 +1,14 @@
 import { bytesToHex } from '@noble/hashes/utils.js';
+import type { Beat, Claim, Job, JobResult } from '../format/api/jobs.ts';
+import { type Caller, DEV } from '../format/files/settings.ts';
 import { bucketOfRun, isRunId, runOfJob } from '../format/ids.ts';
-import type { Beat, Claim, Job, JobResult } from '../format/jobs.ts';
 import { isPersonal } from '../format/local.ts';
 import { LOCAL_RUNNER } from '../format/principals.ts';
-import { type Caller, DEV } from '../format/settings.ts';
 import type { Deployment } from '../runtime/deployment.ts';
 import type { Claimant } from '../runtime/jobs/roster.ts';
 import type { Partitions } from '../runtime/partitions.ts';
-import { blobResponse, partsOf } from './blob-transfer.ts';
-import { refuse, unwrap } from './refusal.ts';
+import { blobResponse, partsOf } from './http/blob-transfer.ts';
+import { refuse, unwrap } from './http/refusal.ts';
 
 /** No bell rings when a runner falls silent, so a job that is kept for another is looked at again this often. */
 const KEPT_RECHECK_MS = 2_000;

@@ -1,12 +1,12 @@
 import type { Context, Hono } from 'hono';
-import { EDITOR_BINDING } from '../format/editor.ts';
+import { EDITOR_BINDING } from '../format/api/editor.ts';
 import type { Project } from '../format/graph.ts';
 import { type Deployment, deploymentOf } from '../runtime/deployment.ts';
 import { type Env, Partitions } from '../runtime/partitions.ts';
-import { Bodies } from './bodies.ts';
 import { Gate } from './gate.ts';
-import { Identity } from './identity.ts';
-import { originOf } from './origin.ts';
+import { Bodies } from './http/bodies.ts';
+import { originOf } from './http/origin.ts';
+import { Identity } from './identity/identity.ts';
 import { Presenter } from './presenter.ts';
 
 /** What all requests to one deployment share. */

@@ -1,12 +1,12 @@
+import { CHECK_DRAFT } from '../format/api/plans.ts';
+import type { CodeModule } from '../format/files/own-action.ts';
 import type { Project } from '../format/graph.ts';
-import type { CodeModule } from '../format/own-action.ts';
-import { CHECK_DRAFT } from '../format/plans.ts';
 import type { Draft } from '../planning/draft.ts';
 import { partitionClass } from '../runtime/durable-object.ts';
 import type { Env } from '../runtime/partitions.ts';
 import { createApp, refuseBadHost } from './app.ts';
-import { Bodies } from './bodies.ts';
-import { unwrap } from './refusal.ts';
+import { Bodies } from './http/bodies.ts';
+import { unwrap } from './http/refusal.ts';
 import { type Site, siteOf } from './site.ts';
 
 /** The entry of the Worker's bundle. `holdpoint build` writes the module that calls it with a project. */

@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { compileFolder } from '../../src/cli/project-folder.ts';
+import { compileFolder } from '../../src/cli/project/project-folder.ts';
 import { TEMPLATES } from '../../src/cli/starter/templates.ts';
 import { mapEvent } from '../../src/engine/triggers.ts';
 import { workspace } from '../support/cli.js';

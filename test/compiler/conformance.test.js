@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join, relative, sep } from 'node:path';
 import { expect, test } from 'vitest';
-import { compileFolder } from '../../src/cli/project-folder.ts';
+import { compileFolder } from '../../src/cli/project/project-folder.ts';
 import { DIAGNOSTIC_CODES, formatDiagnostic } from '../../src/compiler/diagnostic.ts';
 import { ROOT } from '../support/project.js';
 

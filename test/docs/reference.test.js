@@ -1,17 +1,17 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { concurrencyFile } from '../../src/format/concurrency.ts';
-import { eventDocument, RUN_STATUSES, requestDocument, runDocument, strategy } from '../../src/format/documents.ts';
+import { eventDocument, RUN_STATUSES, requestDocument, runDocument, strategy } from '../../src/format/api/documents.ts';
+import { EVENT_OUTCOMES, triggerEventDetail } from '../../src/format/api/trigger-events.ts';
 import { formatDuration } from '../../src/format/duration.ts';
-import { FORMATS, schemaKeywords } from '../../src/format/json-schema.ts';
+import { concurrencyFile } from '../../src/format/files/concurrency.ts';
+import { FORMATS, schemaKeywords } from '../../src/format/files/json-schema.ts';
+import { pipelineFile } from '../../src/format/files/pipeline.ts';
+import { NOTIFY_EVENTS, PERMISSIONS, settingsFile } from '../../src/format/files/settings.ts';
+import { triggerFile } from '../../src/format/files/triggers.ts';
 import { describeBytes, LIMITS } from '../../src/format/limits.ts';
 import { nodeFile } from '../../src/format/nodes/index.ts';
-import { pipelineFile } from '../../src/format/pipeline.ts';
 import { PROBLEM_STATUS } from '../../src/format/problems.ts';
-import { NOTIFY_EVENTS, PERMISSIONS, settingsFile } from '../../src/format/settings.ts';
-import { EVENT_OUTCOMES, triggerEventDetail } from '../../src/format/trigger-events.ts';
-import { triggerFile } from '../../src/format/triggers.ts';
 import { ROOT } from '../support/project.js';
 import { codeSpans, firstColumn, prose, read, rows, section } from './pages.js';
 

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Budget } from '../../src/expression/budget.ts';
 import { validate } from '../../src/expression/validate.ts';
-import { FORMATS, schemaKeywords } from '../../src/format/json-schema.ts';
+import { FORMATS, schemaKeywords } from '../../src/format/files/json-schema.ts';
 import { listOf } from './evaluation.js';
 
 const check = (value, schema) => validate(value, schema, new Budget());

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { isSourcePath } from '../../src/compiler/project.ts';
-import { isTestPath } from '../../src/format/test-file.ts';
+import { isTestPath } from '../../src/format/files/test-file.ts';
 import { readSuite } from '../../src/rehearsal/suite.ts';
 import { compileExactly } from '../compiler/compilation.js';
 import { ROOT } from '../support/project.js';

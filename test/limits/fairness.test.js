@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { GroupCommit } from '../../src/runtime/group-commit.ts';
+import { GroupCommit } from '../../src/runtime/store/group-commit.ts';
 import { listOf } from '../expression/evaluation.js';
 import { EngineRun } from '../support/engine.js';
 import { deploy } from '../support/worker.js';

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { compileFolder } from '../../src/cli/project-folder.ts';
-import { loadSuites } from '../../src/cli/test-folder.ts';
-import { testFile } from '../../src/format/test-file.ts';
+import { compileFolder } from '../../src/cli/project/project-folder.ts';
+import { loadSuites } from '../../src/cli/project/test-folder.ts';
+import { testFile } from '../../src/format/files/test-file.ts';
 import { runSuites } from '../../src/rehearsal/test-run.ts';
 import { firstColumn } from '../docs/pages.js';
 import { ROOT } from '../support/project.js';

@@ -9,7 +9,7 @@ import { readBackup } from '../../src/cli/backups/file.ts';
 import { freezeAndWait } from '../../src/cli/backups/freezing.ts';
 import { restoreFrom } from '../../src/cli/backups/restoring.ts';
 import { Client } from '../../src/client/client.ts';
-import { PERMISSIONS } from '../../src/format/settings.ts';
+import { PERMISSIONS } from '../../src/format/files/settings.ts';
 import { workspace } from '../support/cli.js';
 import { eventually } from '../support/http.js';
 import { scriptedRunner } from '../support/jobs.js';

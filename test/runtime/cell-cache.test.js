@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { CellCache } from '../../src/runtime/cell-cache.ts';
+import { CellCache } from '../../src/runtime/store/cell-cache.ts';
 import { Writer } from '../../src/runtime/writer.ts';
 
 test('a full cache forgets the cell that was read longest ago', () => {

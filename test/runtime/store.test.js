@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { chunksOf } from '../../src/runtime/chunks.ts';
+import { chunksOf } from '../../src/runtime/store/chunks.ts';
 import { deploy } from '../support/worker.js';
 
 const ASK = { 'ask.yaml': 'nodes: { ask: { type: follow-up, fields: { text: string } } }' };

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { hashToken } from '../../src/format/hash.ts';
 import { LOCAL_BINDING } from '../../src/format/local.ts';
 import { deploymentOf } from '../../src/runtime/deployment.ts';
-import { Identity } from '../../src/server/identity.ts';
+import { Identity } from '../../src/server/identity/identity.ts';
 
 test("the local runner's token is good for jobs, and for nothing else", () => {
   const tokens = { required: true, dev: hashToken('devs'), runner: hashToken('runners') };

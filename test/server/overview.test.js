@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { AUDIT_TYPES } from '../../src/format/audit.ts';
+import { AUDIT_TYPES } from '../../src/format/api/audit.ts';
 import { scriptedRunner } from '../support/jobs.js';
 import { deploy } from '../support/worker.js';
 

@@ -1,4 +1,4 @@
-import { hasEnded } from '../../src/format/documents.ts';
+import { hasEnded } from '../../src/format/api/documents.ts';
 import { answer } from './answers.js';
 import { PIPELINES } from './edition.js';
 

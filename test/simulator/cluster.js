@@ -1,4 +1,4 @@
-import { Courier } from '../../src/runtime/courier.ts';
+import { Courier } from '../../src/runtime/calls/courier.ts';
 import { Partition } from '../../src/runtime/partition.ts';
 import { Partitions } from '../../src/runtime/partitions.ts';
 import { Disk } from './disk.js';

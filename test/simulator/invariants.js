@@ -1,4 +1,4 @@
-import { hasEnded } from '../../src/format/documents.ts';
+import { hasEnded } from '../../src/format/api/documents.ts';
 import { SIGNERS } from './edition.js';
 import { beside, readLabel } from './label.js';
 

@@ -17,21 +17,21 @@ export const PLANTED = [
   {
     name: 'a call that its courier lacks is not missed',
     invariant: 'finishes',
-    file: 'src/runtime/calls.ts',
+    file: 'src/runtime/calls/calls.ts',
     from: 'isMissing || ',
     to: '',
   },
   {
     name: 'a commit that failed is acknowledged',
     invariant: 'nothing lost',
-    file: 'src/runtime/group-commit.ts',
+    file: 'src/runtime/store/group-commit.ts',
     from: 'jobs[0]?.reject(error);',
     to: 'results.length > 0 ? jobs[0]?.resolve(results[0]) : jobs[0]?.reject(error);',
   },
   {
     name: 'the loser of a race is acknowledged',
     invariant: 'nothing lost',
-    file: 'src/engine/reply.ts',
+    file: 'src/engine/requests/reply.ts',
     from: '{ problem: closedProblem(request.closed) }',
     to: '{}',
   },
@@ -45,7 +45,7 @@ export const PLANTED = [
   {
     name: 'a repeated reply is taken as new',
     invariant: 'nothing twice',
-    file: 'src/engine/reply.ts',
+    file: 'src/engine/requests/reply.ts',
     from: '.at(-1)].find(same)',
     to: '.at(-1)].find(() => false)',
   },
@@ -66,14 +66,14 @@ export const PLANTED = [
   {
     name: 'a lost at_most_once call is made again',
     invariant: 'no action again',
-    file: 'src/engine/attempts.ts',
+    file: 'src/engine/calls/attempts.ts',
     from: '!atMostOnce && ',
     to: '',
   },
   {
     name: 'each lease has another idempotency key',
     invariant: 'no action again',
-    file: 'src/engine/attempts.ts',
+    file: 'src/engine/calls/attempts.ts',
     from: 'lease: visit.lease, call }',
     to: 'lease: visit.lease, call: { ...call, idempotencyKey: call.idempotencyKey + visit.lease } }',
   },
@@ -94,7 +94,7 @@ export const PLANTED = [
   {
     name: 'a timeout approves',
     invariant: 'gates hold',
-    file: 'src/engine/request-timers.ts',
+    file: 'src/engine/requests/request-timers.ts',
     from: "return { outcome: 'timeout', failure };",
     to: "return request.approval ? { outcome: 'approved', output: {} } : { outcome: 'timeout', failure };",
   },
@@ -108,7 +108,7 @@ export const PLANTED = [
   {
     name: 'a run takes the deployed graph',
     invariant: 'stays pinned',
-    file: 'src/runtime/graphs.ts',
+    file: 'src/runtime/store/graphs.ts',
     from: 'if (graph === undefined) throw',
     to: 'for (const each of this.#deployed.values()) if (each.name === graph?.name) return each; if (graph === undefined) throw',
   },
@@ -122,7 +122,7 @@ export const PLANTED = [
   {
     name: 'a lane admits one too many',
     invariant: 'limits hold',
-    file: 'src/runtime/lanes.ts',
+    file: 'src/runtime/concurrency/lanes.ts',
     from: '< lane.limit',
     to: '<= lane.limit',
   },

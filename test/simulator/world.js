@@ -1,6 +1,6 @@
 import { isStoreFailure } from '../../src/runtime/host.ts';
 import { Gate } from '../../src/server/gate.ts';
-import { Refusal } from '../../src/server/refusal.ts';
+import { Refusal } from '../../src/server/http/refusal.ts';
 import { audit } from './audit.js';
 import { Client } from './client.js';
 import { Clock, EPOCH } from './clock.js';

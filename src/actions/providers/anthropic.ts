@@ -1,6 +1,6 @@
 import * as v from 'valibot';
+import { count } from '../../format/files/keys.ts';
 import { isList, isObject, type Json, type JsonObject, json, jsonObject } from '../../format/json.ts';
-import { count } from '../../format/keys.ts';
 import type { Message } from '../../format/models.ts';
 import { parseJson } from '../../format/parse-json.ts';
 import { type Answer, type Api, type Assembly, bearer, nonBlank, rawOf, systemWithSchema } from './api.ts';

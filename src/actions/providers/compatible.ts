@@ -1,8 +1,8 @@
 import * as v from 'valibot';
 import { toText } from '../../expression/values.ts';
+import type { SchemaObject } from '../../format/files/json-schema.ts';
+import { count } from '../../format/files/keys.ts';
 import { isObject, type Json, type JsonObject } from '../../format/json.ts';
-import type { SchemaObject } from '../../format/json-schema.ts';
-import { count } from '../../format/keys.ts';
 import type { Message } from '../../format/models.ts';
 import {
   type Answer,

@@ -1,5 +1,5 @@
-import { renderCall } from '../../engine/call.ts';
-import { buildRequest } from '../../engine/http-request.ts';
+import { renderCall } from '../../engine/calls/call.ts';
+import { buildRequest } from '../../engine/calls/http-request.ts';
 import { Budget } from '../../expression/budget.ts';
 import { attempt, Fault } from '../../expression/fault.ts';
 import type { CallResult } from '../../format/actions.ts';

@@ -1,8 +1,8 @@
 import * as v from 'valibot';
 import { toText } from '../../expression/values.ts';
+import type { SchemaObject } from '../../format/files/json-schema.ts';
+import { count } from '../../format/files/keys.ts';
 import { isList, type Json, type JsonObject } from '../../format/json.ts';
-import type { SchemaObject } from '../../format/json-schema.ts';
-import { count } from '../../format/keys.ts';
 import type { Message } from '../../format/models.ts';
 import { type Answer, type Api, type Asking, bearer, inputDetails, nonBlank, rawOf } from './api.ts';
 import { type Dialect, narrowed } from './schema.ts';

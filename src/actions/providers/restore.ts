@@ -1,8 +1,8 @@
 import { Budget } from '../../expression/budget.ts';
 import { attempt, Fault } from '../../expression/fault.ts';
 import { validate } from '../../expression/validate.ts';
+import type { Schema, SchemaObject } from '../../format/files/json-schema.ts';
 import { isList, isObject, type Json, objectFrom, own } from '../../format/json.ts';
-import type { Schema, SchemaObject } from '../../format/json-schema.ts';
 import { inlined } from './schema.ts';
 
 /** Undoes what a provider's dialect did to a value: a null for a property left out, and an enum in another case. */

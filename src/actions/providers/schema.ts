@@ -1,5 +1,11 @@
+import {
+  mapSubschemas,
+  type Schema,
+  type SchemaObject,
+  type TypeName,
+  typesOf,
+} from '../../format/files/json-schema.ts';
 import { isList, isObject, type Json, mapValues, own } from '../../format/json.ts';
-import { mapSubschemas, type Schema, type SchemaObject, type TypeName, typesOf } from '../../format/json-schema.ts';
 import { LIMITS } from '../../format/limits.ts';
 
 // Providers hold a model to only a part of JSON Schema. The engine checks the result against the whole.

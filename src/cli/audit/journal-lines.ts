@@ -1,6 +1,6 @@
 import { createReadStream } from 'node:fs';
 import type { Client } from '../../client/client.ts';
-import { JOURNAL_FORMAT } from '../../format/chain.ts';
+import { JOURNAL_FORMAT } from '../../format/api/chain.ts';
 
 /** A run's journal as the lines of an export. */
 export async function* exportedLines(client: Pick<Client, 'journal'>, runId: string): AsyncGenerator<string> {

@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { exportClosing, exportOpening, JOURNAL_FORMAT, journalRecord, recordHash } from '../../format/chain.ts';
+import { exportClosing, exportOpening, JOURNAL_FORMAT, journalRecord, recordHash } from '../../format/api/chain.ts';
 import { jsonIn } from '../../format/json.ts';
 import { CliFailure } from '../failure.ts';
 

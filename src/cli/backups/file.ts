@@ -3,7 +3,7 @@ import { createReadStream } from 'node:fs';
 import { open, rename, rm } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import * as v from 'valibot';
-import { BACKUP_FORMAT } from '../../format/backup.ts';
+import { BACKUP_FORMAT } from '../../format/api/backup.ts';
 import { LIMITS } from '../../format/limits.ts';
 import { CliFailure } from '../failure.ts';
 

@@ -1,5 +1,5 @@
 import type { Client } from '../../client/client.ts';
-import type { RestoreState } from '../../format/backup.ts';
+import type { RestoreState } from '../../format/api/backup.ts';
 import { CliFailure } from '../failure.ts';
 import { type Contents, readBackup, recordIn } from './file.ts';
 import { patiently } from './patience.ts';

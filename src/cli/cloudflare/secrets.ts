@@ -4,9 +4,9 @@ import { parse } from 'dotenv';
 import { decode } from '../../compiler/reading/decode.ts';
 import type { Project } from '../../format/graph.ts';
 import { SIGNING_BINDING } from '../../format/local.ts';
-import { shellWords } from '../../format/shell.ts';
 import { SHORTEST_SIGNING_SECRET, SIGNING_SECRET_HINT } from '../../format/signing.ts';
-import { listNames } from '../../format/wording.ts';
+import { shellWords } from '../../format/text/shell.ts';
+import { listNames } from '../../format/text/wording.ts';
 import { CliFailure, USAGE } from '../failure.ts';
 import type { Output } from '../output/output.ts';
 

@@ -1,8 +1,8 @@
 import { dirname, relative, resolve } from 'node:path';
+import { PUBLIC_URL } from '../../format/files/settings.ts';
 import type { Project } from '../../format/graph.ts';
 import { COMPATIBILITY_DATE, LOCAL_BINDING, PUBLIC_URL_BINDING, VAR_PREFIX } from '../../format/local.ts';
 import { anyoneCanSignIn } from '../../format/principals.ts';
-import { PUBLIC_URL } from '../../format/settings.ts';
 import { builtMain } from '../bundle.ts';
 import { DEFAULT_DIR, type Folders } from '../options.ts';
 import { neededSecrets } from './secrets.ts';

@@ -1,12 +1,12 @@
 import { open, rm } from 'node:fs/promises';
 import { type Command, InvalidArgumentError } from 'commander';
-import { plural } from '../../format/wording.ts';
+import { plural } from '../../format/text/wording.ts';
 import { exportedLines, fileLines } from '../audit/journal-lines.ts';
 import { type Verdict, verdictOn } from '../audit/verdict.ts';
-import { connected } from '../connect.ts';
 import { CliFailure, errorCodeOf } from '../failure.ts';
 import { type CliCommand, runCommand, type Target, withTarget } from '../options.ts';
 import type { Outcome } from '../output/output.ts';
+import { connected } from '../runs/connect.ts';
 
 function auditGroup(program: Command): Command {
   return (

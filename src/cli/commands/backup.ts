@@ -1,11 +1,11 @@
 import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { plural } from '../../format/wording.ts';
+import { plural } from '../../format/text/wording.ts';
 import { backUp } from '../backups/backing-up.ts';
 import { freezeAndWait, stillInFlight, waitMsOf, withWait } from '../backups/freezing.ts';
-import { connected } from '../connect.ts';
 import { CliFailure, USAGE } from '../failure.ts';
 import { type CliCommand, commandLine, type Target, withTarget } from '../options.ts';
+import { connected } from '../runs/connect.ts';
 
 export const backup: CliCommand<Target & { freeze?: true; force?: true; wait?: number }> = {
   define: (program) =>

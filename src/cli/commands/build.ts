@@ -1,7 +1,7 @@
-import { plural } from '../../format/wording.ts';
+import { plural } from '../../format/text/wording.ts';
 import { writeBuild } from '../bundle.ts';
 import { type CliCommand, type Folders, withFolders } from '../options.ts';
-import { loadProject } from '../project-folder.ts';
+import { loadProject } from '../project/project-folder.ts';
 
 export const build: CliCommand<Folders> = {
   define: (program) =>

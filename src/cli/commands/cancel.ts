@@ -1,6 +1,6 @@
-import { hasEnded } from '../../format/documents.ts';
-import { order } from '../operating.ts';
+import { hasEnded } from '../../format/api/documents.ts';
 import { runCommand } from '../options.ts';
+import { order } from '../runs/operating.ts';
 
 export const cancel = order({
   define: (program) => runCommand(program, 'cancel', 'End a run, with its open requests and calls.'),

@@ -1,11 +1,11 @@
 import { Option } from 'commander';
-import { plural } from '../../format/wording.ts';
+import { plural } from '../../format/text/wording.ts';
 import { CliFailure, USAGE } from '../failure.ts';
 import { type CliCommand, withDir } from '../options.ts';
 import { annotations } from '../output/annotations.ts';
 import { sarif } from '../output/sarif.ts';
-import { compileFailure, compileFolder, noPipelines } from '../project-folder.ts';
-import { repositoryRoot } from '../repository.ts';
+import { compileFailure, compileFolder, noPipelines } from '../project/project-folder.ts';
+import { repositoryRoot } from '../project/repository.ts';
 
 const FORMATS = { github: annotations, sarif };
 

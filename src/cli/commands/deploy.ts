@@ -1,13 +1,13 @@
 import { relative } from 'node:path';
 import { Option } from 'commander';
-import { listNames, plural } from '../../format/wording.ts';
+import { listNames, plural } from '../../format/text/wording.ts';
 import { writeBuild } from '../bundle.ts';
 import { ensureSecrets, neededSecrets, secretSource } from '../cloudflare/secrets.ts';
 import { configErrors, configWarnings } from '../cloudflare/worker-config.ts';
 import { Wrangler } from '../cloudflare/wrangler.ts';
 import { CliFailure } from '../failure.ts';
 import { type CliCommand, type Folders, withFolders } from '../options.ts';
-import { loadProject } from '../project-folder.ts';
+import { loadProject } from '../project/project-folder.ts';
 
 export const deploy: CliCommand<Folders & { env?: string; dryRun?: boolean; uploadMissing?: string | true }> = {
   define: (program) =>

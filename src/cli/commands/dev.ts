@@ -2,14 +2,14 @@ import { concurrencyKey } from '../../engine/concurrency-key.ts';
 import { BUILT_INS } from '../../format/actions.ts';
 import type { Graph } from '../../format/graph.ts';
 import { isBlock } from '../../format/nodes/index.ts';
-import { shellWord } from '../../format/shell.ts';
+import { shellWord } from '../../format/text/shell.ts';
 import { type Build, buildOf } from '../local/environment.ts';
 import { LOOPBACK } from '../local/runtime.ts';
 import { announce, serveUntilStopped } from '../local/server.ts';
 import { hasRepositories, localToken } from '../local/tokens.ts';
 import { watchProject } from '../local/watch.ts';
 import { type CliCommand, commandLine, DEFAULT_PORT, type Folders, wholeNumber, withFolders } from '../options.ts';
-import { loadProject } from '../project-folder.ts';
+import { loadProject } from '../project/project-folder.ts';
 
 export const dev: CliCommand<Folders & { port?: number }> = {
   define: (program) =>

@@ -3,12 +3,12 @@ import { Option } from 'commander';
 import { type Change, isGovernance, type Revision } from '../../compiler/changes/change.ts';
 import { changesBetween } from '../../compiler/changes/index.ts';
 import { toMarkdown } from '../../compiler/changes/markdown.ts';
-import { NO_SETTINGS } from '../../compiler/settings.ts';
-import { plural } from '../../format/wording.ts';
-import { atRef } from '../git-snapshot.ts';
+import { NO_SETTINGS } from '../../compiler/settings/settings.ts';
+import { plural } from '../../format/text/wording.ts';
 import { type CliCommand, withDir } from '../options.ts';
-import { compileFolder, errorsAmong, loadProject, noPipelines } from '../project-folder.ts';
-import { revisionOf } from '../revision.ts';
+import { atRef } from '../project/git-snapshot.ts';
+import { compileFolder, errorsAmong, loadProject, noPipelines } from '../project/project-folder.ts';
+import { revisionOf } from '../project/revision.ts';
 
 const NOTHING: Revision = { settings: NO_SETTINGS.settings, pipelines: {}, actions: {} };
 

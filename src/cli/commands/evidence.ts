@@ -3,16 +3,16 @@ import { createHash } from 'node:crypto';
 import { writeFile } from 'node:fs/promises';
 import * as v from 'valibot';
 import type { Client } from '../../client/client.ts';
-import { contentHash } from '../../format/keys.ts';
+import { contentHash } from '../../format/files/keys.ts';
 import { LIMITS } from '../../format/limits.ts';
 import type { StoredEvidence } from '../../format/sandbox.ts';
-import { clip, plural, sentence, suggest } from '../../format/wording.ts';
-import { connected } from '../connect.ts';
+import { clip, plural, sentence, suggest } from '../../format/text/wording.ts';
 import { CliFailure, USAGE } from '../failure.ts';
 import { type CliCommand, commandLine, runCommand, type Target } from '../options.ts';
 import { describeData } from '../output/describe-data.ts';
 import type { Done } from '../output/output.ts';
 import { oneLine, placeOf, table } from '../output/text.ts';
+import { connected } from '../runs/connect.ts';
 
 const SHORT_HASH = 12;
 

@@ -1,13 +1,13 @@
 import type { Client } from '../../client/client.ts';
 import { HoldpointError } from '../../client/error.ts';
+import type { SchemaObject } from '../../format/files/json-schema.ts';
 import { formatRequestId } from '../../format/ids.ts';
-import type { SchemaObject } from '../../format/json-schema.ts';
-import { connected } from '../connect.ts';
-import { Conversation, type ConversationOptions } from '../conversation.ts';
 import { CliFailure, USAGE } from '../failure.ts';
-import { ifPermitted } from '../follow.ts';
 import { type CliCommand, runCommand, withYes } from '../options.ts';
-import { readValues, splitPairs, typePairs } from '../values.ts';
+import { connected } from '../runs/connect.ts';
+import { Conversation, type ConversationOptions } from '../runs/conversation.ts';
+import { ifPermitted } from '../runs/follow.ts';
+import { readValues, splitPairs, typePairs } from '../runs/values.ts';
 
 export const fork: CliCommand<ConversationOptions & { from?: string; input?: string; answer?: string[] }> = {
   define: (program) =>

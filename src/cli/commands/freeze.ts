@@ -1,6 +1,6 @@
 import { freezeAndWait, stillInFlight, waitMsOf, withWait } from '../backups/freezing.ts';
-import { connected } from '../connect.ts';
 import { type CliCommand, commandLine, type Target, withTarget } from '../options.ts';
+import { connected } from '../runs/connect.ts';
 
 export const freeze: CliCommand<Target & { wait?: number }> = {
   define: (program) =>

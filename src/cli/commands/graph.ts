@@ -4,10 +4,10 @@ import { toMermaid } from '../../compiler/views/mermaid.ts';
 import { countBoxes, pictureOf } from '../../compiler/views/picture.ts';
 import { toSvg } from '../../compiler/views/svg.ts';
 import type { Graph } from '../../format/graph.ts';
-import { listNames } from '../../format/wording.ts';
+import { listNames } from '../../format/text/wording.ts';
 import { CliFailure, USAGE } from '../failure.ts';
 import { type CliCommand, withDir } from '../options.ts';
-import { loadProject, noPipelines, pipelineIn } from '../project-folder.ts';
+import { loadProject, noPipelines, pipelineIn } from '../project/project-folder.ts';
 
 type Format = 'mermaid' | 'svg';
 

@@ -1,9 +1,9 @@
-import type { RequestDocument } from '../../format/documents.ts';
-import { connected } from '../connect.ts';
-import { offeredRequest } from '../offers.ts';
+import type { RequestDocument } from '../../format/api/documents.ts';
 import { type CliCommand, commandLine, type Target, withPaging, withTarget } from '../options.ts';
 import { describeRequest } from '../output/describe-request.ts';
 import { indent, timeSpan } from '../output/text.ts';
+import { connected } from '../runs/connect.ts';
+import { offeredRequest } from '../runs/offers.ts';
 
 export const inbox: CliCommand<Target & { limit: number; cursor?: string }> = {
   define: (program) =>

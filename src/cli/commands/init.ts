@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { type CliCommand, commandLine, repeated, withDir } from '../options.ts';
-import { replaceFile } from '../settings-file.ts';
+import { replaceFile } from '../project/settings-file.ts';
 import { ignoreLocalFiles, overrideWorkerd } from '../starter/amendments.ts';
 import { editorSettings, installedIn } from '../starter/editor.ts';
 import { EDITOR_SETTINGS, helloFiles, toolingFiles } from '../starter/files.ts';

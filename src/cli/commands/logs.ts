@@ -1,11 +1,11 @@
 import type { Client } from '../../client/client.ts';
-import { type EventDocument, hasEnded } from '../../format/documents.ts';
+import { type EventDocument, hasEnded } from '../../format/api/documents.ts';
 import { LIMITS } from '../../format/limits.ts';
-import { connected } from '../connect.ts';
 import type { LocalLink } from '../local/link.ts';
 import { type CliCommand, runCommand, type Target } from '../options.ts';
 import { closingLine, logLine } from '../output/describe.ts';
 import type { Done, Output } from '../output/output.ts';
+import { connected } from '../runs/connect.ts';
 
 /** Short, because the runtime under a wait may become this command's own, which it must not keep. */
 const LOCAL_WAIT_SECONDS = 1;

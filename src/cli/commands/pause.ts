@@ -1,5 +1,5 @@
-import { order } from '../operating.ts';
 import { runCommand } from '../options.ts';
+import { order } from '../runs/operating.ts';
 
 export const pause = order({
   define: (program) => runCommand(program, 'pause', 'Stop new steps of a run. Calls in flight finish.'),

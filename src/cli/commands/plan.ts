@@ -1,7 +1,7 @@
 import { Option } from 'commander';
 import * as v from 'valibot';
+import { pipelineName } from '../../format/files/keys.ts';
 import { isRunId } from '../../format/ids.ts';
-import { pipelineName } from '../../format/keys.ts';
 import { LIMITS } from '../../format/limits.ts';
 import { CliFailure, USAGE } from '../failure.ts';
 import { type CliCommand, withTarget, withYes } from '../options.ts';
@@ -11,7 +11,7 @@ import { placeInProject } from '../plans/folder.ts';
 import type { Intent } from '../plans/intent.ts';
 import type { Execution } from '../plans/options.ts';
 import { exportOutline, show } from '../plans/showing.ts';
-import { readInput, readValues } from '../values.ts';
+import { readInput, readValues } from '../runs/values.ts';
 
 interface Options extends Execution {
   readonly output?: string;

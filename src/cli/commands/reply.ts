@@ -1,10 +1,10 @@
-import { listNames } from '../../format/wording.ts';
-import { connected } from '../connect.ts';
-import { Conversation, type ConversationOptions } from '../conversation.ts';
+import { listNames } from '../../format/text/wording.ts';
 import { CliFailure, USAGE } from '../failure.ts';
 import { type CliCommand, withTarget, withYes } from '../options.ts';
 import { consentTo, defaultsTaken } from '../questions/consent.ts';
-import { readValues, splitPairs, typePairs } from '../values.ts';
+import { connected } from '../runs/connect.ts';
+import { Conversation, type ConversationOptions } from '../runs/conversation.ts';
+import { readValues, splitPairs, typePairs } from '../runs/values.ts';
 
 export const reply: CliCommand<ConversationOptions & { input?: string; cancel?: true; digest?: string }> = {
   define: (program) =>

@@ -1,10 +1,10 @@
 import { statSync } from 'node:fs';
-import { plural } from '../../format/wording.ts';
+import { plural } from '../../format/text/wording.ts';
 import { readBackup } from '../backups/file.ts';
 import { restoreFrom } from '../backups/restoring.ts';
-import { connected } from '../connect.ts';
 import { CliFailure, USAGE } from '../failure.ts';
 import { type CliCommand, commandLine, type Target, withTarget } from '../options.ts';
+import { connected } from '../runs/connect.ts';
 
 export const restore: CliCommand<Target & { check?: true; abandon?: true }> = {
   define: (program) =>

@@ -1,3 +1,3 @@
-import { restart } from '../operating.ts';
+import { restart } from '../runs/operating.ts';
 
 export const resume = restart('resume', 'Let a paused run go on, and follow it.');

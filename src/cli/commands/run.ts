@@ -1,7 +1,7 @@
 import { type CliCommand, withTarget, withYes } from '../options.ts';
 import type { Execution } from '../plans/options.ts';
-import { startRun } from '../starting.ts';
-import { readValues } from '../values.ts';
+import { startRun } from '../runs/starting.ts';
+import { readValues } from '../runs/values.ts';
 
 export const run: CliCommand<Execution & { input?: string }> = {
   define: (program) =>

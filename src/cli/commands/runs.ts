@@ -1,9 +1,9 @@
 import { Option } from 'commander';
-import { RUN_STATUSES, type RunStatus } from '../../format/documents.ts';
-import { connected } from '../connect.ts';
-import { offeredRun } from '../offers.ts';
+import { RUN_STATUSES, type RunStatus } from '../../format/api/documents.ts';
 import { type CliCommand, commandLine, type Target, withPaging, withTarget } from '../options.ts';
 import { table } from '../output/text.ts';
+import { connected } from '../runs/connect.ts';
+import { offeredRun } from '../runs/offers.ts';
 
 export const runs: CliCommand<
   Target & { pipeline?: string; status?: RunStatus; subject?: string; limit: number; cursor?: string }

@@ -1,13 +1,13 @@
 import { Argument } from 'commander';
 import type { Client } from '../../client/client.ts';
-import { spelledOut } from '../../format/changed-files.ts';
-import { shellWords } from '../../format/shell.ts';
-import { connected } from '../connect.ts';
+import { spelledOut } from '../../format/questions/changed-files.ts';
+import { shellWords } from '../../format/text/shell.ts';
 import { CliFailure, USAGE } from '../failure.ts';
 import { type CliCommand, runCommand, type Target } from '../options.ts';
 import { describeData } from '../output/describe-data.ts';
 import type { Outcome, Output } from '../output/output.ts';
 import { table } from '../output/text.ts';
+import { connected } from '../runs/connect.ts';
 
 interface Use {
   readonly client: Client;

@@ -1,6 +1,6 @@
 import { CliFailure, USAGE } from '../failure.ts';
-import { order } from '../operating.ts';
 import { runCommand } from '../options.ts';
+import { order } from '../runs/operating.ts';
 
 export const say = order({
   define: (program) =>

@@ -3,7 +3,7 @@ import { buildOf } from '../local/environment.ts';
 import { LOOPBACK } from '../local/runtime.ts';
 import { announce, serveUntilStopped } from '../local/server.ts';
 import { type CliCommand, DEFAULT_PORT, type Folders, wholeNumber, withFolders } from '../options.ts';
-import { loadProject } from '../project-folder.ts';
+import { loadProject } from '../project/project-folder.ts';
 
 export const serve: CliCommand<Folders & { host: string; port: number }> = {
   define: (program) =>

@@ -1,7 +1,7 @@
-import { connected } from '../connect.ts';
-import { offeredRun, wayOn } from '../offers.ts';
 import { type CliCommand, runCommand, type Target } from '../options.ts';
 import { describeRun } from '../output/describe.ts';
+import { connected } from '../runs/connect.ts';
+import { offeredRun, wayOn } from '../runs/offers.ts';
 
 export const show: CliCommand<Target> = {
   define: (program) => runCommand(program, 'show', 'Show a run and its open requests.'),

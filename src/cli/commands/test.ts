@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { isSourcePath } from '../../compiler/project.ts';
-import { isTestPath } from '../../format/test-file.ts';
-import { clip, plural, sentence, suggest } from '../../format/wording.ts';
+import { isTestPath } from '../../format/files/test-file.ts';
+import { clip, plural, sentence, suggest } from '../../format/text/wording.ts';
 import type { Suite } from '../../rehearsal/suite.ts';
 import { runSuites, type TestReport } from '../../rehearsal/test-run.ts';
 import { CliFailure, errorCodeOf, USAGE } from '../failure.ts';
@@ -11,8 +11,8 @@ import { type CliCommand, withDir } from '../options.ts';
 import { describeCase, describeFailures, describeUntaken } from '../output/describe-tests.ts';
 import { type JunitCase, writeJunit } from '../output/junit.ts';
 import type { Done, Output } from '../output/output.ts';
-import { loadProject, requireFolder, sourcePaths } from '../project-folder.ts';
-import { loadSuites } from '../test-folder.ts';
+import { loadProject, requireFolder, sourcePaths } from '../project/project-folder.ts';
+import { loadSuites } from '../project/test-folder.ts';
 
 interface Options {
   readonly dir: string;

@@ -1,5 +1,5 @@
-import { connected } from '../connect.ts';
 import { type CliCommand, type Target, withTarget } from '../options.ts';
+import { connected } from '../runs/connect.ts';
 
 export const thaw: CliCommand<Target> = {
   define: (program) => withTarget(program.command('thaw').description('End a freeze, and do what fell due during it.')),

@@ -5,15 +5,15 @@ import { Option } from 'commander';
 import * as v from 'valibot';
 import { addTo } from '../../compiler/editing/edit.ts';
 import { compileProject, isSettingsPath } from '../../compiler/project.ts';
+import { principalName, type Settings } from '../../format/files/settings.ts';
 import { hashToken } from '../../format/hash.ts';
 import { own } from '../../format/json.ts';
-import { principalName, type Settings } from '../../format/settings.ts';
-import { sentence, suggest } from '../../format/wording.ts';
+import { sentence, suggest } from '../../format/text/wording.ts';
 import { CliFailure, USAGE } from '../failure.ts';
 import { type CliCommand, repeated, withDir } from '../options.ts';
 import type { Output } from '../output/output.ts';
-import { requireFolder, sourcePaths } from '../project-folder.ts';
-import { editableText, replaceFile } from '../settings-file.ts';
+import { requireFolder, sourcePaths } from '../project/project-folder.ts';
+import { editableText, replaceFile } from '../project/settings-file.ts';
 
 export const token: CliCommand<{ dir: string; role?: string[]; kind?: 'human' | 'agent' }> = {
   define: (program) =>

@@ -1,7 +1,7 @@
-import { GROUPINGS } from '../../format/usage-totals.ts';
-import { connected } from '../connect.ts';
+import { GROUPINGS } from '../../format/api/usage-totals.ts';
 import { type CliCommand, type Target, withTarget } from '../options.ts';
 import { describeUsage } from '../output/describe-usage.ts';
+import { connected } from '../runs/connect.ts';
 
 export const usage: CliCommand<Target & { from?: string; to?: string; pipeline?: string; by?: string }> = {
   define: (program) =>

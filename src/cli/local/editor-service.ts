@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
-import type { SaveBody } from '../../format/editor.ts';
+import type { SaveBody } from '../../format/api/editor.ts';
 import { hashText } from '../../format/hash.ts';
 import { own } from '../../format/json.ts';
 import { CONTROL_HEADER } from '../../format/local.ts';

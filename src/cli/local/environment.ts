@@ -3,10 +3,10 @@ import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { parse } from 'dotenv';
 import { decode } from '../../compiler/reading/decode.ts';
+import { PUBLIC_URL } from '../../format/files/settings.ts';
 import type { Project } from '../../format/graph.ts';
 import { fingerprint } from '../../format/hash.ts';
 import { type LocalOptions, PUBLIC_URL_BINDING, SIGNING_BINDING, VAR_PREFIX } from '../../format/local.ts';
-import { PUBLIC_URL } from '../../format/settings.ts';
 import { SHORTEST_SIGNING_SECRET, SIGNING_SECRET_HINT } from '../../format/signing.ts';
 import { CliFailure, USAGE } from '../failure.ts';
 

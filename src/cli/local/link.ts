@@ -8,7 +8,7 @@ import { CliFailure, errorCodeOf } from '../failure.ts';
 import { httpFetch } from '../http-fetch.ts';
 import type { Folders } from '../options.ts';
 import type { Output } from '../output/output.ts';
-import { compileFolder, loadProject } from '../project-folder.ts';
+import { compileFolder, loadProject } from '../project/project-folder.ts';
 import { type Build, buildFingerprint, buildOf } from './environment.ts';
 import { runnerForCommand } from './local-runner.ts';
 import { LOOPBACK, lastGoodProject, Runtime } from './runtime.ts';

@@ -6,14 +6,14 @@ import { isActionPath } from '../../compiler/own-actions.ts';
 import { isSettingsPath, isSourcePath } from '../../compiler/project.ts';
 import { decode } from '../../compiler/reading/decode.ts';
 import { isSkillPath } from '../../compiler/skills.ts';
-import type { CheckBody, EditedFile, SaveBody } from '../../format/editor.ts';
+import type { CheckBody, EditedFile, SaveBody } from '../../format/api/editor.ts';
 import { describeBytes, LIMITS } from '../../format/limits.ts';
 import { type Problem, problem } from '../../format/problems.ts';
 import { err, ok, type Result } from '../../format/result.ts';
-import { clip, plural } from '../../format/wording.ts';
+import { clip, plural } from '../../format/text/wording.ts';
 import { errorCodeOf } from '../failure.ts';
-import { compileFolder, errorsAmong } from '../project-folder.ts';
-import { editableText } from '../settings-file.ts';
+import { compileFolder, errorsAmong } from '../project/project-folder.ts';
+import { editableText } from '../project/settings-file.ts';
 
 const hashOf = (bytes: Buffer | string): string => createHash('sha256').update(bytes).digest('hex');
 const statsOf = (file: string) => lstatSync(file, { throwIfNoEntry: false });

@@ -5,7 +5,7 @@ import { createRequire } from 'node:module';
 import { join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
-import type { ProblemDocument } from '../../format/documents.ts';
+import type { ProblemDocument } from '../../format/api/documents.ts';
 import type { Project } from '../../format/graph.ts';
 import { fingerprint } from '../../format/hash.ts';
 import {
@@ -16,9 +16,10 @@ import {
   type LocalOptions,
   SIGNING_BINDING,
 } from '../../format/local.ts';
-import { packageFile, writeBundle } from '../bundle.ts';
+import { writeBundle } from '../bundle.ts';
 import { CliFailure } from '../failure.ts';
 import { httpFetch } from '../http-fetch.ts';
+import { packageFile } from '../installed.ts';
 import { DEFAULT_PORT, type Folders, invocation } from '../options.ts';
 import type { LogLine } from '../output/output.ts';
 import type { EditorService } from './editor-service.ts';

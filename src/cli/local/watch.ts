@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { canonical } from '../../format/json.ts';
 import type { Output } from '../output/output.ts';
-import { loadProject, sourcePaths } from '../project-folder.ts';
+import { loadProject, sourcePaths } from '../project/project-folder.ts';
 import { type Build, buildOf, devVarsFile } from './environment.ts';
 
 const POLL_MS = 150;

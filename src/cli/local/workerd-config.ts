@@ -1,4 +1,4 @@
-import { EDITOR_BINDING } from '../../format/editor.ts';
+import { EDITOR_BINDING } from '../../format/api/editor.ts';
 import { COMPATIBILITY_DATE, CONTROL_HEADER } from '../../format/local.ts';
 import { runtimeModules } from '../bundle.ts';
 import type { EditorService } from './editor-service.ts';

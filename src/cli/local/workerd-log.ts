@@ -1,4 +1,4 @@
-import { redactor } from '../../engine/redact.ts';
+import { redactor } from '../../engine/calls/redact.ts';
 import { isObject, jsonIn } from '../../format/json.ts';
 import { PUBLIC_URL_BINDING, VAR_PREFIX } from '../../format/local.ts';
 import type { Level, LogLine } from '../output/output.ts';

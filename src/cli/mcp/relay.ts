@@ -2,12 +2,12 @@ import { randomUUID } from 'node:crypto';
 import type * as Sdk from '@modelcontextprotocol/server';
 import type { CallToolResult, ListToolsResult, ServerContext } from '@modelcontextprotocol/server';
 import { HoldpointError } from '../../client/error.ts';
-import { connected } from '../connect.ts';
 import { CliFailure } from '../failure.ts';
+import { manifest } from '../installed.ts';
 import type { Needs } from '../local/link.ts';
-import { manifest } from '../manifest.ts';
 import type { Target } from '../options.ts';
 import type { Output } from '../output/output.ts';
+import { connected } from '../runs/connect.ts';
 import { type Round, withElicitation } from './elicitation.ts';
 
 interface Forwarding {

@@ -1,5 +1,5 @@
 import { type Diagnostic, formatDiagnostic } from '../../compiler/diagnostic.ts';
-import { portablePath } from '../repository.ts';
+import { portablePath } from '../project/repository.ts';
 import { inert } from './text.ts';
 
 function escaped(text: string, special: RegExp): string {

@@ -1,5 +1,5 @@
 import { isList, isObject, type Json, type JsonObject } from '../../format/json.ts';
-import { listNames } from '../../format/wording.ts';
+import { listNames } from '../../format/text/wording.ts';
 import type { DryRun, DryStep } from '../../rehearsal/dry-run.ts';
 import type { Prospect } from '../../rehearsal/forecast.ts';
 import type { ShownCall } from '../../rehearsal/shown-call.ts';

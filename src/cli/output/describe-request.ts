@@ -1,11 +1,11 @@
-import { choosable, fieldsOf } from '../../format/asked-fields.ts';
-import { summarizeChanges } from '../../format/changed-files.ts';
-import type { RequestDocument } from '../../format/documents.ts';
+import type { RequestDocument } from '../../format/api/documents.ts';
+import { type SchemaObject, typesOf } from '../../format/files/json-schema.ts';
 import { own } from '../../format/json.ts';
-import { type SchemaObject, typesOf } from '../../format/json-schema.ts';
-import { allowsCustom, optionsOf } from '../../format/options.ts';
-import { listNames } from '../../format/wording.ts';
-import { commandBeside } from '../offers.ts';
+import { choosable, fieldsOf } from '../../format/questions/asked-fields.ts';
+import { summarizeChanges } from '../../format/questions/changed-files.ts';
+import { allowsCustom, optionsOf } from '../../format/questions/options.ts';
+import { listNames } from '../../format/text/wording.ts';
+import { commandBeside } from '../runs/offers.ts';
 import { describeData } from './describe-data.ts';
 import { indent, oneLine, placeOf, table } from './text.ts';
 

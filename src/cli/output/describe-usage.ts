@@ -1,6 +1,6 @@
+import type { Totals, UsageReport } from '../../format/api/usage-totals.ts';
 import type { SpendingLimit, Usage } from '../../format/models.ts';
-import type { Totals, UsageReport } from '../../format/usage-totals.ts';
-import { plural } from '../../format/wording.ts';
+import { plural } from '../../format/text/wording.ts';
 import { oneLine, table } from './text.ts';
 
 /** Never with an exponent, and never 0 for a cost that is not. */

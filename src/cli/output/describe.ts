@@ -1,4 +1,4 @@
-import type { EventDocument, RunDocument } from '../../format/documents.ts';
+import type { EventDocument, RunDocument } from '../../format/api/documents.ts';
 import type { Json } from '../../format/json.ts';
 import { outputLine } from './command-output.ts';
 import { describeRequest } from './describe-request.ts';

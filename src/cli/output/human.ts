@@ -1,5 +1,5 @@
 import { formatDiagnostic } from '../../compiler/diagnostic.ts';
-import { hasEnded } from '../../format/documents.ts';
+import { hasEnded } from '../../format/api/documents.ts';
 import { exitCodeOf } from '../failure.ts';
 import { closingLine, describeRequests, runnerWaits, undoFailures } from './describe.ts';
 import { describeRequest } from './describe-request.ts';

@@ -1,5 +1,5 @@
-import { hasEnded } from '../../format/documents.ts';
-import { unicodeEscape } from '../../format/wording.ts';
+import { hasEnded } from '../../format/api/documents.ts';
+import { unicodeEscape } from '../../format/text/wording.ts';
 import { exitCodeOf } from '../failure.ts';
 import { undoFailures } from './describe.ts';
 import { writeErrorLog } from './error-log.ts';

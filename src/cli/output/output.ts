@@ -1,5 +1,5 @@
 import type { Diagnostic } from '../../compiler/diagnostic.ts';
-import type { EventDocument, RequestDocument, RunDocument } from '../../format/documents.ts';
+import type { EventDocument, RequestDocument, RunDocument } from '../../format/api/documents.ts';
 import type { Usage } from '../../format/models.ts';
 import type { FieldError } from '../../format/problems.ts';
 

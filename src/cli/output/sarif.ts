@@ -2,9 +2,8 @@ import { readFileSync } from 'node:fs';
 import { DIAGNOSTIC_CODES, type Diagnostic } from '../../compiler/diagnostic.ts';
 import { Source } from '../../compiler/reading/source.ts';
 import { childOf, type Range, type Tree } from '../../compiler/reading/tree.ts';
-import { packageFile } from '../bundle.ts';
-import { manifest } from '../manifest.ts';
-import { portablePath } from '../repository.ts';
+import { manifest, packageFile } from '../installed.ts';
+import { portablePath } from '../project/repository.ts';
 
 type Position = Pick<Diagnostic, 'line' | 'column' | 'length'>;
 

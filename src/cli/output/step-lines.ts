@@ -1,4 +1,4 @@
-import type { EventDocument } from '../../format/documents.ts';
+import type { EventDocument } from '../../format/api/documents.ts';
 import { isObject, type Json, own } from '../../format/json.ts';
 import { activityOf } from './activity.ts';
 import { CommandOutput } from './command-output.ts';

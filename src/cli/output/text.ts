@@ -1,5 +1,5 @@
 import type { Json } from '../../format/json.ts';
-import { clip } from '../../format/wording.ts';
+import { clip } from '../../format/text/wording.ts';
 
 const SHOWN_CHARS = 200;
 

@@ -1,12 +1,12 @@
 import { rmSync } from 'node:fs';
 import { own } from '../../format/json.ts';
-import { listNames } from '../../format/wording.ts';
+import { listNames } from '../../format/text/wording.ts';
 import { reachOf } from '../../planning/reach.ts';
 import { CliFailure } from '../failure.ts';
 import { commandLine } from '../options.ts';
 import type { Output } from '../output/output.ts';
 import { indent } from '../output/text.ts';
-import { loadProject } from '../project-folder.ts';
+import { loadProject } from '../project/project-folder.ts';
 import { Left, promptFor } from '../questions/prompts.ts';
 import { unconfirmedMarks } from './folder.ts';
 import type { Execution } from './options.ts';

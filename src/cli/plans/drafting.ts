@@ -1,9 +1,9 @@
-import { PLANNER, type PlanBody } from '../../format/plans.ts';
-import { connected } from '../connect.ts';
-import { Conversation, type ConversationOptions } from '../conversation.ts';
+import { PLANNER, type PlanBody } from '../../format/api/plans.ts';
 import { CliFailure, USAGE } from '../failure.ts';
 import { commandLine, type Target } from '../options.ts';
 import type { Outcome, Output } from '../output/output.ts';
+import { connected } from '../runs/connect.ts';
+import { Conversation, type ConversationOptions } from '../runs/conversation.ts';
 import { deliver, outOfReach } from './delivery.ts';
 import { execute, moveOn } from './executing.ts';
 import { requireFolderPath, requireFree } from './folder.ts';

@@ -1,14 +1,14 @@
 import type { Client } from '../../client/client.ts';
-import { hasEnded, type RunDocument } from '../../format/documents.ts';
+import { hasEnded, type RunDocument } from '../../format/api/documents.ts';
 import type { JsonObject } from '../../format/json.ts';
 import { checklistOf } from '../../planning/checklist.ts';
 import { addressOf } from '../../rehearsal/addresses.ts';
-import { connected } from '../connect.ts';
-import { Conversation } from '../conversation.ts';
 import { CliFailure } from '../failure.ts';
 import { commandLine } from '../options.ts';
 import type { Outcome, Output } from '../output/output.ts';
-import { startRun } from '../starting.ts';
+import { connected } from '../runs/connect.ts';
+import { Conversation } from '../runs/conversation.ts';
+import { startRun } from '../runs/starting.ts';
 import type { Execution } from './options.ts';
 
 /** Gives each event of a step its place in the checklist, as `[3/12]`. */

@@ -1,15 +1,15 @@
 import { existsSync, mkdirSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
 import { formatDiagnostic } from '../../compiler/diagnostic.ts';
+import type { Plan } from '../../format/api/plans.ts';
 import type { Graph, Project } from '../../format/graph.ts';
 import { own } from '../../format/json.ts';
-import type { Plan } from '../../format/plans.ts';
-import { listNames } from '../../format/wording.ts';
+import { listNames } from '../../format/text/wording.ts';
 import { documentsOf } from '../../planning/documents.ts';
 import { checkDraft, type Verdict } from '../../planning/draft.ts';
 import { type Outline, outlineOf } from '../../planning/outline.ts';
 import { CliFailure } from '../failure.ts';
-import { compileFolder, errorsAmong, sourcePaths } from '../project-folder.ts';
+import { compileFolder, errorsAmong, sourcePaths } from '../project/project-folder.ts';
 import type { Intent } from './intent.ts';
 
 /** Lies in a plan's folder until somebody has agreed that the plan may run. */

@@ -1,4 +1,4 @@
-import type { ConversationOptions } from '../conversation.ts';
+import type { ConversationOptions } from '../runs/conversation.ts';
 
 /** How a pipeline is to be run. */
 export interface Execution extends ConversationOptions {

@@ -1,5 +1,5 @@
+import { varsOf } from '../../format/files/vars.ts';
 import type { Project } from '../../format/graph.ts';
-import { varsOf } from '../../format/vars.ts';
 import { reachLines } from '../../planning/describe.ts';
 import type { Reach } from '../../planning/reach.ts';
 import { buildOf } from '../local/environment.ts';

@@ -3,7 +3,7 @@ import { outlineMarkdown } from '../../planning/documents.ts';
 import { type Outline, outlineOf } from '../../planning/outline.ts';
 import type { Done, Output } from '../output/output.ts';
 import { indent, oneLine } from '../output/text.ts';
-import { loadProject, pipelineIn } from '../project-folder.ts';
+import { loadProject, pipelineIn } from '../project/project-folder.ts';
 import { asRunHere, describeReach } from './reach.ts';
 
 function load(name: string, dir: string, output: Output): Outline {

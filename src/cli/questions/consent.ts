@@ -1,5 +1,5 @@
 import { applicableFields } from '../../expression/applicable-fields.ts';
-import type { ReplyBody, RequestDocument } from '../../format/documents.ts';
+import type { ReplyBody, RequestDocument } from '../../format/api/documents.ts';
 import { fingerprint } from '../../format/hash.ts';
 import { type Json, type JsonObject, own } from '../../format/json.ts';
 

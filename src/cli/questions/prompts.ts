@@ -1,11 +1,11 @@
 import { confirm, isCancel, multiselect, select, text } from '@clack/prompts';
-import { choosable } from '../../format/asked-fields.ts';
-import type { Field } from '../../format/fields.ts';
+import type { Field } from '../../format/files/fields.ts';
 import { canonical, isList, type Json } from '../../format/json.ts';
-import { allowsCustom, type Option, optionsOf } from '../../format/options.ts';
-import { readAnswers } from '../../format/typed-answers.ts';
+import { choosable } from '../../format/questions/asked-fields.ts';
+import { allowsCustom, type Option, optionsOf } from '../../format/questions/options.ts';
+import { readAnswers } from '../../format/questions/typed-answers.ts';
 import { asText, inert, oneLine } from '../output/text.ts';
-import { typeText } from '../values.ts';
+import { typeText } from '../runs/values.ts';
 
 /** The person left a prompt without answering. */
 export class Left extends Error {}

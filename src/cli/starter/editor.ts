@@ -1,5 +1,5 @@
 import { dirname, join } from 'node:path';
-import { folderWith, portablePath } from '../repository.ts';
+import { folderWith, portablePath } from '../project/repository.ts';
 
 // The YAML language server reads the schemas from the installed package, so it needs no network and follows upgrades.
 

@@ -1,10 +1,10 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { basename, join, relative } from 'node:path';
 import { COMPATIBILITY_DATE } from '../../format/local.ts';
-import { shellWords } from '../../format/shell.ts';
-import { packageFile } from '../bundle.ts';
+import { shellWords } from '../../format/text/shell.ts';
+import { packageFile } from '../installed.ts';
 import { DEFAULT_STATE, invocation } from '../options.ts';
-import { portablePath, repositoryRoot } from '../repository.ts';
+import { portablePath, repositoryRoot } from '../project/repository.ts';
 import { ciWorkflow } from './ci-workflow.ts';
 import { editorSettings, type FileKind, modeline } from './editor.ts';
 

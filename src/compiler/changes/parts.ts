@@ -1,5 +1,5 @@
 import { formatDuration } from '../../format/duration.ts';
-import type { Field } from '../../format/fields.ts';
+import type { Field } from '../../format/files/fields.ts';
 import { fingerprint } from '../../format/hash.ts';
 import { type Json, type JsonObject, mapStrings, mapValues } from '../../format/json.ts';
 import type { Tool } from '../../format/nodes/action.ts';

@@ -1,8 +1,8 @@
-import type { Field } from '../../format/fields.ts';
+import type { Field } from '../../format/files/fields.ts';
+import type { Settings } from '../../format/files/settings.ts';
 import { canonical, type Json, type JsonObject, own } from '../../format/json.ts';
 import type { GraphNodes } from '../../format/nodes/body.ts';
 import type { GraphNode } from '../../format/nodes/index.ts';
-import type { Settings } from '../../format/settings.ts';
 import { essenceOf, tokensOf, withVars } from './sameness.ts';
 
 /** What the expressions of one body can read. */

@@ -1,8 +1,8 @@
+import type { Settings } from '../../format/files/settings.ts';
 import type { Callee, Graph } from '../../format/graph.ts';
 import { type JsonObject, own } from '../../format/json.ts';
 import type { Body } from '../../format/nodes/body.ts';
 import type { GraphNode } from '../../format/nodes/index.ts';
-import type { Settings } from '../../format/settings.ts';
 import { type Exit, exitsOf, GOOD_OUTCOME } from '../views/exits.ts';
 import { withInput } from './sameness.ts';
 import type { Scope } from './sources.ts';

@@ -1,12 +1,12 @@
 import { BUILT_INS } from '../../format/actions.ts';
 import { builtInOf } from '../../format/needs.ts';
 import type { GraphNode, NodeFile } from '../../format/nodes/index.ts';
-import { skillOf } from '../agent.ts';
 import type { DiagnosticCode } from '../diagnostic.ts';
-import { checkEvidence } from '../evidence.ts';
-import { lowerFields } from '../fields.ts';
-import { lowerInvocation, makesCall, ownAction } from '../invocation.ts';
-import type { Lowering } from '../lowering.ts';
+import { skillOf } from '../lowering/agent.ts';
+import { checkEvidence } from '../lowering/evidence.ts';
+import { lowerFields } from '../lowering/fields.ts';
+import { lowerInvocation, makesCall, ownAction } from '../lowering/invocation.ts';
+import type { Lowering } from '../lowering/lowering.ts';
 import { traitsOf } from '../traits.ts';
 import type { Lower } from './lower.ts';
 

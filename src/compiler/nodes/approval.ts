@@ -1,5 +1,5 @@
 import { LIMITS } from '../../format/limits.ts';
-import { lowerAsking, lowerPeople } from '../asking.ts';
+import { lowerAsking, lowerPeople } from '../lowering/asking.ts';
 import type { Lower } from './lower.ts';
 
 export const approval: Lower<'approval'> = (node, lowering) => {

@@ -1,6 +1,6 @@
 import { jsonObject } from '../../format/json.ts';
-import { suggest } from '../../format/wording.ts';
-import type { Surroundings } from '../lowering.ts';
+import { suggest } from '../../format/text/wording.ts';
+import type { Surroundings } from '../lowering/lowering.ts';
 import { declaredBy } from '../reading/declared-types.ts';
 import { readPart } from '../reading/shape.ts';
 import { calleesOf, isDoneUnasked } from '../unasked.ts';

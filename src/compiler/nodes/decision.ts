@@ -2,9 +2,9 @@ import { isTemplate } from '../../expression/template.ts';
 import { isObject } from '../../format/json.ts';
 import type { GraphNode, NodeFile } from '../../format/nodes/index.ts';
 import type { Target } from '../../format/nodes/routing.ts';
-import { suggest } from '../../format/wording.ts';
-import { lowerAsking } from '../asking.ts';
-import type { Lowering } from '../lowering.ts';
+import { suggest } from '../../format/text/wording.ts';
+import { lowerAsking } from '../lowering/asking.ts';
+import type { Lowering } from '../lowering/lowering.ts';
 import { ASKING_KEYS, type Lower } from './lower.ts';
 
 export const decision: Lower<'decision'> = (node, lowering) => {

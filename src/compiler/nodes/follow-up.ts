@@ -1,6 +1,6 @@
-import type { Field } from '../../format/fields.ts';
-import { lowerAsking } from '../asking.ts';
-import { lowerFields } from '../fields.ts';
+import type { Field } from '../../format/files/fields.ts';
+import { lowerAsking } from '../lowering/asking.ts';
+import { lowerFields } from '../lowering/fields.ts';
 import type { Lower } from './lower.ts';
 
 const NEEDS = {

@@ -1,4 +1,4 @@
-import type { Surroundings } from '../lowering.ts';
+import type { Surroundings } from '../lowering/lowering.ts';
 import { IN_NODES } from '../rules/expressions.ts';
 import type { Lower } from './lower.ts';
 

@@ -1,5 +1,5 @@
-import { lowerModel } from '../agent.ts';
-import { lowerAsking } from '../asking.ts';
+import { lowerModel } from '../lowering/agent.ts';
+import { lowerAsking } from '../lowering/asking.ts';
 import { ASKING_KEYS, type Lower } from './lower.ts';
 
 /** An answer, and its repairs. */

@@ -1,5 +1,5 @@
 import type { GraphNode, NodeFile, NodeType } from '../../format/nodes/index.ts';
-import type { Lowering } from '../lowering.ts';
+import type { Lowering } from '../lowering/lowering.ts';
 import { action } from './action.ts';
 import { approval } from './approval.ts';
 import { call } from './call.ts';

@@ -1,5 +1,5 @@
 import type { GraphNode, NodeFile, NodeType } from '../../format/nodes/index.ts';
-import type { Lowering } from '../lowering.ts';
+import type { Lowering } from '../lowering/lowering.ts';
 
 /** Gives a node's graph form, but for the keys that every node has. */
 export type Lower<T extends NodeType> = (node: NodeFile<T>, lowering: Lowering) => GraphNode<T>;

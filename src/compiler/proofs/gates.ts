@@ -1,5 +1,5 @@
 import { compileExpression } from '../../expression/expression.ts';
-import { isRequired } from '../../format/fields.ts';
+import { isRequired } from '../../format/files/fields.ts';
 import type { GraphNode } from '../../format/nodes/index.ts';
 import type { Exit } from './exits.ts';
 import { type Flow, nodeOf, ownerOf } from './flow.ts';

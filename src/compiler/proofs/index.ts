@@ -1,7 +1,7 @@
 import { callbackTarget, compileExpression, secretName } from '../../expression/expression.ts';
 import type { Callee, Graph } from '../../format/graph.ts';
 import type { Finding } from '../diagnostic.ts';
-import type { ExpressionSite } from '../lowering.ts';
+import type { ExpressionSite } from '../lowering/lowering.ts';
 import type { Subject } from '../rules/rule.ts';
 import { checkArguments } from './arguments.ts';
 import { Checker } from './checker.ts';

@@ -1,5 +1,5 @@
 import type { ASTNode } from '@marcbachmann/cel-js';
-import { suggest } from '../../format/wording.ts';
+import { suggest } from '../../format/text/wording.ts';
 import { conversionHint, type Findings } from './findings.ts';
 import {
   BOOL,

@@ -1,4 +1,4 @@
-import type { ExpressionSite } from '../lowering.ts';
+import type { ExpressionSite } from '../lowering/lowering.ts';
 import { literalsOfSource } from './conditions.ts';
 import { cleared, failedBefore } from './exits.ts';
 import { type Flow, nodeOf } from './flow.ts';

@@ -1,6 +1,6 @@
 import { own } from '../../format/json.ts';
-import { clip } from '../../format/wording.ts';
-import type { Edge } from '../lowering.ts';
+import { clip } from '../../format/text/wording.ts';
+import type { Edge } from '../lowering/lowering.ts';
 import type { Rule } from './rule.ts';
 
 /** Leaves out the edges that a run cannot take for ever by itself; any cycle in the rest is unbounded. */

@@ -1,9 +1,9 @@
 import type { Reference, Span } from '../../expression/build.ts';
 import { callbackTarget, compileExpression } from '../../expression/expression.ts';
 import { isTemplate } from '../../expression/template.ts';
-import { suggest } from '../../format/wording.ts';
+import { suggest } from '../../format/text/wording.ts';
 import type { Finding } from '../diagnostic.ts';
-import type { ExpressionSite } from '../lowering.ts';
+import type { ExpressionSite } from '../lowering/lowering.ts';
 import { typingHint } from '../reading/yaml-hints.ts';
 import type { Rule, Subject } from './rule.ts';
 

@@ -1,4 +1,4 @@
-import { suggest } from '../../format/wording.ts';
+import { suggest } from '../../format/text/wording.ts';
 import type { Rule } from './rule.ts';
 
 /** Everyone that a question names exists. */

@@ -1,5 +1,5 @@
 import { END } from '../../format/nodes/routing.ts';
-import { nearest } from '../../format/wording.ts';
+import { nearest } from '../../format/text/wording.ts';
 import { textsIn } from '../reading/tree.ts';
 import type { Rule } from './rule.ts';
 

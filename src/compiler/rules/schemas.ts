@@ -3,8 +3,8 @@ import { attempt, Fault } from '../../expression/fault.ts';
 import { compilePattern } from '../../expression/pattern.ts';
 import { isTemplate } from '../../expression/template.ts';
 import { resolveRef, validate } from '../../expression/validate.ts';
+import { mapSubschemas, type Schema, type SchemaObject } from '../../format/files/json-schema.ts';
 import type { Path } from '../../format/json.ts';
-import { mapSubschemas, type Schema, type SchemaObject } from '../../format/json-schema.ts';
 import type { Rule } from './rule.ts';
 
 type Report = (path: Path, message: string, hint: string) => void;

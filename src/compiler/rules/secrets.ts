@@ -1,7 +1,7 @@
 import { callbackTarget, compileExpression, secretName } from '../../expression/expression.ts';
 import { type Hole, scanTemplate } from '../../expression/template.ts';
-import { suggest } from '../../format/wording.ts';
-import type { ExpressionSite } from '../lowering.ts';
+import { suggest } from '../../format/text/wording.ts';
+import type { ExpressionSite } from '../lowering/lowering.ts';
 import { refusePastedSecret } from '../pasted-secrets.ts';
 import type { Range } from '../reading/tree.ts';
 import type { Rule, Subject } from './rule.ts';

@@ -7,7 +7,7 @@ import type { Brief } from '../../format/nodes/action.ts';
 import type { Body } from '../../format/nodes/body.ts';
 import type { GraphNode, NodeType } from '../../format/nodes/index.ts';
 import { END } from '../../format/nodes/routing.ts';
-import { clip } from '../../format/wording.ts';
+import { clip } from '../../format/text/wording.ts';
 import { exitsOf, GOOD_OUTCOME } from './exits.ts';
 
 export type Kind = NodeType | 'start' | 'trigger' | 'error' | 'branch';

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { AuditEvent } from '../../format/audit.ts';
+import type { AuditEvent } from '../../format/api/audit.ts';
 import type { JsonObject } from '../../format/json.ts';
 import { href } from '../data/route.ts';
 import { useCan } from '../data/session.ts';

@@ -1,7 +1,7 @@
 import './audit.css';
 import { ScrollText } from 'lucide';
 import type { VNode } from 'preact';
-import { AUDIT_TYPES, type AuditEvent } from '../../format/audit.ts';
+import { AUDIT_TYPES, type AuditEvent } from '../../format/api/audit.ts';
 import { go, href, useRoute } from '../data/route.ts';
 import { useChosen } from '../data/use-chosen.ts';
 import { usePages } from '../data/use-pages.ts';

@@ -1,6 +1,6 @@
-import type { AuditEvent, AuditType } from '../../format/audit.ts';
+import type { AuditEvent, AuditType } from '../../format/api/audit.ts';
 import { isObject, type Json, own } from '../../format/json.ts';
-import { clip } from '../../format/wording.ts';
+import { clip } from '../../format/text/wording.ts';
 
 const GIST_CHARS = 160;
 

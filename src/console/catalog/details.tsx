@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
-import type { CatalogEntry } from '../../format/catalog.ts';
-import type { PipelineSummary, RunDocument } from '../../format/documents.ts';
+import type { CatalogEntry } from '../../format/api/catalog.ts';
+import type { PipelineSummary, RunDocument } from '../../format/api/documents.ts';
 import type { Graph } from '../../format/graph.ts';
 import { isList, isObject, type Json, type JsonObject, own } from '../../format/json.ts';
 import { get } from '../data/api.ts';

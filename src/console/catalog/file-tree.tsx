@@ -1,7 +1,7 @@
 import { ChevronDown, ChevronRight } from 'lucide';
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import type { CatalogEntry } from '../../format/catalog.ts';
+import type { CatalogEntry } from '../../format/api/catalog.ts';
 import { go, href } from '../data/route.ts';
 import { useKeys } from '../data/use-keys.ts';
 import { Icon } from '../parts/icon.tsx';

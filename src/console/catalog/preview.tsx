@@ -1,7 +1,7 @@
 import { ChevronLeft, Download, Pencil, Play } from 'lucide';
 import type { VNode } from 'preact';
-import type { CatalogEntry, CatalogFile } from '../../format/catalog.ts';
-import type { PipelineSummary } from '../../format/documents.ts';
+import type { CatalogEntry, CatalogFile } from '../../format/api/catalog.ts';
+import type { PipelineSummary } from '../../format/api/documents.ts';
 import type { Graph } from '../../format/graph.ts';
 import { get } from '../data/api.ts';
 import { save } from '../data/bytes.ts';

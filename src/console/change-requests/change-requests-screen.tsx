@@ -1,7 +1,7 @@
 import './change-requests.css';
 import { ArrowUpRight, GitBranch, GitPullRequest } from 'lucide';
 import type { VNode } from 'preact';
-import type { ChangeRequestRecord } from '../../format/change-requests.ts';
+import type { ChangeRequestRecord } from '../../format/api/change-requests.ts';
 import { href, useRoute } from '../data/route.ts';
 import { usePages } from '../data/use-pages.ts';
 import { PipelineFilter } from '../parts/filter.tsx';

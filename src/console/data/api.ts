@@ -1,8 +1,8 @@
 import { refusalOf } from '../../client/answers.ts';
 import { HoldpointError } from '../../client/error.ts';
-import type { ProblemDocument } from '../../format/documents.ts';
+import type { ProblemDocument } from '../../format/api/documents.ts';
+import { CONSOLE_HEADER } from '../../format/api/session.ts';
 import { AS_HEADER } from '../../format/local.ts';
-import { CONSOLE_HEADER } from '../../format/session.ts';
 
 export type Query = Readonly<Record<string, string | number | undefined>>;
 

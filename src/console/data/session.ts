@@ -1,7 +1,7 @@
 import { createContext } from 'preact';
 import { useContext } from 'preact/hooks';
-import type { Session } from '../../format/session.ts';
-import type { Permission } from '../../format/settings.ts';
+import type { Session } from '../../format/api/session.ts';
+import type { Permission } from '../../format/files/settings.ts';
 
 export const SessionContext = createContext<Session | undefined>(undefined);
 

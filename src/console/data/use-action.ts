@@ -1,5 +1,5 @@
 import { useRef, useState } from 'preact/hooks';
-import type { ProblemDocument } from '../../format/documents.ts';
+import type { ProblemDocument } from '../../format/api/documents.ts';
 import { isUnanswered, problemOf } from './api.ts';
 import { refresh } from './live.ts';
 

@@ -1,5 +1,5 @@
 import { useEffect, useState } from 'preact/hooks';
-import type { ProblemDocument } from '../../format/documents.ts';
+import type { ProblemDocument } from '../../format/api/documents.ts';
 import { get, isUnanswered, problemOf } from './api.ts';
 import { onChange } from './live.ts';
 

@@ -4,7 +4,7 @@ import { useEffect, useState } from 'preact/hooks';
 import type { Diagnostic } from '../../compiler/diagnostic.ts';
 import { isWithin, placesOf } from '../../compiler/editing/outline.ts';
 import { pathAt, readYaml } from '../../compiler/editing/yaml-text.ts';
-import type { ProblemDocument } from '../../format/documents.ts';
+import type { ProblemDocument } from '../../format/api/documents.ts';
 import { problemOf } from '../data/api.ts';
 import { Icon } from '../parts/icon.tsx';
 import { Wording } from '../parts/problem.tsx';

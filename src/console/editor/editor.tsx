@@ -3,7 +3,7 @@ import type { VNode } from 'preact';
 import { useRef, useState } from 'preact/hooks';
 import { readYaml } from '../../compiler/editing/yaml-text.ts';
 import { isObject, type JsonObject } from '../../format/json.ts';
-import { plural } from '../../format/wording.ts';
+import { plural } from '../../format/text/wording.ts';
 import { href } from '../data/route.ts';
 import { useKeys } from '../data/use-keys.ts';
 import { IconButton } from '../parts/icon.tsx';

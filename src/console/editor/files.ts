@@ -1,5 +1,5 @@
 import type { Diagnostic } from '../../compiler/diagnostic.ts';
-import type { CheckBody, EditedFile, SaveBody } from '../../format/editor.ts';
+import type { CheckBody, EditedFile, SaveBody } from '../../format/api/editor.ts';
 import { get, post, problemOf } from '../data/api.ts';
 import { pause } from '../data/live.ts';
 

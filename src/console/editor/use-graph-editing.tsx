@@ -5,9 +5,9 @@ import { addNode, deleteNode, freeId, STARTERS } from '../../compiler/editing/no
 import { type Place, placesOf, siblingsOf, waysOf } from '../../compiler/editing/outline.ts';
 import { sketchOf } from '../../compiler/editing/sketch.ts';
 import { readYaml } from '../../compiler/editing/yaml-text.ts';
+import { pipelineFile } from '../../format/files/pipeline.ts';
 import type { JsonObject, Path } from '../../format/json.ts';
 import type { NodeType } from '../../format/nodes/index.ts';
-import { pipelineFile } from '../../format/pipeline.ts';
 import { useKeys } from '../data/use-keys.ts';
 import { GraphView } from '../graph/graph-view.tsx';
 import { Icon } from '../parts/icon.tsx';

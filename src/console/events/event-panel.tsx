@@ -1,7 +1,7 @@
 import { RotateCw } from 'lucide';
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { TriggerEvent, TriggerEventDetail } from '../../format/trigger-events.ts';
+import type { TriggerEvent, TriggerEventDetail } from '../../format/api/trigger-events.ts';
 import { get, post } from '../data/api.ts';
 import { href } from '../data/route.ts';
 import { useCan } from '../data/session.ts';

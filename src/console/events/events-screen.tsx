@@ -1,6 +1,6 @@
 import { Webhook } from 'lucide';
 import type { VNode } from 'preact';
-import { EVENT_OUTCOMES, type TriggerEvent } from '../../format/trigger-events.ts';
+import { EVENT_OUTCOMES, type TriggerEvent } from '../../format/api/trigger-events.ts';
 import { go, href, useRoute } from '../data/route.ts';
 import { useChosen } from '../data/use-chosen.ts';
 import { usePages } from '../data/use-pages.ts';

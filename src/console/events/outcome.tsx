@@ -1,6 +1,6 @@
 import { CircleCheck, CircleMinus, CircleSlash, CircleX, Copy } from 'lucide';
 import type { VNode } from 'preact';
-import type { EventOutcome } from '../../format/trigger-events.ts';
+import type { EventOutcome } from '../../format/api/trigger-events.ts';
 import { type Look, StatusLabel } from '../parts/status.tsx';
 
 export const OUTCOMES: Record<EventOutcome, Look> = {

@@ -1,9 +1,9 @@
-import { choosable, offeredBy } from '../../format/asked-fields.ts';
+import { type Schema, type SchemaObject, typesOf } from '../../format/files/json-schema.ts';
 import { canonical, isList, isObject, type Json, own } from '../../format/json.ts';
-import { type Schema, type SchemaObject, typesOf } from '../../format/json-schema.ts';
-import { type Option, optionsOf } from '../../format/options.ts';
 import { parseJson } from '../../format/parse-json.ts';
-import { readAnswers } from '../../format/typed-answers.ts';
+import { choosable, offeredBy } from '../../format/questions/asked-fields.ts';
+import { type Option, optionsOf } from '../../format/questions/options.ts';
+import { readAnswers } from '../../format/questions/typed-answers.ts';
 
 // A draft is what a control holds, which need not be a value yet: `1.` is on its way to a number.
 

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
-import { INPUT_TYPES, inputModeOf, isLongText } from '../../format/asked-fields.ts';
-import { type SchemaObject, typesOf } from '../../format/json-schema.ts';
+import { type SchemaObject, typesOf } from '../../format/files/json-schema.ts';
+import { INPUT_TYPES, inputModeOf, isLongText } from '../../format/questions/asked-fields.ts';
 import { controlOf, textOf } from './draft.ts';
 
 const MOST_ROWS = 14;

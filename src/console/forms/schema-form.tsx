@@ -1,11 +1,11 @@
 import './form.css';
 import type { ComponentChildren, VNode } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { titleOf } from '../../format/asked-fields.ts';
+import type { SchemaObject } from '../../format/files/json-schema.ts';
 import { type JsonObject, own } from '../../format/json.ts';
-import type { SchemaObject } from '../../format/json-schema.ts';
 import { type FieldError, isAbout } from '../../format/problems.ts';
-import { sentence } from '../../format/wording.ts';
+import { titleOf } from '../../format/questions/asked-fields.ts';
+import { sentence } from '../../format/text/wording.ts';
 import { useKeys } from '../data/use-keys.ts';
 import { Problem } from '../parts/problem.tsx';
 import { answerOf, draftOf, type Members, membersOf, noneOf } from './draft.ts';

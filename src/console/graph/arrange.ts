@@ -4,7 +4,7 @@ import { effortOf, layOut } from '../../compiler/views/layout.ts';
 import { type Box, countBoxes, type Picture, pictureOf } from '../../compiler/views/picture.ts';
 import type { Graph } from '../../format/graph.ts';
 import { END } from '../../format/nodes/routing.ts';
-import { clip } from '../../format/wording.ts';
+import { clip } from '../../format/text/wording.ts';
 
 /** Layout holds up the tab, and takes more than linear time. */
 const MOST = { boxes: 300, effort: 3_000 };

@@ -2,7 +2,7 @@ import { Maximize, ZoomIn, ZoomOut } from 'lucide';
 import type { VNode } from 'preact';
 import { useLayoutEffect, useState } from 'preact/hooks';
 import { at, type Point } from '../../compiler/views/geometry.ts';
-import type { RunDocument } from '../../format/documents.ts';
+import type { RunDocument } from '../../format/api/documents.ts';
 import { IconButton } from '../parts/icon.tsx';
 import type { Layer, Scene, Spot } from './arrange.ts';
 import { ArrowDrawing, BoxDrawing, LabelDrawing, type Mark } from './drawing.tsx';

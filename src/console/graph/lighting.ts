@@ -1,4 +1,4 @@
-import type { RunDocument } from '../../format/documents.ts';
+import type { RunDocument } from '../../format/api/documents.ts';
 import type { Link, Scene, Spot } from './arrange.ts';
 import { type NodeState, nodePath, type Trail } from './trail.ts';
 

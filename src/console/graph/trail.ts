@@ -1,4 +1,4 @@
-import { ENDED_STATUSES, type EventDocument } from '../../format/documents.ts';
+import { ENDED_STATUSES, type EventDocument } from '../../format/api/documents.ts';
 import { isObject } from '../../format/json.ts';
 
 /** `running` and `waiting` are current. */

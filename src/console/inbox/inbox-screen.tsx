@@ -2,7 +2,7 @@ import './inbox.css';
 import { Inbox } from 'lucide';
 import type { VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
-import type { RequestDocument, RunDocument } from '../../format/documents.ts';
+import type { RequestDocument, RunDocument } from '../../format/api/documents.ts';
 import { go, href, useRoute } from '../data/route.ts';
 import { useCan } from '../data/session.ts';
 import { usePages } from '../data/use-pages.ts';

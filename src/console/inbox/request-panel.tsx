@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import type { RequestDocument, RunDocument } from '../../format/documents.ts';
+import type { RequestDocument, RunDocument } from '../../format/api/documents.ts';
 import { href } from '../data/route.ts';
 import { useCan } from '../data/session.ts';
 import { useGet } from '../data/use-query.ts';

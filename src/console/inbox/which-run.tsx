@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { RequestDocument, RunDocument } from '../../format/documents.ts';
+import type { RequestDocument, RunDocument } from '../../format/api/documents.ts';
 import { get } from '../data/api.ts';
 import { useCan } from '../data/session.ts';
 import { useQuery } from '../data/use-query.ts';

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { PipelineSummary } from '../../format/documents.ts';
+import type { PipelineSummary } from '../../format/api/documents.ts';
 import { go, useRoute } from '../data/route.ts';
 import { useGet } from '../data/use-query.ts';
 

@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from 'preact';
-import type { ProblemDocument } from '../../format/documents.ts';
+import type { ProblemDocument } from '../../format/api/documents.ts';
 import type { Loaded } from '../data/use-query.ts';
 
 /** Shows what the server's messages put between backticks as code. */

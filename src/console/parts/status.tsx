@@ -11,7 +11,7 @@ import {
   LoaderCircle,
 } from 'lucide';
 import type { VNode } from 'preact';
-import type { RunStatus } from '../../format/documents.ts';
+import type { RunStatus } from '../../format/api/documents.ts';
 import { Icon } from './icon.tsx';
 
 export type Tone = 'soft' | 'accent' | 'good' | 'warn' | 'bad';

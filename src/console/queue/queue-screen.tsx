@@ -1,7 +1,7 @@
 import './queue.css';
 import { ListOrdered } from 'lucide';
 import type { VNode } from 'preact';
-import type { RunDocument } from '../../format/documents.ts';
+import type { RunDocument } from '../../format/api/documents.ts';
 import type { Graph } from '../../format/graph.ts';
 import { get } from '../data/api.ts';
 import { href, useRoute } from '../data/route.ts';

@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
-import { summarizeChanges } from '../../format/changed-files.ts';
 import { isObject, type Json } from '../../format/json.ts';
 import { LIMITS } from '../../format/limits.ts';
+import { summarizeChanges } from '../../format/questions/changed-files.ts';
 import type { TreeSnapshot } from '../../format/sandbox.ts';
 import { call } from '../data/api.ts';
 import { useCan } from '../data/session.ts';

@@ -1,5 +1,5 @@
 import { type IconNode, LifeBuoy, ListChecks, MessageCircleQuestion, Split, Stamp, TextCursorInput } from 'lucide';
-import type { RequestState } from '../../format/documents.ts';
+import type { RequestState } from '../../format/api/documents.ts';
 
 export const KINDS: Readonly<Record<RequestState['inputType'], { label: string; icon: IconNode }>> = {
   input: { label: 'Missing input', icon: TextCursorInput },

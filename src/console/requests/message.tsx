@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { RequestState } from '../../format/documents.ts';
+import type { RequestState } from '../../format/api/documents.ts';
 import { Wording } from '../parts/problem.tsx';
 
 /** A request's first line, and the rest. */

@@ -1,10 +1,10 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { describeCondition, fieldsOf } from '../../format/asked-fields.ts';
-import type { ReplyBody, RequestState } from '../../format/documents.ts';
+import type { ReplyBody, RequestState } from '../../format/api/documents.ts';
+import type { SchemaObject } from '../../format/files/json-schema.ts';
 import { type JsonObject, own } from '../../format/json.ts';
-import type { SchemaObject } from '../../format/json-schema.ts';
-import { optionsOf, withOptions } from '../../format/options.ts';
+import { describeCondition, fieldsOf } from '../../format/questions/asked-fields.ts';
+import { optionsOf, withOptions } from '../../format/questions/options.ts';
 import type { Action } from '../data/use-action.ts';
 import { useQuery } from '../data/use-query.ts';
 import { type Asked, SchemaForm } from '../forms/schema-form.tsx';

@@ -1,11 +1,11 @@
 import './request.css';
 import type { VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
-import { titleOf } from '../../format/asked-fields.ts';
-import { describeClosing } from '../../format/closing.ts';
-import type { ReplyBody, RequestState, RunDocument } from '../../format/documents.ts';
+import type { ReplyBody, RequestState, RunDocument } from '../../format/api/documents.ts';
 import { isObject } from '../../format/json.ts';
-import { listNames } from '../../format/wording.ts';
+import { titleOf } from '../../format/questions/asked-fields.ts';
+import { describeClosing } from '../../format/questions/closing.ts';
+import { listNames } from '../../format/text/wording.ts';
 import { post } from '../data/api.ts';
 import { useSession } from '../data/session.ts';
 import { useAction } from '../data/use-action.ts';

@@ -1,6 +1,6 @@
 import { CircleCheck, CircleDashed } from 'lucide';
 import type { VNode } from 'preact';
-import type { RequestState } from '../../format/documents.ts';
+import type { RequestState } from '../../format/api/documents.ts';
 import { Icon } from '../parts/icon.tsx';
 import { Time } from '../parts/time.tsx';
 

@@ -1,9 +1,9 @@
 import { ArrowDown, ChevronDown, ChevronUp, Workflow, X } from 'lucide';
 import type { VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
-import { hasEnded, type RunDocument } from '../../format/documents.ts';
+import { hasEnded, type RunDocument } from '../../format/api/documents.ts';
 import type { Graph } from '../../format/graph.ts';
-import { plural } from '../../format/wording.ts';
+import { plural } from '../../format/text/wording.ts';
 import { useCan } from '../data/session.ts';
 import type { Loaded } from '../data/use-query.ts';
 import { GraphView } from '../graph/graph-view.tsx';

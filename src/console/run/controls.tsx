@@ -1,7 +1,7 @@
 import { CircleSlash, GitFork, type IconNode, Pause, Play, RotateCw } from 'lucide';
 import type { VNode } from 'preact';
 import { useRef } from 'preact/hooks';
-import { hasEnded, type RunDocument } from '../../format/documents.ts';
+import { hasEnded, type RunDocument } from '../../format/api/documents.ts';
 import { post } from '../data/api.ts';
 import { href } from '../data/route.ts';
 import { useCan } from '../data/session.ts';

@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
-import type { ForkBody, RequestDocument, RunDocument } from '../../format/documents.ts';
-import { objectSchema } from '../../format/fields.ts';
+import type { ForkBody, RequestDocument, RunDocument } from '../../format/api/documents.ts';
+import { objectSchema } from '../../format/files/fields.ts';
+import type { SchemaObject } from '../../format/files/json-schema.ts';
 import type { Graph } from '../../format/graph.ts';
 import { canonical, type JsonObject, own } from '../../format/json.ts';
-import type { SchemaObject } from '../../format/json-schema.ts';
 import { post } from '../data/api.ts';
 import { go, href, useRoute } from '../data/route.ts';
 import { useAction } from '../data/use-action.ts';

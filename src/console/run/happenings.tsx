@@ -1,12 +1,12 @@
 import { Sparkles } from 'lucide';
 import type { ComponentChildren, VNode } from 'preact';
-import { endedWithRun } from '../../format/closing.ts';
-import type { EventDocument } from '../../format/documents.ts';
+import type { EventDocument } from '../../format/api/documents.ts';
 import { isObject, type Json, own } from '../../format/json.ts';
 import type { SpendingLimit } from '../../format/models.ts';
 import { ASK_TOOL } from '../../format/needs.ts';
+import { endedWithRun } from '../../format/questions/closing.ts';
 import type { Evidence, TreeSnapshot } from '../../format/sandbox.ts';
-import { plural } from '../../format/wording.ts';
+import { plural } from '../../format/text/wording.ts';
 import { Data } from '../parts/data.tsx';
 import { Icon } from '../parts/icon.tsx';
 import { Wording } from '../parts/problem.tsx';

@@ -1,7 +1,7 @@
 import type { ComponentChildren, VNode } from 'preact';
-import { hasEnded, type RunDocument } from '../../format/documents.ts';
+import { hasEnded, type RunDocument } from '../../format/api/documents.ts';
 import type { Graph } from '../../format/graph.ts';
-import { plural } from '../../format/wording.ts';
+import { plural } from '../../format/text/wording.ts';
 import { href } from '../data/route.ts';
 import { OutsideLink } from '../parts/link.tsx';
 import { Problem } from '../parts/problem.tsx';

@@ -1,4 +1,4 @@
-import type { EventDocument } from '../../format/documents.ts';
+import type { EventDocument } from '../../format/api/documents.ts';
 import { endsRun } from '../graph/trail.ts';
 
 /** A node's visit, an undo, the request for missing inputs, or a use of the workbench. */

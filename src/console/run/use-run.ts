@@ -1,5 +1,5 @@
 import { useMemo } from 'preact/hooks';
-import type { EventDocument, RunDocument } from '../../format/documents.ts';
+import type { EventDocument, RunDocument } from '../../format/api/documents.ts';
 import { LIMITS } from '../../format/limits.ts';
 import { get } from '../data/api.ts';
 import { type Loaded, useQuery } from '../data/use-query.ts';

@@ -1,7 +1,7 @@
 import './runs.css';
 import { Play } from 'lucide';
 import type { VNode } from 'preact';
-import { RUN_STATUSES, type RunDocument } from '../../format/documents.ts';
+import { RUN_STATUSES, type RunDocument } from '../../format/api/documents.ts';
 import { href, useRoute } from '../data/route.ts';
 import { usePages } from '../data/use-pages.ts';
 import { ChoiceFilter, PipelineFilter, TextFilter } from '../parts/filter.tsx';

@@ -1,7 +1,7 @@
-import type { RunDocument } from '../../format/documents.ts';
+import type { RunDocument } from '../../format/api/documents.ts';
 import type { Graph } from '../../format/graph.ts';
 import { own } from '../../format/json.ts';
-import { clip, plural } from '../../format/wording.ts';
+import { clip, plural } from '../../format/text/wording.ts';
 
 const MOST_NAMED = 3;
 

@@ -1,6 +1,6 @@
 import { CalendarClock } from 'lucide';
 import type { VNode } from 'preact';
-import type { PipelineSummary } from '../../format/documents.ts';
+import type { PipelineSummary } from '../../format/api/documents.ts';
 import { get } from '../data/api.ts';
 import { go, href, useRoute } from '../data/route.ts';
 import { useQuery } from '../data/use-query.ts';

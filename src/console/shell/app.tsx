@@ -2,7 +2,7 @@ import './shell.css';
 import { SearchX } from 'lucide';
 import type { VNode } from 'preact';
 import { useEffect, useErrorBoundary, useState } from 'preact/hooks';
-import type { Session } from '../../format/session.ts';
+import type { Session } from '../../format/api/session.ts';
 import { actAs, actingAs, get, problemOf, signedOut } from '../data/api.ts';
 import { useRoute } from '../data/route.ts';
 import { SessionContext } from '../data/session.ts';

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { ProblemDocument } from '../../format/documents.ts';
+import type { ProblemDocument } from '../../format/api/documents.ts';
 import { post } from '../data/api.ts';
 import { useAction } from '../data/use-action.ts';
 import { Problem } from '../parts/problem.tsx';

@@ -1,4 +1,4 @@
-import { HOUR_MS, type Totals, type UsageReport } from '../../format/usage-totals.ts';
+import { HOUR_MS, type Totals, type UsageReport } from '../../format/api/usage-totals.ts';
 
 export type Measure = 'tokens' | 'cost';
 export type Group = 'pipeline' | 'model';

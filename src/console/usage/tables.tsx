@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { Totals } from '../../format/usage-totals.ts';
+import type { Totals } from '../../format/api/usage-totals.ts';
 import { figure, measured, type Plot, sumAt, when } from './series.ts';
 
 function Figures({ of }: { of: Totals }): VNode {

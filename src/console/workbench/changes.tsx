@@ -1,7 +1,7 @@
 import { FileDiff } from 'lucide';
 import type { VNode } from 'preact';
-import { summarizeChanges } from '../../format/changed-files.ts';
-import type { RunDocument } from '../../format/documents.ts';
+import type { RunDocument } from '../../format/api/documents.ts';
+import { summarizeChanges } from '../../format/questions/changed-files.ts';
 import { storedBytes } from '../data/bytes.ts';
 import { useQuery } from '../data/use-query.ts';
 import { Diff } from '../parts/diff.tsx';

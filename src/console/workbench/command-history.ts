@@ -1,6 +1,6 @@
 import { useLayoutEffect, useState } from 'preact/hooks';
-import type { ProblemDocument } from '../../format/documents.ts';
-import type { CommandOutput } from '../../format/workbench.ts';
+import type { ProblemDocument } from '../../format/api/documents.ts';
+import type { CommandOutput } from '../../format/api/workbench.ts';
 import { post, problemOf } from '../data/api.ts';
 import { refresh } from '../data/live.ts';
 import { useSession } from '../data/session.ts';

@@ -1,7 +1,7 @@
 import { SquareTerminal } from 'lucide';
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { RunDocument } from '../../format/documents.ts';
+import type { RunDocument } from '../../format/api/documents.ts';
 import { formatDuration } from '../../format/duration.ts';
 import { LIMITS } from '../../format/limits.ts';
 import { Problem } from '../parts/problem.tsx';

@@ -1,7 +1,7 @@
 import { FileDiff, type IconNode, MessagesSquare, Paperclip, ScrollText } from 'lucide';
 import { Fragment, type VNode } from 'preact';
-import { spelledOut } from '../../format/changed-files.ts';
-import type { RunDocument } from '../../format/documents.ts';
+import type { RunDocument } from '../../format/api/documents.ts';
+import { spelledOut } from '../../format/questions/changed-files.ts';
 import type { StoredEvidence } from '../../format/sandbox.ts';
 import { size } from '../data/bytes.ts';
 import { useRoute } from '../data/route.ts';

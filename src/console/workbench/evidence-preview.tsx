@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useEffect, useMemo, useState } from 'preact/hooks';
-import { spelledOut } from '../../format/changed-files.ts';
 import { jsonIn } from '../../format/json.ts';
+import { spelledOut } from '../../format/questions/changed-files.ts';
 import type { Evidence } from '../../format/sandbox.ts';
 import { type Bytes, storedBytes } from '../data/bytes.ts';
 import { useQuery } from '../data/use-query.ts';

@@ -1,9 +1,9 @@
 import { File, FileSymlink, Folder, RotateCw } from 'lucide';
 import { type ComponentChildren, Fragment, type VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { spelledOut } from '../../format/changed-files.ts';
-import type { RunDocument } from '../../format/documents.ts';
-import type { FileText, Listing } from '../../format/workbench.ts';
+import type { RunDocument } from '../../format/api/documents.ts';
+import type { FileText, Listing } from '../../format/api/workbench.ts';
+import { spelledOut } from '../../format/questions/changed-files.ts';
 import { post } from '../data/api.ts';
 import { size } from '../data/bytes.ts';
 import { useRoute } from '../data/route.ts';

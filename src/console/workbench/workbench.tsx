@@ -1,7 +1,7 @@
 import './workbench.css';
 import { Box } from 'lucide';
 import type { VNode } from 'preact';
-import type { RunDocument } from '../../format/documents.ts';
+import type { RunDocument } from '../../format/api/documents.ts';
 import { href, useRoute } from '../data/route.ts';
 import { useCan } from '../data/session.ts';
 import { Empty } from '../parts/screen.tsx';

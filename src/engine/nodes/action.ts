@@ -2,35 +2,43 @@ import { holds } from '../../expression/expression.ts';
 import { attempt } from '../../expression/fault.ts';
 import { withinLimit } from '../../expression/template.ts';
 import type { Call, CallResult, Failure } from '../../format/actions.ts';
-import type { Supervision } from '../../format/documents.ts';
+import type { Supervision } from '../../format/api/documents.ts';
 import { isObject, type Json } from '../../format/json.ts';
 import { builtInOf } from '../../format/needs.ts';
 import type { Brief } from '../../format/nodes/action.ts';
 import type { GraphNode } from '../../format/nodes/index.ts';
-import { clip } from '../../format/wording.ts';
-import { beginAttempt, beginCall, isUncertain, land, outcomeUnknown, repeatLost, scheduleRetry } from '../attempts.ts';
-import { CELLS } from '../cells.ts';
+import { clip } from '../../format/text/wording.ts';
 import {
   type Assignment,
   converse,
   onConversationAnswer,
   onConversationResult,
   onConversationRetry,
-} from '../conversation.ts';
-import { missingEvidence } from '../evidence.ts';
+} from '../agents/conversation.ts';
+import { openingOf } from '../agents/prompt.ts';
+import {
+  beginAttempt,
+  beginCall,
+  isUncertain,
+  land,
+  outcomeUnknown,
+  repeatLost,
+  scheduleRetry,
+} from '../calls/attempts.ts';
+import { missingApproval, noteReads } from '../calls/gates.ts';
+import { invoke } from '../calls/invocation.ts';
+import { fitted } from '../calls/output.ts';
+import { requireToUse } from '../calls/permissions.ts';
+import { noteUndo } from '../calls/undo.ts';
+import { CELLS } from '../cells.ts';
 import { inherited } from '../fork.ts';
-import { renderField, withDefaults } from '../form.ts';
 import { nodeAt } from '../frames.ts';
-import { missingApproval, noteReads } from '../gates.ts';
-import { invoke } from '../invocation.ts';
-import { fitted } from '../output.ts';
-import { requireToUse } from '../permissions.ts';
-import { openingOf } from '../prompt.ts';
-import { noteAction, propose } from '../proposal.ts';
-import { askHowToRecover, recover } from '../recovery.ts';
-import { currentSnapshot } from '../sandbox.ts';
+import { renderField, withDefaults } from '../requests/form.ts';
+import { askHowToRecover, recover } from '../requests/recovery.ts';
+import { missingEvidence } from '../sandbox/evidence.ts';
+import { noteAction, propose } from '../sandbox/proposal.ts';
+import { currentSnapshot } from '../sandbox/sandbox.ts';
 import type { Step } from '../turn.ts';
-import { noteUndo } from '../undo.ts';
 import { type Behaviour, type Ending, failed, orFailed } from './behaviour.ts';
 
 type Action = GraphNode<'action'>;

@@ -2,9 +2,9 @@ import { Fault } from '../../expression/fault.ts';
 import { render, withinLimit } from '../../expression/template.ts';
 import type { JsonObject } from '../../format/json.ts';
 import { describeErrors } from '../../format/problems.ts';
+import { requirePermissions } from '../calls/permissions.ts';
 import { CELLS } from '../cells.ts';
-import { sortValues } from '../form.ts';
-import { requirePermissions } from '../permissions.ts';
+import { sortValues } from '../requests/form.ts';
 import type { Behaviour } from './behaviour.ts';
 import { guarded, openBlock, openPart, scopeOfPart, spoiled } from './block.ts';
 

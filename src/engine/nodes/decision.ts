@@ -3,7 +3,7 @@ import { renderText } from '../../expression/template.ts';
 import { isObject } from '../../format/json.ts';
 import type { GraphNode } from '../../format/nodes/index.ts';
 import { CELLS } from '../cells.ts';
-import { ask } from '../requests.ts';
+import { ask } from '../requests/requests.ts';
 import type { Behaviour, Ending } from './behaviour.ts';
 import { choiceFields } from './choice-fields.ts';
 

@@ -1,13 +1,13 @@
 import { renderText } from '../../expression/template.ts';
 import { type JsonObject, own } from '../../format/json.ts';
 import { CALLBACK_CALLER } from '../../format/principals.ts';
-import { listNames } from '../../format/wording.ts';
-import { slotOf } from '../callbacks.ts';
+import { listNames } from '../../format/text/wording.ts';
 import { CELLS } from '../cells.ts';
-import { renderChoices } from '../choices.ts';
-import { inactiveFields } from '../conditions.ts';
-import { defaultsOf, renderField, sortValues } from '../form.ts';
-import { ask } from '../requests.ts';
+import { slotOf } from '../requests/callbacks.ts';
+import { renderChoices } from '../requests/choices.ts';
+import { inactiveFields } from '../requests/conditions.ts';
+import { defaultsOf, renderField, sortValues } from '../requests/form.ts';
+import { ask } from '../requests/requests.ts';
 import type { Behaviour } from './behaviour.ts';
 
 export const followUp: Behaviour<'follow-up'> = {

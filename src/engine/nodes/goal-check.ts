@@ -3,22 +3,22 @@ import { Fault } from '../../expression/fault.ts';
 import { renderText, withinLimit } from '../../expression/template.ts';
 import { toText } from '../../expression/values.ts';
 import type { Failure } from '../../format/actions.ts';
+import type { SchemaObject } from '../../format/files/json-schema.ts';
 import { own } from '../../format/json.ts';
-import type { SchemaObject } from '../../format/json-schema.ts';
 import type { Brief } from '../../format/nodes/action.ts';
 import type { GraphNode } from '../../format/nodes/index.ts';
-import { repeatLost } from '../attempts.ts';
 import {
   type Assignment,
   converse,
   onConversationAnswer,
   onConversationResult,
   onConversationRetry,
-} from '../conversation.ts';
+} from '../agents/conversation.ts';
+import { type Opening, sections } from '../agents/prompt.ts';
+import { repeatLost } from '../calls/attempts.ts';
+import { fitted } from '../calls/output.ts';
 import { inherited } from '../fork.ts';
-import { fitted } from '../output.ts';
-import { type Opening, sections } from '../prompt.ts';
-import { ask, renderShow } from '../requests.ts';
+import { ask, renderShow } from '../requests/requests.ts';
 import type { Step } from '../turn.ts';
 import { type Behaviour, type Ending, failed } from './behaviour.ts';
 

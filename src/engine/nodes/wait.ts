@@ -2,7 +2,7 @@ import { fail } from '../../expression/fault.ts';
 import { renderText } from '../../expression/template.ts';
 import { waitMs, waitUntil } from '../../format/duration.ts';
 import type { GraphNode } from '../../format/nodes/index.ts';
-import { clip } from '../../format/wording.ts';
+import { clip } from '../../format/text/wording.ts';
 import { inherited } from '../fork.ts';
 import { where } from '../frames.ts';
 import type { Step } from '../turn.ts';

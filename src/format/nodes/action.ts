@@ -1,10 +1,10 @@
 import * as v from 'valibot';
 import { duration } from '../duration.ts';
-import { fields, graphField } from '../fields.ts';
+import { fields, graphField } from '../files/fields.ts';
+import { expression, key, listOf, requiredKey, wholeNumber } from '../files/keys.ts';
+import { graphSkill } from '../files/skill.ts';
 import { jsonObject } from '../json.ts';
-import { expression, key, listOf, requiredKey, wholeNumber } from '../keys.ts';
 import { LIMITS } from '../limits.ts';
-import { graphSkill } from '../skill.ts';
 import { graphNodeKeys, nextKey, nodeKeys } from './routing.ts';
 
 export const retry = v.strictObject({

@@ -1,6 +1,6 @@
 import * as v from 'valibot';
-import { quorum } from '../documents.ts';
-import { expression, key, mapOf, requiredKey, slug, template, wholeNumber } from '../keys.ts';
+import { quorum } from '../api/documents.ts';
+import { expression, key, mapOf, requiredKey, slug, template, wholeNumber } from '../files/keys.ts';
 import { LIMITS } from '../limits.ts';
 import { askingKeys, graphAsking, people } from './asking.ts';
 import { graphNodeKeys, nextKey, nodeKeys } from './routing.ts';

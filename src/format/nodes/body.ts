@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { identifier, mapOf, requiredKey } from '../keys.ts';
+import { identifier, mapOf, requiredKey } from '../files/keys.ts';
 import { type GraphNode, graphNode, type NodeFile, nodeFile } from './index.ts';
 
 // Interfaces, because only they may take part in a type that refers to itself.

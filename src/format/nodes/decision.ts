@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { expression, key, mapOf, requiredKey, template } from '../keys.ts';
+import { expression, key, mapOf, requiredKey, template } from '../files/keys.ts';
 import { askingKeys, assigneesKey, graphAsking } from './asking.ts';
 import { graphNodeKeys, nextKey, nodeKeys, route, target } from './routing.ts';
 

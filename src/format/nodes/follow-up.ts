@@ -1,7 +1,7 @@
 import * as v from 'valibot';
-import { strategy } from '../documents.ts';
-import { askedFields, graphField } from '../fields.ts';
-import { key, requiredKey, template, wholeNumber } from '../keys.ts';
+import { strategy } from '../api/documents.ts';
+import { askedFields, graphField } from '../files/fields.ts';
+import { key, requiredKey, template, wholeNumber } from '../files/keys.ts';
 import { askingKeys, assigneesKey, graphAsking } from './asking.ts';
 import { graphNodeKeys, nextKey, nodeKeys } from './routing.ts';
 

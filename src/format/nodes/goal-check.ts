@@ -1,6 +1,6 @@
 import * as v from 'valibot';
 import { modelKeys } from '../actions.ts';
-import { expression, key, mapOf, requiredKey, slug, template } from '../keys.ts';
+import { expression, key, mapOf, requiredKey, slug, template } from '../files/keys.ts';
 import { brief } from './action.ts';
 import { askingKeys, assigneesKey, graphAsking } from './asking.ts';
 import { graphNodeKeys, nextKey, nodeKeys } from './routing.ts';

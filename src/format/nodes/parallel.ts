@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { key, mapOf, requiredKey, slug } from '../keys.ts';
+import { key, mapOf, requiredKey, slug } from '../files/keys.ts';
 import { BLOCK_OUTCOMES, graphBodyKeys, nodesKey } from './body.ts';
 import { graphNodeKeys, nextKey, nodeKeys } from './routing.ts';
 

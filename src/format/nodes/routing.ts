@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { expression, key, listOf, requiredKey, wholeNumber } from '../keys.ts';
+import { expression, key, listOf, requiredKey, wholeNumber } from '../files/keys.ts';
 import { LIMITS } from '../limits.ts';
 
 /** The target that ends the run. */

@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { key, requiredKey, template } from '../keys.ts';
+import { key, requiredKey, template } from '../files/keys.ts';
 import { graphNodeKeys, nextKey, nodeKeys } from './routing.ts';
 
 export const file = v.strictObject({

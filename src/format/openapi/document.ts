@@ -7,10 +7,10 @@ import {
   replyBody,
   requestDocument,
   runDocument,
-} from '../documents.ts';
+} from '../api/documents.ts';
+import { triggerEvent } from '../api/trigger-events.ts';
+import { anySchema } from '../files/json-schema.ts';
 import { graph } from '../graph.ts';
-import { anySchema } from '../json-schema.ts';
-import { triggerEvent } from '../trigger-events.ts';
 import { OPERATIONS } from './operations/index.ts';
 import { BYTES, type Operation } from './operations/operation.ts';
 import { PARAMETERS, type Parameter } from './parameters.ts';

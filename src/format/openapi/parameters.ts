@@ -1,10 +1,10 @@
 import * as v from 'valibot';
-import { AUDIT_TYPES } from '../audit.ts';
-import { REQUEST_ORDERS, RUN_STATUSES } from '../documents.ts';
-import { wholeNumber } from '../keys.ts';
+import { AUDIT_TYPES } from '../api/audit.ts';
+import { REQUEST_ORDERS, RUN_STATUSES } from '../api/documents.ts';
+import { subjectUrl } from '../api/subject.ts';
+import { EVENT_OUTCOMES } from '../api/trigger-events.ts';
+import { wholeNumber } from '../files/keys.ts';
 import { LIMITS } from '../limits.ts';
-import { subjectUrl } from '../subject.ts';
-import { EVENT_OUTCOMES } from '../trigger-events.ts';
 
 export type Parameter = readonly [
   place: 'query' | 'header',

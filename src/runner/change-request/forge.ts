@@ -1,9 +1,9 @@
 import * as v from 'valibot';
 import { fitsHeader } from '../../client/connection.ts';
-import type { Job } from '../../format/jobs.ts';
+import type { Job } from '../../format/api/jobs.ts';
 import { jsonIn } from '../../format/json.ts';
 import { retryAfterMs } from '../../format/retry-after.ts';
-import { clip } from '../../format/wording.ts';
+import { clip } from '../../format/text/wording.ts';
 import { JobFailure } from '../failure.ts';
 
 /** A pull request or a merge request. */

@@ -1,9 +1,9 @@
-import { type BackupCursor, type BackupRecord, SECTIONS } from '../../format/backup.ts';
+import { type BackupCursor, type BackupRecord, SECTIONS } from '../../format/api/backup.ts';
 import { LIMITS } from '../../format/limits.ts';
 import { parseJson } from '../../format/parse-json.ts';
 import type { Host, Sql } from '../host.ts';
-import type { Seat } from '../migrations.ts';
-import { loadPart } from '../trigger-events.ts';
+import type { Seat } from '../store/migrations.ts';
+import { loadPart } from '../triggers/trigger-events.ts';
 import { CellSnapshot } from './cell-snapshots.ts';
 import { recordsOfRun } from './run-records.ts';
 

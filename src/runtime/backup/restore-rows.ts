@@ -1,13 +1,13 @@
-import type { BackupRecord, RecordOf } from '../../format/backup.ts';
+import type { BackupRecord, RecordOf } from '../../format/api/backup.ts';
 import { bucketOfKey, bucketOfRun, homeBucket, parseRequestId, TIME_CHARS } from '../../format/ids.ts';
-import { markRestoredRow, markRowsOutrun } from '../audit-trail.ts';
-import { storeBlobPart } from '../blobs.ts';
-import { chunksOf } from '../chunks.ts';
 import type { Sql, SqlValue } from '../host.ts';
-import type { Seat } from '../migrations.ts';
+import { markRestoredRow, markRowsOutrun } from '../listings/audit-trail.ts';
 import { removeBulk, removeRun } from '../retention/removal.ts';
-import { insertRun, StoredRun } from '../stored-run.ts';
-import { storePart } from '../trigger-events.ts';
+import { storeBlobPart } from '../store/blobs.ts';
+import { chunksOf } from '../store/chunks.ts';
+import type { Seat } from '../store/migrations.ts';
+import { insertRun, StoredRun } from '../store/stored-run.ts';
+import { storePart } from '../triggers/trigger-events.ts';
 import { AT_HOME } from '../writer.ts';
 
 /** Sources count their tickets apart, so each of those numbers gets room for many. */

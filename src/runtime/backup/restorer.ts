@@ -1,10 +1,10 @@
-import type { BackupRecord } from '../../format/backup.ts';
+import type { BackupRecord } from '../../format/api/backup.ts';
 import { type Problem, problem } from '../../format/problems.ts';
 import { err, ok, type Result } from '../../format/result.ts';
-import { clip } from '../../format/wording.ts';
+import { clip } from '../../format/text/wording.ts';
+import { admitFrom, waitingLanes } from '../concurrency/lanes.ts';
 import { isStoreFailure, type Sql } from '../host.ts';
-import { admitFrom, waitingLanes } from '../lanes.ts';
-import { type Seat, STORE_VERSION } from '../migrations.ts';
+import { type Seat, STORE_VERSION } from '../store/migrations.ts';
 import { ADMISSION } from '../writer.ts';
 import { storeRecord } from './restore-rows.ts';
 

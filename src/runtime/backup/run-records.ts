@@ -1,10 +1,10 @@
 import { CELLS } from '../../engine/cells.ts';
-import { inboxKeys } from '../../engine/entitlement.ts';
-import type { BackupRecord } from '../../format/backup.ts';
-import { blobsOf, loadBlobPart } from '../blobs.ts';
+import { inboxKeys } from '../../engine/requests/entitlement.ts';
+import type { BackupRecord } from '../../format/api/backup.ts';
 import type { Sql } from '../host.ts';
-import { inboxPosition } from '../listings.ts';
-import { StoredRun } from '../stored-run.ts';
+import { inboxPosition } from '../listings/listings.ts';
+import { blobsOf, loadBlobPart } from '../store/blobs.ts';
+import { StoredRun } from '../store/stored-run.ts';
 import type { CellSnapshot } from './cell-snapshots.ts';
 
 const JOURNAL_ROWS_PER_READ = 8;

@@ -1,11 +1,11 @@
 import { ok } from '../../format/result.ts';
 import { Copier } from '../backup/copier.ts';
 import { takeStep } from '../backup/restorer.ts';
-import { forgetCaches } from '../caches.ts';
-import type { Commands, Stillness } from '../commands.ts';
 import type { Driver } from '../driver.ts';
 import type { Host } from '../host.ts';
-import type { Seat } from '../migrations.ts';
+import { forgetCaches } from '../store/caches.ts';
+import type { Seat } from '../store/migrations.ts';
+import type { Commands, Stillness } from './signatures.ts';
 
 /** A partition's part in a move: freezing, being read out, and being restored. */
 export function backupCommands(host: Host, driver: Driver, seat: Seat) {

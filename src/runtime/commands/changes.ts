@@ -1,7 +1,7 @@
 import { err, ok } from '../../format/result.ts';
-import type { Changes } from '../changes.ts';
-import type { Commands } from '../commands.ts';
 import { unavailable } from '../partitions.ts';
+import type { Changes } from '../waiting/changes.ts';
+import type { Commands } from './signatures.ts';
 
 /** The commands by which callers wait for a change in any partition. */
 export function changeCommands(changes: Changes) {

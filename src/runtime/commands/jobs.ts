@@ -1,6 +1,6 @@
 import { ok } from '../../format/result.ts';
-import type { Commands } from '../commands.ts';
 import type { Board } from '../jobs/board.ts';
+import type { Commands } from './signatures.ts';
 
 /** The commands of runners and of the workbench. */
 export function jobCommands(board: Board) {

@@ -1,18 +1,18 @@
 import { CELLS } from '../../engine/cells.ts';
 import { requestState } from '../../engine/documents.ts';
-import { canSee } from '../../engine/entitlement.ts';
-import { evidenceOf } from '../../engine/evidence.ts';
+import { canSee } from '../../engine/requests/entitlement.ts';
+import { evidenceOf } from '../../engine/sandbox/evidence.ts';
 import { notFound, type Problem, problem } from '../../format/problems.ts';
 import { err, ok, type Result } from '../../format/result.ts';
-import { listAudit } from '../audit-trail.ts';
-import { blobBytes, hasBlob, loadBlobPart } from '../blobs.ts';
-import type { Commands } from '../commands.ts';
-import type { Graphs } from '../graphs.ts';
 import type { Sql } from '../host.ts';
-import { readJournal } from '../journal.ts';
-import { listChangeRequests, listRequests, listRuns, listUrgentRequests } from '../listings.ts';
-import { StoredRun } from '../stored-run.ts';
-import { readUsage } from '../usage.ts';
+import { listAudit } from '../listings/audit-trail.ts';
+import { listChangeRequests, listRequests, listRuns, listUrgentRequests } from '../listings/listings.ts';
+import { blobBytes, hasBlob, loadBlobPart } from '../store/blobs.ts';
+import type { Graphs } from '../store/graphs.ts';
+import { readJournal } from '../store/journal.ts';
+import { StoredRun } from '../store/stored-run.ts';
+import { readUsage } from '../store/usage.ts';
+import type { Commands } from './signatures.ts';
 
 /** The commands that read runs, and answer at once. */
 export function readCommands(sql: Sql, graphs: Graphs) {

@@ -3,20 +3,20 @@ import { requestState, runState } from '../../engine/documents.ts';
 import type { RunEvent } from '../../engine/events.ts';
 import type { Head } from '../../engine/state.ts';
 import { isBusy } from '../../engine/transition.ts';
-import { hasEnded, type RunState } from '../../format/documents.ts';
+import { hasEnded, type RunState } from '../../format/api/documents.ts';
+import type { Caller } from '../../format/files/settings.ts';
 import { bucketOfRun } from '../../format/ids.ts';
 import { CALLBACK_CALLER } from '../../format/principals.ts';
 import { notFound, type Problem } from '../../format/problems.ts';
 import { err, ok, type Result } from '../../format/result.ts';
-import type { Caller } from '../../format/settings.ts';
-import { shareBlobs } from '../blobs.ts';
-import type { Answer, Arguments, Commands } from '../commands.ts';
 import type { Driver } from '../driver.ts';
 import { planFork } from '../forks.ts';
 import type { Host } from '../host.ts';
-import { readEvents } from '../journal.ts';
-import { StoredRun } from '../stored-run.ts';
+import { shareBlobs } from '../store/blobs.ts';
+import { readEvents } from '../store/journal.ts';
+import { StoredRun } from '../store/stored-run.ts';
 import type { Writer } from '../writer.ts';
+import type { Answer, Arguments, Commands } from './signatures.ts';
 
 type Begun = Result<{ run: StoredRun; created: boolean }, Problem>;
 

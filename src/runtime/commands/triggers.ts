@@ -1,14 +1,14 @@
 import { own } from '../../format/json.ts';
 import { err, ok } from '../../format/result.ts';
-import type { Commands } from '../commands.ts';
 import type { Deployment } from '../deployment.ts';
 import type { Driver } from '../driver.ts';
-import { tickFiring } from '../firing.ts';
 import type { Sql } from '../host.ts';
-import { listTriggerEvents } from '../listings.ts';
+import { listTriggerEvents } from '../listings/listings.ts';
 import { unavailable } from '../partitions.ts';
-import { fireTick } from '../ticks.ts';
-import { amendEvent, loadEvent, loadPart, recordEvent, storePart } from '../trigger-events.ts';
+import { tickFiring } from '../triggers/firing.ts';
+import { fireTick } from '../triggers/ticks.ts';
+import { amendEvent, loadEvent, loadPart, recordEvent, storePart } from '../triggers/trigger-events.ts';
+import type { Commands } from './signatures.ts';
 
 /** The commands of trigger events and their payloads. */
 export function triggerCommands(sql: Sql, driver: Driver, { pipelines, vars }: Deployment) {

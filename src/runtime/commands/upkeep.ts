@@ -1,10 +1,10 @@
 import { ok } from '../../format/result.ts';
-import type { Commands } from '../commands.ts';
 import type { Deployment } from '../deployment.ts';
 import type { Driver } from '../driver.ts';
 import type { Host } from '../host.ts';
 import type { Intake } from '../intake.ts';
-import { readStore } from '../readings.ts';
+import { readStore } from '../store/readings.ts';
+import type { Commands } from './signatures.ts';
 
 /** The commands that the platform, couriers and the server itself send. */
 export function upkeepCommands(host: Host, driver: Driver, intake: Intake, { local }: Deployment) {

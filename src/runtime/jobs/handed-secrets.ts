@@ -1,6 +1,6 @@
 import { distinctiveSecrets, type Vault } from '../../actions/secrets.ts';
 import type { Cell } from '../../engine/cells.ts';
-import type { StoredRun } from '../stored-run.ts';
+import type { StoredRun } from '../store/stored-run.ts';
 
 /** The names of the secrets that the run's jobs have had. The engine never reads it. */
 const HANDED = 'handed' as Cell<readonly string[]>;

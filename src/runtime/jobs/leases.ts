@@ -1,13 +1,13 @@
 import { passing, permanent } from '../../actions/action.ts';
-import { callOf } from '../../engine/attempts.ts';
+import { callOf } from '../../engine/calls/attempts.ts';
 import { CELLS } from '../../engine/cells.ts';
 import { type Call, type CallResult, timedOut } from '../../format/actions.ts';
-import type { Beat, Job } from '../../format/jobs.ts';
+import type { Beat, Job } from '../../format/api/jobs.ts';
 import { isObject } from '../../format/json.ts';
 import { LIMITS } from '../../format/limits.ts';
 import type { Sandbox } from '../../format/sandbox.ts';
-import { recordChangeRequest } from '../change-requests.ts';
-import { StoredRun } from '../stored-run.ts';
+import { recordChangeRequest } from '../listings/change-requests.ts';
+import { StoredRun } from '../store/stored-run.ts';
 import type { Writer } from '../writer.ts';
 import { withEarlierSecrets } from './handed-secrets.ts';
 import { redactorFor } from './results.ts';

@@ -1,4 +1,4 @@
-import type { Job } from '../../format/jobs.ts';
+import type { Job } from '../../format/api/jobs.ts';
 import type { Repository } from '../../format/sandbox.ts';
 
 type Remote = Pick<Job['repository'], 'forge' | 'apiUrl' | 'project'>;

@@ -1,19 +1,19 @@
 import { permanent } from '../../actions/action.ts';
 import { distinctiveSecrets } from '../../actions/secrets.ts';
-import { redactor } from '../../engine/redact.ts';
+import { redactor } from '../../engine/calls/redact.ts';
 import { attempt, Fault } from '../../expression/fault.ts';
 import { withinLimit } from '../../expression/template.ts';
 import type { Call, CallResult, Traces } from '../../format/actions.ts';
-import type { JobResult } from '../../format/jobs.ts';
+import type { JobResult } from '../../format/api/jobs.ts';
 import { isObject, type Json, own } from '../../format/json.ts';
 import { LIMITS } from '../../format/limits.ts';
 import { type ModelTurn, priced } from '../../format/models.ts';
 import { type Problem, problem } from '../../format/problems.ts';
-import { clip } from '../../format/wording.ts';
-import { blobBytes, hasBlob } from '../blobs.ts';
+import { clip } from '../../format/text/wording.ts';
 import type { Deployment } from '../deployment.ts';
 import type { Sql } from '../host.ts';
-import type { StoredRun } from '../stored-run.ts';
+import { blobBytes, hasBlob } from '../store/blobs.ts';
+import type { StoredRun } from '../store/stored-run.ts';
 import { termsOf } from './terms.ts';
 
 const FAILURE_CHARS = 2_000;

@@ -1,5 +1,5 @@
-import { Bell } from '../bell.ts';
 import type { Host } from '../host.ts';
+import { Bell } from '../waiting/bell.ts';
 
 /** How long a runner may be silent between a job or a poll and its next poll. */
 const SILENCE_MS = 10_000;

@@ -1,5 +1,5 @@
 import type { Withheld } from '../../format/actions.ts';
-import type { WorkbenchTask } from '../../format/workbench.ts';
+import type { WorkbenchTask } from '../../format/api/workbench.ts';
 import type { Sql } from '../host.ts';
 
 /** A row of `jobs`. It holds no task but the workbench's: a node's is made from its stored call when it is claimed. */

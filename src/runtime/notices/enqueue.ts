@@ -1,12 +1,12 @@
 import { CELLS } from '../../engine/cells.ts';
-import { canReply } from '../../engine/entitlement.ts';
 import type { Entry, Transition } from '../../engine/events.ts';
-import { hasEnded } from '../../format/documents.ts';
+import { canReply } from '../../engine/requests/entitlement.ts';
+import { hasEnded } from '../../format/api/documents.ts';
+import { NOTIFY_EVENTS, type NotifyEvent } from '../../format/files/settings.ts';
 import { parseRequestId } from '../../format/ids.ts';
-import { NOTIFY_EVENTS, type NotifyEvent } from '../../format/settings.ts';
 import type { Deployment } from '../deployment.ts';
 import type { Sql } from '../host.ts';
-import type { StoredRun } from '../stored-run.ts';
+import type { StoredRun } from '../store/stored-run.ts';
 
 function eventOf({ type }: Entry, { head }: StoredRun): NotifyEvent | undefined {
   return hasEnded(head.status) && type === `run.${head.status}`

@@ -1,8 +1,8 @@
-import type { Channel } from '../../format/settings.ts';
-import type { Connections } from '../connections.ts';
+import type { Channel } from '../../format/files/settings.ts';
+import type { Connections } from '../calls/connections.ts';
 import type { Deployment } from '../deployment.ts';
 import type { Host } from '../host.ts';
-import { StoredRun } from '../stored-run.ts';
+import { StoredRun } from '../store/stored-run.ts';
 import { composeCall, type Notice } from './compose.ts';
 
 /** So that a channel that hangs holds only a few connections. */

@@ -1,7 +1,7 @@
-import { summarizeChanges } from '../../format/changed-files.ts';
-import type { RequestState } from '../../format/documents.ts';
+import type { RequestState } from '../../format/api/documents.ts';
 import type { JsonObject } from '../../format/json.ts';
-import { clip } from '../../format/wording.ts';
+import { summarizeChanges } from '../../format/questions/changed-files.ts';
+import { clip } from '../../format/text/wording.ts';
 import type { Message } from './compose.ts';
 
 /** A block holds 3,000 characters, and escaping can make five of one. */

@@ -1,5 +1,5 @@
-import { forgetCensus } from '../census.ts';
 import type { Sql } from '../host.ts';
+import { forgetCensus } from '../store/census.ts';
 
 /** A row may hold a megabyte. */
 const ROWS_AT_ONCE = 200;

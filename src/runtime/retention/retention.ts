@@ -1,13 +1,13 @@
 import { CELLS } from '../../engine/cells.ts';
-import { ENDED_STATUSES, hasEnded } from '../../format/documents.ts';
+import { ENDED_STATUSES, hasEnded } from '../../format/api/documents.ts';
 import { durationMs } from '../../format/duration.ts';
+import type { Settings } from '../../format/files/settings.ts';
 import { sortableTime, timeOfId } from '../../format/ids.ts';
-import type { Settings } from '../../format/settings.ts';
 import { CellSnapshot } from '../backup/cell-snapshots.ts';
-import { blobsOf } from '../blobs.ts';
-import type { Graphs } from '../graphs.ts';
 import type { Sql } from '../host.ts';
-import { StoredRun } from '../stored-run.ts';
+import { blobsOf } from '../store/blobs.ts';
+import type { Graphs } from '../store/graphs.ts';
+import { StoredRun } from '../store/stored-run.ts';
 import { type Aftermath, AT_HOME } from '../writer.ts';
 import { removeBulk, removeRun } from './removal.ts';
 

@@ -5,11 +5,11 @@ import {
   inputResponse,
 } from '@modelcontextprotocol/server';
 import * as v from 'valibot';
-import type { RequestState, RunState } from '../../format/documents.ts';
+import type { RequestState, RunState } from '../../format/api/documents.ts';
+import { wholeNumber } from '../../format/files/keys.ts';
 import type { JsonObject } from '../../format/json.ts';
-import { wholeNumber } from '../../format/keys.ts';
 import type { FieldError } from '../../format/problems.ts';
-import { Refusal, refuse } from '../refusal.ts';
+import { Refusal, refuse } from '../http/refusal.ts';
 import type { Desk } from './desk.ts';
 import { formFor, valuesIn } from './form.ts';
 import { documentResult, runResult } from './results.ts';

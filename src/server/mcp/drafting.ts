@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { pipelineName, requiredKey } from '../../format/keys.ts';
+import { pipelineName, requiredKey } from '../../format/files/keys.ts';
 import type { Draft } from '../../planning/draft.ts';
 import { DRAFT_RULES } from '../../planning/instructions.ts';
 import type { Desk } from './desk.ts';

@@ -2,8 +2,8 @@ import type { Tool } from '@modelcontextprotocol/server';
 import { toJsonSchema } from '@valibot/to-json-schema';
 import * as v from 'valibot';
 import { isList, type JsonObject } from '../../format/json.ts';
-import { clip, listNames } from '../../format/wording.ts';
-import { refuse } from '../refusal.ts';
+import { clip, listNames } from '../../format/text/wording.ts';
+import { refuse } from '../http/refusal.ts';
 import type { Conversation, ToolResult } from './conversation.ts';
 import type { Desk } from './desk.ts';
 

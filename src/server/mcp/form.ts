@@ -1,8 +1,8 @@
 import type { ElicitRequestFormParams, PrimitiveSchemaDefinition } from '@modelcontextprotocol/server';
-import type { RequestState } from '../../format/documents.ts';
+import type { RequestState } from '../../format/api/documents.ts';
 import { type Json, type JsonObject, own } from '../../format/json.ts';
 import { describeErrors, type FieldError, isAbout } from '../../format/problems.ts';
-import { unicodeEscape } from '../../format/wording.ts';
+import { unicodeEscape } from '../../format/text/wording.ts';
 import { controlFor } from './controls.ts';
 
 /** Nobody reads more in a dialog, and what is to be approved must not be cut short. */

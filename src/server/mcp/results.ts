@@ -1,5 +1,5 @@
 import type { CallToolResult } from '@modelcontextprotocol/server';
-import { hasEnded, type ProblemDocument, type RunState } from '../../format/documents.ts';
+import { hasEnded, type ProblemDocument, type RunState } from '../../format/api/documents.ts';
 import type { Desk } from './desk.ts';
 
 export const HOW_TO_REPLY =

@@ -9,7 +9,7 @@ import manifest from '../../../package.json' with { type: 'json' };
 import type { Json, JsonObject } from '../../format/json.ts';
 import { problem } from '../../format/problems.ts';
 import { log } from '../../runtime/log.ts';
-import { Refusal } from '../refusal.ts';
+import { Refusal } from '../http/refusal.ts';
 import { Conversation } from './conversation.ts';
 import type { Desk } from './desk.ts';
 import { problemResult } from './results.ts';

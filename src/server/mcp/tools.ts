@@ -1,13 +1,13 @@
 import type { Tool } from '@modelcontextprotocol/server';
 import * as v from 'valibot';
-import { type PipelineSummary, replyBody } from '../../format/documents.ts';
+import { type PipelineSummary, replyBody } from '../../format/api/documents.ts';
+import { key, requiredKey, wholeNumber } from '../../format/files/keys.ts';
 import { type JsonObject, own } from '../../format/json.ts';
-import { key, requiredKey, wholeNumber } from '../../format/keys.ts';
 import { LIMITS } from '../../format/limits.ts';
 import { problem } from '../../format/problems.ts';
-import { clip, listNames, sentence, suggest } from '../../format/wording.ts';
+import { clip, listNames, sentence, suggest } from '../../format/text/wording.ts';
 import { type Gate, REQUEST_CURSOR } from '../gate.ts';
-import { Refusal, refuse } from '../refusal.ts';
+import { Refusal, refuse } from '../http/refusal.ts';
 import type { Conversation, ToolResult } from './conversation.ts';
 import type { Desk } from './desk.ts';
 import { DRAFTING_TOOLS } from './drafting.ts';

@@ -1,9 +1,16 @@
 import { html } from 'hono/html';
 import { toText } from '../../expression/values.ts';
-import { INPUT_TYPES, inputModeOf, isLongText, MOST_BUTTONS, offeredBy, titleOf } from '../../format/asked-fields.ts';
+import { type SchemaObject, typesOf } from '../../format/files/json-schema.ts';
 import { isList, type Json } from '../../format/json.ts';
-import { type SchemaObject, typesOf } from '../../format/json-schema.ts';
-import { allowsCustom, type Option, optionsOf } from '../../format/options.ts';
+import {
+  INPUT_TYPES,
+  inputModeOf,
+  isLongText,
+  MOST_BUTTONS,
+  offeredBy,
+  titleOf,
+} from '../../format/questions/asked-fields.ts';
+import { allowsCustom, type Option, optionsOf } from '../../format/questions/options.ts';
 import type { Markup } from './layout.ts';
 
 interface FieldView {

@@ -1,15 +1,15 @@
 import { html } from 'hono/html';
 import { toText } from '../../expression/values.ts';
-import { describeCondition } from '../../format/asked-fields.ts';
-import { summarizeChanges } from '../../format/changed-files.ts';
-import { describeClosing } from '../../format/closing.ts';
-import type { RequestState } from '../../format/documents.ts';
+import type { RequestState } from '../../format/api/documents.ts';
+import type { SchemaObject } from '../../format/files/json-schema.ts';
 import { isList, isObject, type Json, type JsonObject, own } from '../../format/json.ts';
-import type { SchemaObject } from '../../format/json-schema.ts';
 import { LIMITS } from '../../format/limits.ts';
-import { optionsOf } from '../../format/options.ts';
 import { isAbout, PROBLEM_STATUS, type Problem } from '../../format/problems.ts';
-import { listNames, plural } from '../../format/wording.ts';
+import { describeCondition } from '../../format/questions/asked-fields.ts';
+import { summarizeChanges } from '../../format/questions/changed-files.ts';
+import { describeClosing } from '../../format/questions/closing.ts';
+import { optionsOf } from '../../format/questions/options.ts';
+import { listNames, plural } from '../../format/text/wording.ts';
 import { fieldMarkup } from './field.ts';
 import { type Markup, page } from './layout.ts';
 

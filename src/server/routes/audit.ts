@@ -1,6 +1,6 @@
-import { AUDIT_TYPES } from '../../format/audit.ts';
+import { AUDIT_TYPES } from '../../format/api/audit.ts';
 import { LIMITS } from '../../format/limits.ts';
-import { afterOf, choiceIn, limitOf, pagingOf, textIn } from '../parameters.ts';
+import { afterOf, choiceIn, limitOf, pagingOf, textIn } from '../http/parameters.ts';
 import { type App, gateOf } from '../site.ts';
 
 export function auditRoutes(app: App): void {

@@ -1,7 +1,7 @@
-import { restoreBeginBody, restoreFinishBody, restoreRecordsBody } from '../../format/backup.ts';
+import { restoreBeginBody, restoreFinishBody, restoreRecordsBody } from '../../format/api/backup.ts';
 import { LIMITS } from '../../format/limits.ts';
 import { BackupGate } from '../backup-gate.ts';
-import { bodyOf } from '../request-body.ts';
+import { bodyOf } from '../http/request-body.ts';
 import { type App, type Call, gateOf } from '../site.ts';
 
 const BACKUP = '"backup": "<the checksum>"';

@@ -1,8 +1,8 @@
 import { bucketOfRun } from '../../format/ids.ts';
 import { verify } from '../../format/signing.ts';
-import { Refusal } from '../refusal.ts';
-import { replyOf } from '../reply-body.ts';
-import { refuseLink, signingSecretOf } from '../signed.ts';
+import { Refusal } from '../http/refusal.ts';
+import { replyOf } from '../http/reply-body.ts';
+import { refuseLink, signingSecretOf } from '../identity/signed.ts';
 import type { App } from '../site.ts';
 
 export function callbackRoutes(app: App): void {

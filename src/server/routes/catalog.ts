@@ -1,8 +1,8 @@
-import type { Catalog, CatalogFile } from '../../format/catalog.ts';
+import type { Catalog, CatalogFile } from '../../format/api/catalog.ts';
 import type { Project } from '../../format/graph.ts';
 import { own } from '../../format/json.ts';
-import { textIn } from '../parameters.ts';
-import { refuse } from '../refusal.ts';
+import { textIn } from '../http/parameters.ts';
+import { refuse } from '../http/refusal.ts';
 import { type App, gateOf } from '../site.ts';
 
 const PATH_HINT = 'Give one that /v1/catalog lists.';

@@ -1,4 +1,4 @@
-import { pagingOf, textIn } from '../parameters.ts';
+import { pagingOf, textIn } from '../http/parameters.ts';
 import { type App, gateOf } from '../site.ts';
 
 export function changeRequestRoutes(app: App): void {

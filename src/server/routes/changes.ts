@@ -1,4 +1,4 @@
-import { textIn, waitMsOf } from '../parameters.ts';
+import { textIn, waitMsOf } from '../http/parameters.ts';
 import { type App, gateOf } from '../site.ts';
 
 export function changeRoutes(app: App): void {

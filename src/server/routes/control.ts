@@ -1,8 +1,8 @@
 import { hashText } from '../../format/hash.ts';
 import { CONTROL_HEADER, CONTROL_PATH, type Halts } from '../../format/local.ts';
-import { originOf } from '../origin.ts';
-import { waitMsOf } from '../parameters.ts';
-import { unwrap } from '../refusal.ts';
+import { originOf } from '../http/origin.ts';
+import { waitMsOf } from '../http/parameters.ts';
+import { unwrap } from '../http/refusal.ts';
 import type { App } from '../site.ts';
 
 /** For the CLI that started this runtime. To anyone else, and on Cloudflare, the route does not exist. */

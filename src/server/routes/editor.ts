@@ -1,9 +1,9 @@
-import { checkBody, saveBody } from '../../format/editor.ts';
+import { checkBody, saveBody } from '../../format/api/editor.ts';
 import { LIMITS } from '../../format/limits.ts';
 import type { Problem } from '../../format/problems.ts';
 import type { Result } from '../../format/result.ts';
-import { refuse, unwrap } from '../refusal.ts';
-import { bodyOf } from '../request-body.ts';
+import { refuse, unwrap } from '../http/refusal.ts';
+import { bodyOf } from '../http/request-body.ts';
 import { type App, type Call, gateOf } from '../site.ts';
 
 /** JSON escapes quotes and line ends. */

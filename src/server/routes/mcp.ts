@@ -1,6 +1,6 @@
 import { LIMITS } from '../../format/limits.ts';
-import { sendingOf } from '../parameters.ts';
-import { bytesOf, jsonOf, textOf } from '../request-body.ts';
+import { sendingOf } from '../http/parameters.ts';
+import { bytesOf, jsonOf, textOf } from '../http/request-body.ts';
 import { type App, gateOf, presenterOf } from '../site.ts';
 
 export function mcpRoutes(app: App): void {

@@ -1,6 +1,6 @@
-import type { StorageReport } from '../../format/storage.ts';
+import type { StorageReport } from '../../format/api/storage.ts';
+import { unwrap } from '../http/refusal.ts';
 import { prometheusText } from '../prometheus.ts';
-import { unwrap } from '../refusal.ts';
 import { type App, gateOf } from '../site.ts';
 
 const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0);

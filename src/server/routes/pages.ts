@@ -1,14 +1,14 @@
 import { LIMITS } from '../../format/limits.ts';
-import { refuseForeignForm } from '../forgery.ts';
 import { Gate } from '../gate.ts';
-import { loginCookie } from '../login.ts';
+import { idempotencyKeyOf } from '../http/parameters.ts';
+import { Refusal } from '../http/refusal.ts';
+import { replyOf } from '../http/reply-body.ts';
+import { bytesOf, discardBody, textOf } from '../http/request-body.ts';
+import { refuseForeignForm } from '../identity/forgery.ts';
+import { loginCookie } from '../identity/login.ts';
+import { gateOfLink, signingSecretOf } from '../identity/signed.ts';
 import { signInPage } from '../pages/layout.ts';
 import { requestPage } from '../pages/request.ts';
-import { idempotencyKeyOf } from '../parameters.ts';
-import { Refusal } from '../refusal.ts';
-import { replyOf } from '../reply-body.ts';
-import { bytesOf, discardBody, textOf } from '../request-body.ts';
-import { gateOfLink, signingSecretOf } from '../signed.ts';
 import { type App, type Call, presenterOf } from '../site.ts';
 
 const REQUEST_PAGE = /^\/requests\/req_\w+$/;

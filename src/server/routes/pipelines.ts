@@ -1,6 +1,6 @@
-import { startBody } from '../../format/documents.ts';
-import { sendingOf } from '../parameters.ts';
-import { bodyOf } from '../request-body.ts';
+import { startBody } from '../../format/api/documents.ts';
+import { sendingOf } from '../http/parameters.ts';
+import { bodyOf } from '../http/request-body.ts';
 import { type App, gateOf, presenterOf } from '../site.ts';
 
 export function pipelineRoutes(app: App): void {

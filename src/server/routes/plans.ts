@@ -1,6 +1,6 @@
-import { planBody } from '../../format/plans.ts';
-import { sendingOf } from '../parameters.ts';
-import { bodyOf } from '../request-body.ts';
+import { planBody } from '../../format/api/plans.ts';
+import { sendingOf } from '../http/parameters.ts';
+import { bodyOf } from '../http/request-body.ts';
 import { type App, gateOf, presenterOf } from '../site.ts';
 
 export function planRoutes(app: App): void {

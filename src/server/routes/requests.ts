@@ -1,7 +1,7 @@
-import { REQUEST_ORDERS } from '../../format/documents.ts';
+import { REQUEST_ORDERS } from '../../format/api/documents.ts';
 import { REQUEST_CURSOR } from '../gate.ts';
-import { choiceIn, pagingOf, sendingOf } from '../parameters.ts';
-import { replyOf } from '../reply-body.ts';
+import { choiceIn, pagingOf, sendingOf } from '../http/parameters.ts';
+import { replyOf } from '../http/reply-body.ts';
 import { type App, gateOf, presenterOf } from '../site.ts';
 
 export function requestRoutes(app: App): void {

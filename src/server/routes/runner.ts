@@ -1,7 +1,7 @@
-import { beat, claim, jobResult, sweep } from '../../format/jobs.ts';
+import { beat, claim, jobResult, sweep } from '../../format/api/jobs.ts';
 import { LIMITS } from '../../format/limits.ts';
-import { waitMsOf } from '../parameters.ts';
-import { bodyOf, bytesOf } from '../request-body.ts';
+import { waitMsOf } from '../http/parameters.ts';
+import { bodyOf, bytesOf } from '../http/request-body.ts';
 import { type App, gateOf } from '../site.ts';
 
 export function runnerRoutes(app: App): void {

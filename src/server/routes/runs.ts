@@ -1,9 +1,9 @@
 import { streamSSE } from 'hono/streaming';
-import { forkBody, messageBody, RUN_STATUSES } from '../../format/documents.ts';
+import { forkBody, messageBody, RUN_STATUSES } from '../../format/api/documents.ts';
 import { LIMITS } from '../../format/limits.ts';
-import { afterOf, choiceIn, limitOf, pagingOf, sendingOf, textIn, waitMsOf } from '../parameters.ts';
-import { Refusal } from '../refusal.ts';
-import { bodyOf, discardBody } from '../request-body.ts';
+import { afterOf, choiceIn, limitOf, pagingOf, sendingOf, textIn, waitMsOf } from '../http/parameters.ts';
+import { Refusal } from '../http/refusal.ts';
+import { bodyOf, discardBody } from '../http/request-body.ts';
 import { type App, type Call, gateOf, presenterOf } from '../site.ts';
 
 /** Proxies close a stream that is silent for long. */

@@ -1,9 +1,9 @@
+import { cleanBody, execBody, listBody, readBody, type WorkbenchTask } from '../../format/api/workbench.ts';
 import { durationMs, formatDuration } from '../../format/duration.ts';
 import { LIMITS } from '../../format/limits.ts';
-import { cleanBody, execBody, listBody, readBody, type WorkbenchTask } from '../../format/workbench.ts';
-import { pagingOf, sendingOf } from '../parameters.ts';
-import { refuse } from '../refusal.ts';
-import { bodyOf } from '../request-body.ts';
+import { pagingOf, sendingOf } from '../http/parameters.ts';
+import { refuse } from '../http/refusal.ts';
+import { bodyOf } from '../http/request-body.ts';
 import { type App, type Call, gateOf } from '../site.ts';
 
 const TASKS: Record<WorkbenchTask['type'], (call: Call) => Promise<WorkbenchTask>> = {

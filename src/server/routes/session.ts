@@ -1,8 +1,8 @@
-import { signInBody } from '../../format/session.ts';
-import { refuseForeignPage } from '../forgery.ts';
-import { loginCookie, logoutCookie } from '../login.ts';
-import { bodyOf, discardBody } from '../request-body.ts';
-import { signingSecretOf } from '../signed.ts';
+import { signInBody } from '../../format/api/session.ts';
+import { bodyOf, discardBody } from '../http/request-body.ts';
+import { refuseForeignPage } from '../identity/forgery.ts';
+import { loginCookie, logoutCookie } from '../identity/login.ts';
+import { signingSecretOf } from '../identity/signed.ts';
 import type { App } from '../site.ts';
 
 export function sessionRoutes(app: App): void {

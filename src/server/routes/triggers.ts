@@ -1,9 +1,9 @@
+import { backfillBody, EVENT_OUTCOMES } from '../../format/api/trigger-events.ts';
 import { EVENT_ID } from '../../format/ids.ts';
-import { backfillBody, EVENT_OUTCOMES } from '../../format/trigger-events.ts';
 import { backfill } from '../backfill.ts';
 import { EventInbox } from '../event-inbox.ts';
-import { choiceIn, pagingOf, textIn } from '../parameters.ts';
-import { bodyOf, discardBody } from '../request-body.ts';
+import { choiceIn, pagingOf, textIn } from '../http/parameters.ts';
+import { bodyOf, discardBody } from '../http/request-body.ts';
 import { type App, gateOf } from '../site.ts';
 
 export function triggerRoutes(app: App): void {

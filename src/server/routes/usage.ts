@@ -1,7 +1,7 @@
-import { GROUPINGS, type Grouping, HOUR_MS } from '../../format/usage-totals.ts';
-import { clip, sentence, suggest } from '../../format/wording.ts';
-import { textIn } from '../parameters.ts';
-import { refuse } from '../refusal.ts';
+import { GROUPINGS, type Grouping, HOUR_MS } from '../../format/api/usage-totals.ts';
+import { clip, sentence, suggest } from '../../format/text/wording.ts';
+import { textIn } from '../http/parameters.ts';
+import { refuse } from '../http/refusal.ts';
 import { type App, type Call, gateOf } from '../site.ts';
 
 const DAY_MS = 24 * HOUR_MS;

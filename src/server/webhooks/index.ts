@@ -1,4 +1,4 @@
-import type { WebhookScheme } from '../../format/triggers.ts';
+import type { WebhookScheme } from '../../format/files/triggers.ts';
 import { github } from './github.ts';
 import { gitlab } from './gitlab.ts';
 import { linear } from './linear.ts';

@@ -1,8 +1,8 @@
 import type { Json } from '../../format/json.ts';
 import type { Problem } from '../../format/problems.ts';
 import { err, ok, type Result } from '../../format/result.ts';
-import { Refusal } from '../refusal.ts';
-import { jsonOf, textOf } from '../request-body.ts';
+import { Refusal } from '../http/refusal.ts';
+import { jsonOf, textOf } from '../http/request-body.ts';
 
 const CREDENTIAL = /authorization|cookie|signature|token|secret|api[-_]?key|password|^cf-access-/i;
 

@@ -6,7 +6,7 @@ import {
   restoreFinishBody,
   restoreRecordsBody,
   restoreState,
-} from '../../backup.ts';
+} from '../../api/backup.ts';
 import type { Operations } from './operation.ts';
 
 export const backups: Operations = {

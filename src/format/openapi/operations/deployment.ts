@@ -1,7 +1,7 @@
 import * as v from 'valibot';
-import { catalog, catalogFile } from '../../catalog.ts';
+import { catalog, catalogFile } from '../../api/catalog.ts';
+import { session, signInBody } from '../../api/session.ts';
 import { jsonObject } from '../../json.ts';
-import { session, signInBody } from '../../session.ts';
 import type { Operations } from './operation.ts';
 
 export const deployment: Operations = {

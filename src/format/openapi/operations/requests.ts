@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { callbackAnswer, replyBody, requestDocument, runDocument } from '../../documents.ts';
+import { callbackAnswer, replyBody, requestDocument, runDocument } from '../../api/documents.ts';
 import { jsonObject } from '../../json.ts';
 import { cursor, type Operations } from './operation.ts';
 

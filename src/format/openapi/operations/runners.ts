@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { beat, claim, jobResult, sweep } from '../../jobs.ts';
+import { beat, claim, jobResult, sweep } from '../../api/jobs.ts';
 import { jsonObject } from '../../json.ts';
 import { BYTES, type Operations } from './operation.ts';
 

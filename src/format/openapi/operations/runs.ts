@@ -1,12 +1,12 @@
 import * as v from 'valibot';
-import { auditEvent } from '../../audit.ts';
-import { journalPage } from '../../chain.ts';
-import { changeRequestRecord } from '../../change-requests.ts';
-import { eventDocument, forkBody, messageBody, pipelineSummary, runDocument, startBody } from '../../documents.ts';
+import { auditEvent } from '../../api/audit.ts';
+import { journalPage } from '../../api/chain.ts';
+import { changeRequestRecord } from '../../api/change-requests.ts';
+import { eventDocument, forkBody, messageBody, pipelineSummary, runDocument, startBody } from '../../api/documents.ts';
+import { planBody } from '../../api/plans.ts';
+import { storageReport } from '../../api/storage.ts';
+import { usageReport } from '../../api/usage-totals.ts';
 import { graph } from '../../graph.ts';
-import { planBody } from '../../plans.ts';
-import { storageReport } from '../../storage.ts';
-import { usageReport } from '../../usage-totals.ts';
 import { cursor, type Operations } from './operation.ts';
 
 const OPERATING = { parameters: ['wait', 'Idempotency-Key'], response: runDocument } as const;

@@ -8,7 +8,7 @@ import {
   listBody,
   listing,
   readBody,
-} from '../../workbench.ts';
+} from '../../api/workbench.ts';
 import { BYTES, type Operations } from './operation.ts';
 
 export const sandboxes: Operations = {

@@ -1,6 +1,6 @@
 import * as v from 'valibot';
+import { backfillBody, triggerEvent, triggerEventDetail } from '../../api/trigger-events.ts';
 import { json } from '../../json.ts';
-import { backfillBody, triggerEvent, triggerEventDetail } from '../../trigger-events.ts';
 import { cursor, type Operations } from './operation.ts';
 
 export const triggers: Operations = {

@@ -1,0 +1,34 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { ActionRevision, Revision } from '../../compiler/changes/change.ts';
+import { actionName, isActionPath } from '../../compiler/own-actions.ts';
+import { isCodePath } from '../../compiler/project.ts';
+import { readShape } from '../../compiler/reading/shape.ts';
+import { Source } from '../../compiler/reading/source.ts';
+import { actionFile } from '../../format/files/own-action.ts';
+import type { Project } from '../../format/graph.ts';
+import type { JsonObject } from '../../format/json.ts';
+import { loadCodeActions, ownCode } from './code-actions.ts';
+import { sourcePaths } from './project-folder.ts';
+
+/** A compiled folder, with what its graphs do not keep of its actions. */
+export function revisionOf(dir: string, { settings, pipelines }: Project): Revision {
+  const files = sourcePaths(dir)
+    .filter(isActionPath)
+    .map((path) => ({ path, file: join(dir, path) }));
+  const yaml = files
+    .filter(({ path }) => !isCodePath(path))
+    .map(({ path, file }): [string, ActionRevision] => [
+      actionName(path),
+      { definition: readShape(new Source({ path, file, bytes: readFileSync(file) }), actionFile) as JsonObject },
+    ]);
+  const { definitions } = loadCodeActions(
+    dir,
+    files.filter(({ path }) => isCodePath(path)),
+  );
+  const written = definitions.map(({ path, bytes }): [string, ActionRevision] => [
+    actionName(path),
+    { definition: JSON.parse(new TextDecoder().decode(bytes)), code: ownCode(dir, path) },
+  ]);
+  return { settings, pipelines, actions: Object.fromEntries([...yaml, ...written]) };
+}

@@ -1,0 +1,15 @@
+import { existsSync, realpathSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import { decode } from '../../compiler/reading/decode.ts';
+
+/** UTF-8 keeps its line ends and byte-order mark; UTF-16 is written back as UTF-8. */
+export function editableText(bytes: Buffer): string {
+  return bytes.includes(0) ? decode(bytes).text : bytes.toString('utf8');
+}
+
+/** Whole or not at all: the file holds everybody's access. */
+export function replaceFile(file: string, text: string): void {
+  const target = existsSync(file) ? realpathSync(file) : file;
+  const draft = `${target}.${process.pid}.new`;
+  writeFileSync(draft, text, { mode: statSync(target, { throwIfNoEntry: false })?.mode });
+  renameSync(draft, target);
+}

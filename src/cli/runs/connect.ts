@@ -1,0 +1,69 @@
+import { Client } from '../../client/client.ts';
+import { fitsHeader, isHttpUrl } from '../../client/connection.ts';
+import { HoldpointError } from '../../client/error.ts';
+import { CliFailure, errorCodeOf, USAGE } from '../failure.ts';
+import { httpFetch } from '../http-fetch.ts';
+import { LocalLink, type Needs } from '../local/link.ts';
+import { devUrl } from '../local/state-lock.ts';
+import { withLocalToken } from '../local/tokens.ts';
+import type { Target } from '../options.ts';
+import type { Output } from '../output/output.ts';
+import { offeredRequest } from './offers.ts';
+
+/** Runs `work` against the server that the flags name, or the local state, and leaves no process behind. */
+export async function connected<T>(
+  target: Target,
+  output: Output,
+  work: (client: Client, link: LocalLink) => Promise<T>,
+  needs: Needs = 'runs',
+): Promise<T> {
+  const { url } = target;
+  const token = process.env.HOLDPOINT_TOKEN?.trim();
+  if (!fitsHeader(token)) {
+    throw new CliFailure(USAGE, 'HOLDPOINT_TOKEN holds characters that no token has.', 'Set it to the token alone.');
+  }
+  if (!fitsHeader(target.as)) {
+    throw new CliFailure(USAGE, '--as takes the name of a principal.', 'Look under `principals` in holdpoint.yaml.');
+  }
+
+  const link = new LocalLink(target, output, needs);
+  // The local token goes to no server but the one that it belongs to.
+  const fetchNamed = (to: string, init: RequestInit): Promise<Response> =>
+    fetchRemote(to, new URL(to).origin === devUrl(target.state) ? withLocalToken(target.state, init) : init);
+  const options = { token, as: target.as, repeatsUnavailable: true };
+  try {
+    return await work(
+      url
+        ? new Client({ url: checkedUrl(url), ...options, fetch: fetchNamed })
+        : new Client({ url: '', ...options, fetch: (path, init) => link.fetch(path, init) }),
+      link,
+    );
+  } catch (error) {
+    if (!(error instanceof HoldpointError) || error.problem.request === undefined) throw error;
+    throw new HoldpointError({ ...error.problem, request: offeredRequest(error.problem.request, target) });
+  } finally {
+    await link.close();
+  }
+}
+
+function checkedUrl(url: string): string {
+  if (isHttpUrl(url) && !url.includes('@')) return url;
+  throw new CliFailure(
+    USAGE,
+    "The server's URL must start with http:// or https://, and hold no credentials.",
+    'Write it as http://127.0.0.1:8787.',
+  );
+}
+
+async function fetchRemote(url: string, init: RequestInit): Promise<Response> {
+  try {
+    return await httpFetch(url, init);
+  } catch (error) {
+    const reason = errorCodeOf(error) ?? (error as Error).message;
+    throw new CliFailure(
+      'UNREACHABLE',
+      `${new URL(url).origin} did not answer (${reason}).`,
+      'Check --url or HOLDPOINT_URL, and that the server is up.',
+    );
+  }
+}

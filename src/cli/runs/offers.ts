@@ -1,0 +1,42 @@
+import type { RequestDocument, RunDocument } from '../../format/api/documents.ts';
+import { commandLine, type Target } from '../options.ts';
+
+const SHELL_WORD = /(?:'[^']*'|\\'|[^\s'])+/g;
+
+/** A server cannot know how its caller starts the CLI, or by which flags it was reached. Only its answers are kept. */
+export function offeredRequest(request: RequestDocument, target: Target): RequestDocument {
+  const words: string[] = request.exampleCommand.match(SHELL_WORD) ?? [];
+  const rest = words.slice(words.indexOf(request.id) + 1);
+  const flagsAt = rest.findIndex((word) => word.startsWith('--'));
+  const answers = (flagsAt < 0 ? rest : rest.slice(0, flagsAt)).map(unquoted);
+  const as = principalFor(request, target, rest.includes('--as'));
+  return { ...request, exampleCommand: commandLine(['reply', request.id, ...answers], { ...target, as }) };
+}
+
+/** Another command, which reaches the same runs as a request's example does. */
+export function commandBeside({ id, exampleCommand }: RequestDocument, command: readonly string[]): string {
+  const words: string[] = exampleCommand.match(SHELL_WORD) ?? [];
+  const flagsAt = words.findIndex((word) => word.startsWith('--'));
+  const flags = flagsAt < 0 ? [] : words.slice(flagsAt);
+  return [...words.slice(0, words.indexOf(id) - 1), ...command, ...flags].join(' ').replace(/ --as NAME$/, '');
+}
+
+export function offeredRun(run: RunDocument, target: Target): RunDocument {
+  return { ...run, requests: run.requests.map((request) => offeredRequest(request, target)) };
+}
+
+/** The command that moves a run which will not move by itself. One that was undone cannot be retried. */
+export function wayOn({ id, status, paused, undo }: RunDocument, target: Target): string[] {
+  if (status !== 'failed') return paused ? [commandLine(['resume', id], target)] : [];
+  return [commandLine([undo && undo.done + undo.failed > 0 ? 'fork' : 'retry', id], target)];
+}
+
+/** A caller who cannot answer is not offered their own name, and one with a token is offered none. */
+function principalFor({ canReply }: RequestDocument, { as }: Target, serverTakesIt: boolean): string | undefined {
+  if (canReply) return serverTakesIt ? as : undefined;
+  return process.env.HOLDPOINT_TOKEN?.trim() ? undefined : 'NAME';
+}
+
+function unquoted(word: string): string {
+  return word.replace(/'([^']*)'|\\(')/g, '$1$2');
+}

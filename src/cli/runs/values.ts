@@ -1,0 +1,68 @@
+import { readFileSync, statSync } from 'node:fs';
+import { decode } from '../../compiler/reading/decode.ts';
+import { hasType } from '../../expression/validate.ts';
+import { type Schema, type SchemaObject, typesOf } from '../../format/files/json-schema.ts';
+import { isObject, type Json, type JsonObject, own } from '../../format/json.ts';
+import { parseJson } from '../../format/parse-json.ts';
+import { clip } from '../../format/text/wording.ts';
+import { CliFailure, USAGE } from '../failure.ts';
+
+/** `name=value` words, not yet typed. */
+export function splitPairs(words: readonly string[]): Map<string, string> {
+  const pairs = new Map<string, string>();
+  for (const word of words) {
+    const at = word.indexOf('=');
+    if (at < 1) {
+      throw new CliFailure(
+        USAGE,
+        `\`${clip(word, 60)}\` is not name=value.`,
+        'Quote a value that has spaces: name="two words".',
+      );
+    }
+    const name = word.slice(0, at);
+    if (pairs.has(name)) {
+      throw new CliFailure(USAGE, `\`${name}\` is given twice.`, `Write a list as JSON: ${name}='["a","b"]'.`);
+    }
+    pairs.set(name, word.slice(at + 1));
+  }
+  return pairs;
+}
+
+export function typePairs(pairs: ReadonlyMap<string, string>, schema: SchemaObject | undefined): JsonObject {
+  return Object.fromEntries([...pairs].map(([name, text]) => [name, typeText(text, own(schema?.properties, name))]));
+}
+
+/** Text that does not fit the field goes on as text, so that the server's error names the field. */
+export function typeText(text: string, schema: Schema | undefined): Json {
+  const field = typeof schema === 'object' ? schema : {};
+  const types = [field, ...(field.anyOf ?? field.oneOf ?? [])].flatMap((form) =>
+    typeof form === 'object' ? typesOf(form) : [],
+  );
+  const parsed = parseJson(text);
+  if (!parsed.ok || types.includes('string') || field.enum?.includes(text)) return text;
+  if (types.length > 0) return types.some((type) => hasType(parsed.value, type)) ? parsed.value : text;
+  // With no type to go by, `1.10` is not the number 1.1.
+  return typeof parsed.value === 'number' && String(parsed.value) !== text ? text : parsed.value;
+}
+
+/** The text of the file that `--input` names, or of standard input for `-`. */
+export function readInput(file: string): ReturnType<typeof decode> {
+  if (file === '-') return decode(readFileSync(0));
+  if (statSync(file).isDirectory()) throw new CliFailure('FILE_ERROR', `${file} is a folder.`, 'Give --input a file.');
+  return decode(readFileSync(file));
+}
+
+/** The JSON object that `--input` names. */
+export function readValues(file: string | undefined): JsonObject {
+  if (file === undefined) return {};
+  const { text, damagedAt } = readInput(file);
+  const parsed = parseJson(text);
+  if (damagedAt === undefined && parsed.ok && isObject(parsed.value)) return parsed.value;
+  const reason =
+    damagedAt !== undefined ? 'it is not UTF-8 or UTF-16' : parsed.ok ? 'it is not an object' : parsed.error.message;
+  throw new CliFailure(
+    'INVALID_JSON',
+    `${file} cannot be read: ${reason}.`,
+    'It should hold one JSON object, such as {"name": "value"}.',
+  );
+}

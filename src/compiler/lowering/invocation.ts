@@ -1,0 +1,165 @@
+import * as v from 'valibot';
+import { isTemplate, soleHole } from '../../expression/template.ts';
+import { BUILT_INS, HTTP_METHODS } from '../../format/actions.ts';
+import { durationMs, formatDuration } from '../../format/duration.ts';
+import { type Field, isRequired } from '../../format/files/fields.ts';
+import { isObject, type JsonObject, json, jsonObject, own } from '../../format/json.ts';
+import { LIMITS } from '../../format/limits.ts';
+import { runsOnRunner } from '../../format/needs.ts';
+import type { Invocation, Retry } from '../../format/nodes/action.ts';
+import type { NodeFile } from '../../format/nodes/index.ts';
+import { sandboxPath } from '../../format/sandbox.ts';
+import { suggest } from '../../format/text/wording.ts';
+import type { OwnAction } from '../own-actions.ts';
+import { declaredBy } from '../reading/declared-types.ts';
+import { readPart } from '../reading/shape.ts';
+import { checkScheme } from '../urls.ts';
+import { lowerAgent, skillOf } from './agent.ts';
+import { checkCommand } from './command.ts';
+import type { Lowering } from './lowering.ts';
+
+type Written = Partial<Pick<NodeFile<'action'>, 'uses' | 'timeout' | 'retry'>>;
+
+export function ownAction(uses: string | undefined, { within, declared }: Lowering): OwnAction | undefined {
+  return uses === undefined || within === undefined ? undefined : declared?.actions?.get(uses);
+}
+
+/** Whether an action leaves the engine. One that is unknown counts, so that nothing more is said of it. */
+export function makesCall(uses: string, lowering: Lowering): boolean {
+  return (own(BUILT_INS, uses) ?? ownAction(uses, lowering))?.calls ?? true;
+}
+
+/** `uses`, `with`, `timeout` and `retry`: of an action node, of its undo at `['undo']`, or of an action's file. */
+export function lowerInvocation(
+  at: readonly string[],
+  { uses, timeout, retry }: Written,
+  lowering: Lowering,
+): Invocation {
+  const action = ownAction(uses, lowering);
+  const lowered = uses === undefined ? { with: {} } : lowerInput(at, uses, lowering);
+  const used = { uses: uses ?? '', binding: action?.binding, agent: action?.agent ?? lowered.agent };
+  const usual = used.agent?.inSandbox ? '1h' : (own(BUILT_INS, used.uses)?.timeout ?? '30s');
+  const timeoutMs = timeout === undefined ? (action?.timeoutMs ?? durationMs(usual)) : durationMs(timeout);
+  const longest = runsOnRunner(used) ? LIMITS.jobTimeoutMs : LIMITS.actionTimeoutMs;
+  if (timeoutMs > longest) {
+    lowering.reportValue(
+      [...at, 'timeout'],
+      'over-limit',
+      `a call may take at most ${formatDuration(longest)}`,
+      'start the work with one call, and ask for its result with another',
+    );
+  }
+  return {
+    ...used,
+    with: lowered.with,
+    timeoutMs,
+    retry: retry === undefined && action ? action.retry : lowerRetry(at, retry ?? {}, lowering),
+    evidence: action?.evidence ?? skillOf(used.agent?.skill?.name, lowering)?.evidence,
+  };
+}
+
+function lowerRetry(
+  at: readonly string[],
+  { attempts = 1, backoff, max_backoff: longest }: NonNullable<Written['retry']>,
+  lowering: Lowering,
+): Retry {
+  if ((backoff ?? longest) && !lowering.wrote(...at, 'retry', 'attempts')) {
+    lowering.report(
+      [...at, 'retry'],
+      'no-effect',
+      '`retry` has no effect: there is only one attempt',
+      'add `attempts`, counting the first',
+    );
+  }
+  const backoffMs = durationMs(backoff ?? '1s');
+  return { attempts, backoffMs, maxBackoffMs: longest ? durationMs(longest) : Math.max(backoffMs, durationMs('5m')) };
+}
+
+function lowerInput(at: readonly string[], uses: string, lowering: Lowering): Pick<Invocation, 'with' | 'agent'> {
+  const builtIn = own(BUILT_INS, uses);
+  const path = [...at, 'with'];
+  if (builtIn === undefined) return { with: lowerOwnInput(at, uses, lowering) };
+  const input = readPart(lowering.source, [...lowering.base, ...path], builtIn.input) ?? {};
+  if (uses === 'agent') return lowerAgent(path, input, lowering);
+  if (builtIn.calls) {
+    lowering.sites.calls.push({ path: lowering.at(path), url: builtIn.urlKey && (input[builtIn.urlKey] as string) });
+  }
+  if (uses === 'http') checkHttp(input, path, lowering);
+  if (uses === 'shell') checkShell(input, path, lowering);
+  const { secretKeys } = builtIn;
+  if (secretKeys === undefined) return { with: lowering.template(path, input, builtIn.calls) };
+  for (const [key, value] of Object.entries(input)) {
+    if (key !== 'run') lowering.template([...path, key], value, secretKeys.includes(key));
+  }
+  return { with: input };
+}
+
+function checkShell({ artifacts = [] }: JsonObject, at: readonly string[], lowering: Lowering): void {
+  checkCommand([...at, 'run'], lowering);
+  for (const [index, path] of (artifacts as string[]).entries()) {
+    if (isTemplate(path) || v.is(sandboxPath, path)) continue;
+    lowering.reportValue(
+      [...at, 'artifacts', index],
+      'invalid-value',
+      'this path leads out of the sandbox',
+      "write it from the repository's root",
+    );
+  }
+}
+
+function lowerOwnInput(at: readonly string[], uses: string, lowering: Lowering): JsonObject {
+  // An action's file binds only built-ins.
+  const actions = lowering.within ? lowering.declared?.actions : new Map();
+  if (actions?.has(uses) === false) {
+    lowering.reportValue(
+      [...at, 'uses'],
+      'unknown-action',
+      `there is no ${lowering.within ? '' : 'built-in '}action \`${uses}\``,
+      suggest(uses, [...Object.keys(BUILT_INS), ...actions.keys()]),
+    );
+  }
+  const action = ownAction(uses, lowering);
+  if (action === undefined) return {};
+  const path = [...at, 'with'];
+  const fields = action.binding.input;
+  const input = readPart(lowering.source, [...lowering.base, ...path], inputShape(fields), declaredBy(fields)) ?? {};
+  return lowering.template(path, input);
+}
+
+/** An action's fields as a shape, so that an unknown or missing one is reported as any other key is. */
+function inputShape(fields: readonly Field[] | undefined): v.GenericSchema<JsonObject> {
+  if (fields === undefined) return jsonObject;
+  const entries = fields.map((field) => {
+    const value = field.schema.type === 'string' ? v.string() : json;
+    return [field.name, isRequired(field) ? value : v.optional(value)];
+  });
+  return v.strictObject(Object.fromEntries(entries)) as v.GenericSchema<JsonObject>;
+}
+
+function checkHttp({ url, method, headers, body }: JsonObject, at: readonly string[], lowering: Lowering): void {
+  checkScheme([...at, 'url'], url, 'write the whole URL, or start it with an expression', lowering);
+  if (typeof method === 'string' && !isTemplate(method) && !HTTP_METHODS.includes(method.toUpperCase())) {
+    lowering.reportValue(
+      [...at, 'method'],
+      'invalid-value',
+      `\`${method}\` is not an HTTP method`,
+      suggest(method, HTTP_METHODS),
+    );
+  }
+  const contentType = Object.entries(isObject(headers) ? headers : {}).find(
+    ([name]) => name.toLowerCase() === 'content-type',
+  )?.[1];
+  if (
+    typeof body === 'string' &&
+    isTemplate(body) &&
+    !soleHole(body.trim()) &&
+    /json|x-www-form-urlencoded/i.test(String(contentType))
+  ) {
+    lowering.report(
+      [...at, 'body'],
+      'unsafe-body',
+      'a value with a quote or an & would break out of this text',
+      'write the body as a YAML map, which is encoded for you',
+    );
+  }
+}

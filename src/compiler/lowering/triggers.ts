@@ -1,0 +1,93 @@
+import * as v from 'valibot';
+import { isTemplate, soleHole } from '../../expression/template.ts';
+import { subjectUrl } from '../../format/api/subject.ts';
+import { nextTick } from '../../format/cron.ts';
+import type { Trigger, TriggerFile } from '../../format/files/triggers.ts';
+import { suggest } from '../../format/text/wording.ts';
+import type { Declared } from '../settings/settings.ts';
+import type { Lowering } from './lowering.ts';
+
+export function lowerTrigger(trigger: TriggerFile, lowering: Lowering, declared: Declared | undefined): Trigger {
+  const { input, subject, run_as: runAs } = trigger;
+  if (typeof input === 'string' && !(isTemplate(input) && soleHole(input))) {
+    lowering.reportValue(
+      ['input'],
+      'invalid-value',
+      '`input` must be a map, or one expression that gives a map',
+      'map each input name to its value',
+    );
+  }
+  if (runAs !== undefined && declared !== undefined) checkPrincipal(runAs, declared, lowering);
+  if (subject?.url !== undefined && !isTemplate(subject.url) && !v.is(subjectUrl, subject.url)) {
+    lowering.reportValue(
+      ['subject', 'url'],
+      'invalid-value',
+      'this is not an http or https URL',
+      'start it with https://',
+    );
+  }
+  const mapping = {
+    when: lowering.condition(['when'], trigger.when),
+    input: lowering.template(['input'], input),
+    subject: lowering.template(['subject'], subject),
+    runAs,
+  };
+  if (trigger.type === 'cron') {
+    const { schedule, timezone = 'UTC', overlap = 'skip', catch_up: catchUp = 'latest' } = trigger;
+    checkSchedule(schedule, timezone, lowering);
+    return { type: 'cron', schedule, timezone, overlap, catchUp, ...mapping };
+  }
+  const { verify, secret } = trigger;
+  if (verify === 'token') lowering.refuseIdle(['secret'], "`verify: token` takes a principal's token", 'remove it');
+  else if (secret !== undefined) lowering.sites.secrets.push({ path: lowering.at(['secret']), name: secret });
+  else if (!lowering.wrote('secret')) {
+    lowering.report(
+      ['verify'],
+      'missing-key',
+      `\`verify: ${verify}\` needs a \`secret\``,
+      'add `secret: NAME`, and list NAME under `secrets` in holdpoint.yaml',
+    );
+  }
+  return { type: 'webhook', verify, secret, ...mapping };
+}
+
+function checkPrincipal(name: string, { principals, people, sound }: Declared, lowering: Lowering): void {
+  // Where the settings have a mistake, this may be a principal whose entry was refused.
+  if (principals.has(name) || (!sound && people.has(name))) return;
+  lowering.reportValue(
+    ['run_as'],
+    'unknown-role',
+    people.has(name) ? `\`${name}\` is a role, and a run acts as a principal` : `there is no principal \`${name}\``,
+    suggest(name, [...principals.keys()], 'add it under `principals` in holdpoint.yaml'),
+  );
+}
+
+function checkSchedule(schedule: string, timezone: string, lowering: Lowering): void {
+  const hint = 'write minute, hour, day of month, month and day of week, such as "30 2 * * *"';
+  try {
+    new Intl.DateTimeFormat('en-US', { timeZone: timezone });
+  } catch {
+    lowering.reportValue(
+      ['timezone'],
+      'invalid-schedule',
+      `\`${timezone}\` is not a time zone`,
+      'use an IANA name such as Europe/Paris',
+    );
+  }
+  try {
+    // A date is a schedule to the cron library, but not to the format.
+    if (schedule.includes(':')) throw new Error('it holds a colon');
+    if (nextTick({ schedule, timezone: 'UTC' }, 0) === undefined) {
+      lowering.reportValue(
+        ['schedule'],
+        'invalid-schedule',
+        'the schedule never fires',
+        'check the day of the month against the month',
+      );
+    }
+  } catch (error) {
+    const said = (error as Error).message.replace(/^CronPattern: /, '');
+    const reason = /parts/.test(said) ? 'it needs five fields, or six with seconds first' : said;
+    lowering.reportValue(['schedule'], 'invalid-schedule', `the schedule is not a cron pattern: ${reason}`, hint);
+  }
+}

@@ -1,0 +1,45 @@
+import type { Settings } from '../../format/files/settings.ts';
+import { suggest } from '../../format/text/wording.ts';
+import { Lowering, Sites } from '../lowering/lowering.ts';
+import type { Source } from '../reading/source.ts';
+import { checkLoose } from '../rules/loose.ts';
+import { checkScheme } from '../urls.ts';
+import type { Declared } from './settings.ts';
+
+/** Checks the channels under `notify`. Their URLs are held to the same rules as those of calls. */
+export function checkChannels({ notify = {} }: Settings, source: Source, declared: Declared): void {
+  const sites = new Sites();
+  for (const [name, channel] of Object.entries(notify)) {
+    const lowering = new Lowering(source, sites, ['notify', name], 'settings');
+    const { url, to } = channel;
+    lowering.template(['url'], url, true);
+    checkScheme(['url'], url, 'write the whole URL, or ${{ secrets.NAME }}', lowering);
+    if (channel.type === 'webhook') sites.secrets.push({ path: lowering.at(['secret']), name: channel.secret });
+    if (!lowering.wrote('to')) {
+      lowering.refuseIdle(['link_expires'], 'only a channel with `to` gets signed links', 'add `to`, or remove it');
+    }
+    if (to !== undefined && !declared.principals.has(to)) {
+      lowering.reportValue(
+        ['to'],
+        'unknown-role',
+        `there is no principal \`${to}\``,
+        suggest(to, [...declared.principals.keys()], 'add them under `principals`'),
+      );
+    }
+  }
+  checkLoose(source, sites, declared);
+}
+
+/** Once the pipelines are known. */
+export function checkChannelPipelines({ notify = {} }: Settings, source: Source, known: readonly string[]): void {
+  for (const [name, { pipelines = [] }] of Object.entries(notify)) {
+    for (const [index, pipeline] of pipelines.entries()) {
+      if (known.includes(pipeline)) continue;
+      source.report(source.value(['notify', name, 'pipelines', index]), {
+        code: 'unknown-target',
+        message: `there is no pipeline \`${pipeline}\``,
+        hint: suggest(pipeline, known),
+      });
+    }
+  }
+}

@@ -1,0 +1,22 @@
+import type { Path } from '../../format/json.ts';
+import { suggest } from '../../format/text/wording.ts';
+import type { DiagnosticCode } from '../diagnostic.ts';
+
+export type Report = (path: Path, code: DiagnosticCode, message: string, hint: string) => void;
+
+/** Every role that a principal or an OIDC rule is given must be declared. */
+export function checkRoles(
+  holder: { readonly roles?: readonly string[] },
+  roles: readonly string[],
+  report: Report,
+): void {
+  for (const [index, role] of holder.roles?.entries() ?? []) {
+    if (roles.includes(role)) continue;
+    report(
+      ['roles', index],
+      'unknown-role',
+      `there is no role \`${role}\``,
+      suggest(role, roles, 'add it under `roles`'),
+    );
+  }
+}

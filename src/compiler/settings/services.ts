@@ -1,0 +1,104 @@
+import { BRANCH_PREFIX } from '../../format/sandbox.ts';
+import { suggest } from '../../format/text/wording.ts';
+import { checkCommand } from '../lowering/command.ts';
+import { Lowering, Sites } from '../lowering/lowering.ts';
+import type { Source } from '../reading/source.ts';
+import { checkLoose } from '../rules/loose.ts';
+import { checkScheme } from '../urls.ts';
+import type { Declared } from './settings.ts';
+
+// The settings' `providers` and `repositories`, and the policy that limits them.
+
+export function checkProviders(source: Source, declared: Declared): void {
+  const { providers = {}, policy } = declared.settings;
+  const sites = new Sites();
+  let defaults = 0;
+  for (const [name, provider] of Object.entries(providers)) {
+    const lowering = new Lowering(source, sites, ['providers', name], 'settings');
+    if (provider.default && defaults++ > 0) {
+      lowering.report(['default'], 'duplicate-name', 'another provider is the default already', 'keep one');
+    }
+    if (provider.type === 'command') {
+      checkCommand(['run'], lowering);
+      lowering.template(['env'], provider.env, true);
+      continue;
+    }
+    checkUrl('base_url', provider.base_url, lowering);
+    if (provider.secret !== undefined) sites.secrets.push({ path: lowering.at(['secret']), name: provider.secret });
+    else if (provider.base_url === undefined && !lowering.wrote('secret')) {
+      lowering.report(
+        [],
+        'missing-key',
+        `\`${name}\` has no API key`,
+        'add `secret`, with the name of one under `secrets`',
+      );
+    }
+  }
+  for (const [index, name] of policy?.providers?.entries() ?? []) {
+    if (source.tree(['providers', name]) !== undefined) continue;
+    source.report(source.value(['policy', 'providers', index]), {
+      code: 'unknown-provider',
+      message: `there is no provider \`${name}\``,
+      hint: suggest(name, Object.keys(providers), 'add it under `providers`'),
+    });
+  }
+  checkLoose(source, sites, declared);
+}
+
+export function checkRepositories(source: Source, declared: Declared): void {
+  const { repositories = {}, policy } = declared.settings;
+  const sites = new Sites();
+  for (const [name, repository] of Object.entries(repositories)) {
+    const lowering = new Lowering(source, sites, ['repositories', name], 'settings');
+    const { url, base, secret, runners = [], isolation = 'bubblewrap', network } = repository;
+    lowering.template(['url'], url);
+    if (/^https?:\/\/[^/]*@/i.test(url)) {
+      lowering.report(
+        ['url'],
+        'secret-leak',
+        'credentials here would be stored and shown',
+        'name a token with `secret`',
+      );
+    }
+    checkUrl('api_url', repository.api_url, lowering);
+    if (secret !== undefined) sites.secrets.push({ path: lowering.at(['secret']), name: secret });
+    if (base?.startsWith(BRANCH_PREFIX)) {
+      lowering.reportValue(
+        ['base'],
+        'invalid-value',
+        `runs push to branches under ${BRANCH_PREFIX}`,
+        'name another branch',
+      );
+    }
+    for (const [index, runner] of runners.entries()) {
+      if (declared.principals.has(runner)) continue;
+      const hint = suggest(runner, [...declared.principals.keys()], `make one with \`holdpoint token ${runner}\``);
+      lowering.reportValue(['runners', index], 'unknown-role', `there is no principal \`${runner}\``, hint);
+    }
+    if (policy?.isolation?.includes(isolation) === false) {
+      const at = lowering.wrote('isolation') ? ['isolation'] : [];
+      lowering.report(
+        at,
+        'policy-violation',
+        `\`policy.isolation\` does not list \`${isolation}\``,
+        suggest(isolation, policy.isolation),
+      );
+    }
+    if (isolation !== 'docker') lowering.refuseIdle(['image'], 'only `docker` runs an image', 'remove it');
+    else if (!lowering.wrote('image'))
+      lowering.report(['isolation'], 'missing-key', '`docker` needs an `image`', 'add one that has `sh`');
+    if (isolation === 'none' && network === false) {
+      lowering.refuseIdle(
+        ['network'],
+        'nothing keeps a command off the network without isolation',
+        'use `bubblewrap`, or remove it',
+      );
+    }
+  }
+  checkLoose(source, sites, declared);
+}
+
+function checkUrl(key: string, url: string | undefined, lowering: Lowering): void {
+  lowering.template([key], url);
+  checkScheme([key], url, 'write the whole URL', lowering);
+}

@@ -1,0 +1,115 @@
+import { type Caller, DEV, type Settings, settingsFile } from '../../format/files/settings.ts';
+import type { Path } from '../../format/json.ts';
+import { principalsOf } from '../../format/principals.ts';
+import { nearest } from '../../format/text/wording.ts';
+import type { OwnActions } from '../own-actions.ts';
+import { refusePastedInSettings } from '../pasted-secrets.ts';
+import { readShape } from '../reading/shape.ts';
+import type { Source } from '../reading/source.ts';
+import { keysOf, textsIn } from '../reading/tree.ts';
+import type { Skills } from '../skills.ts';
+import { checkChannels } from './channels.ts';
+import { checkOidc } from './oidc.ts';
+import { checkRoles, type Report } from './roles.ts';
+import { checkProviders, checkRepositories } from './services.ts';
+
+/** The names that the settings give, counting those whose values were refused. */
+export interface Declared {
+  readonly vars: ReadonlySet<string>;
+  readonly secrets: ReadonlySet<string>;
+  /** Roles and principals. */
+  readonly people: ReadonlySet<string>;
+  readonly principals: ReadonlyMap<string, Caller>;
+  readonly settings: Settings;
+  readonly actions?: OwnActions;
+  /** The actions that bind `agent`, known before any is compiled. */
+  readonly agents?: ReadonlySet<string>;
+  readonly skills?: Skills;
+  /** False where a mistake in the settings may have cost a principal a permission. */
+  readonly sound: boolean;
+}
+
+interface CompiledSettings {
+  readonly settings: Settings;
+  readonly declared: Declared | undefined;
+}
+
+export const NO_SETTINGS: CompiledSettings = {
+  settings: { holdpoint: 1 },
+  declared: {
+    vars: new Set(),
+    secrets: new Set(),
+    people: new Set(),
+    principals: new Map(),
+    settings: { holdpoint: 1 },
+    sound: true,
+  },
+};
+
+export function compileSettings(source: Source): CompiledSettings {
+  const settings = readShape(source, settingsFile);
+  refusePastedInSettings(source);
+  if (settings === undefined) return { settings: NO_SETTINGS.settings, declared: undefined };
+  const sections = Object.keys(settingsFile.entries);
+  const namesIn = (section: string): string[] => {
+    // A misspelt section has been reported, and every use of its names need not be.
+    const misspelt = keysOf(source.root).find((key) => nearest(key, sections) === section);
+    const tree = source.tree([section]) ?? source.tree([misspelt ?? section]);
+    return tree?.kind === 'map' ? keysOf(tree) : textsIn(tree);
+  };
+  checkPrincipals(settings, namesIn('roles'), source);
+  for (const [index, name] of settings.secrets?.entries() ?? []) {
+    if (/^(HOLDPOINT_|PARTITIONS$)/.test(name)) {
+      source.report(source.value(['secrets', index]), {
+        code: 'invalid-name',
+        message: `\`${name}\` is kept for Holdpoint itself`,
+        hint: 'give the secret another name',
+      });
+    }
+  }
+  const principals = principalsOf(settings);
+  const people = new Set([...namesIn('roles'), ...namesIn('principals'), ...principals.keys()]);
+  const declared = {
+    vars: new Set(namesIn('vars')),
+    secrets: new Set(namesIn('secrets')),
+    people,
+    principals,
+    settings,
+    sound: !source.hasErrors,
+  };
+  checkOidc(source, namesIn('roles'), declared);
+  checkChannels(settings, source, declared);
+  checkProviders(source, declared);
+  checkRepositories(source, declared);
+  return { settings, declared };
+}
+
+function checkPrincipals(settings: Settings, roles: readonly string[], source: Source): void {
+  const owners = new Map<string, string>();
+  for (const [name, principal] of Object.entries(settings.principals ?? {})) {
+    const report: Report = (path, code, message, hint) =>
+      source.report(source.key(['principals', name, ...path]), { code, message, hint });
+    // One token or address for two principals would let one person count twice in a quorum.
+    const claim = (path: Path, what: string, value: string): void => {
+      const owner = owners.get(value) ?? name;
+      if (owner !== name) {
+        report(path, 'duplicate-name', `\`${owner}\` has the same ${what}`, 'give each principal its own');
+      }
+      owners.set(value, owner);
+    };
+    if (name === DEV) {
+      report([], 'invalid-name', '`dev` is the caller of the local server', 'give the principal another name');
+    }
+    if (roles.includes(name)) {
+      report(
+        [],
+        'duplicate-name',
+        `\`${name}\` is both a role and a principal`,
+        'rename one, so that `approvers` can tell them apart',
+      );
+    }
+    checkRoles(principal, roles, report);
+    for (const [index, token] of principal.tokens?.entries() ?? []) claim(['tokens', index], 'token', token);
+    if (principal.email !== undefined) claim(['email'], 'email address', principal.email.toLowerCase());
+  }
+}

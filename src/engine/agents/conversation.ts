@@ -1,0 +1,218 @@
+import { attempt, Fault } from '../../expression/fault.ts';
+import { toText } from '../../expression/values.ts';
+import type { CallResult } from '../../format/actions.ts';
+import { type Field, objectSchema } from '../../format/files/fields.ts';
+import { isObject, type Json, type JsonObject } from '../../format/json.ts';
+import type { ModelReply, ModelTurn } from '../../format/models.ts';
+import type { Brief, Retry } from '../../format/nodes/action.ts';
+import { parseJson } from '../../format/parse-json.ts';
+import { err, type Result } from '../../format/result.ts';
+import { clip } from '../../format/text/wording.ts';
+import { beginAttempt, beginCall, isUncertain, land, outcomeUnknown, scheduleRetry } from '../calls/attempts.ts';
+import { fitted } from '../calls/output.ts';
+import { requirePolicy, requireToUse } from '../calls/permissions.ts';
+import { CELLS } from '../cells.ts';
+import { where } from '../frames.ts';
+import { type Ending, failed, failureOf, orFailed } from '../nodes/behaviour.ts';
+import { renderField } from '../requests/form.ts';
+import { asJob } from '../sandbox/sandbox.ts';
+import type { Step } from '../turn.ts';
+import { resumeConversation } from '../visits.ts';
+import { askIfSpent, settleBudget, uncounted } from './budget.ts';
+import type { Opening } from './prompt.ts';
+import { callTool, giveResult, onToolResult } from './tool-calls.ts';
+import { offersOf } from './tools.ts';
+import { JOURNALED_CHARS, Transcript } from './transcript.ts';
+
+// A model's turns and its tools' calls, one call at a time, each committed before the next begins.
+
+const REPAIRS = 2;
+
+/** What the node that holds a conversation wants of it. */
+export interface Assignment {
+  readonly brief: Brief;
+  /** The fields of the answer. Without them it is `{text}`. */
+  readonly fields: readonly Field[] | undefined;
+  readonly timeoutMs: number;
+  readonly retry: Retry;
+  readonly atMostOnce?: boolean;
+  readonly evidence?: readonly string[];
+  /** Takes an answer that fits. A failure is put to the model, as often as `retry` allows. */
+  accept(answer: Json): Ending | undefined;
+}
+
+/** Begins the conversation, or goes on with the one that an earlier visit left. */
+export function converse(assignment: Assignment, step: Step, opening: () => Opening): Ending | undefined {
+  const { turn, visit } = step;
+  const transcript = new Transcript(step);
+  const { maxTurns } = assignment.brief;
+  if (!transcript.exists) {
+    const { system, prompt } = opening();
+    const counts = { messages: 0, chars: 0, turns: 0, repairs: 0, rejections: 0, heard: 0 };
+    transcript.update({ key: `${turn.head.id}-${visit.id}`, system, lastTurn: maxTurns, pending: [], ...counts });
+    transcript.add({ role: 'user', text: prompt });
+  } else if (!visit.again?.resumes) {
+    // An operator's retry is another chance.
+    transcript.update({ lastTurn: transcript.state.turns + maxTurns, repairs: 0, rejections: 0 });
+  }
+  return keeping(assignment, step, () => proceed(assignment, step, transcript));
+}
+
+export function onConversationResult(assignment: Assignment, step: Step, result: CallResult): Ending | undefined {
+  const transcript = new Transcript(step);
+  land(step);
+  return keeping(assignment, step, () => {
+    if (transcript.state.pending.length === 0) return onTurn(assignment, step, transcript, result);
+    const came = onToolResult(assignment, step, transcript, result);
+    if (came === 'retrying') return undefined;
+    return came === 'given' ? proceed(assignment, step, transcript) : failed(came);
+  });
+}
+
+/** Another attempt at a turn or a tool is due. Whatever allowed the last may no longer hold. */
+export function onConversationRetry(assignment: Assignment, step: Step): Ending | undefined {
+  return keeping(assignment, step, () => {
+    const isTurn = new Transcript(step).state.pending.length === 0;
+    if (isTurn) requirePolicy(assignment.brief, step.turn);
+    return isTurn && askIfSpent(step) ? undefined : beginAttempt(step);
+  });
+}
+
+/** Takes the answer to a question that the model or the budget raised. */
+export function onConversationAnswer(step: Step, values: JsonObject, by: string): undefined {
+  const { turn, visit } = step;
+  if (visit.asks === 'budget') return settleBudget(step, values, by);
+  const transcript = new Transcript(step);
+  giveResult(step, transcript, { answered_by: by, answers: values });
+  visit.answer = visit.id;
+  resumeConversation(turn, visit, 'answered', by);
+  return undefined;
+}
+
+/** A conversation that fails is evidence too. */
+function keeping({ brief }: Assignment, step: Step, work: () => Ending | undefined): Ending | undefined {
+  const ending = orFailed(work);
+  const transcript = new Transcript(step);
+  if (ending?.outcome === 'failed' && transcript.exists) transcript.keep(brief);
+  return ending;
+}
+
+function proceed(assignment: Assignment, step: Step, transcript: Transcript): Ending | undefined {
+  // It goes on in a visit that is ready, which a paused run does not enter.
+  if (step.turn.head.paused) return resumeConversation(step.turn, step.visit, 'paused');
+  for (let [next] = transcript.state.pending; next !== undefined; [next] = transcript.state.pending) {
+    transcript.requireRoom();
+    if (callTool(assignment, step, transcript, next)) return undefined;
+  }
+  return takeTurn(assignment, step, transcript);
+}
+
+function takeTurn({ brief, fields, timeoutMs, evidence }: Assignment, step: Step, transcript: Transcript): undefined {
+  const { turn } = step;
+  const { provider, model, maxTurns, inSandbox } = brief;
+  if (transcript.state.turns >= transcript.state.lastTurn) {
+    throw new Fault(
+      'MAX_TURNS',
+      `The model gave no answer that fits in ${maxTurns} turns.`,
+      'Raise `max_turns`, or ask less.',
+    );
+  }
+  requirePolicy(brief, turn);
+  requireToUse({ uses: 'agent', agent: brief }, turn);
+  transcript.requireRoom();
+  if (askIfSpent(step)) return undefined;
+
+  // No approver has agreed to a message, so none may steer a tool that needs an approval.
+  const said = brief.tools.some(({ needsApproval }) => needsApproval) ? 0 : (turn.head.messages ?? 0);
+  for (let count = transcript.state.heard + 1; count <= said; count++) {
+    const message = turn.get(CELLS.message(count));
+    transcript.add({ role: 'user', text: `A message from ${message?.by}:\n\n${message?.text}` });
+  }
+  transcript.update({ heard: said });
+  const { key, system, messages } = transcript.state;
+  const schema = fields ? (objectSchema(fields.map((field) => renderField(field, step))) as JsonObject) : null;
+  const input: ModelTurn = { provider, model, system, messages: [], tools: offersOf(brief, step), schema };
+  const call = {
+    uses: 'agent',
+    with: input as JsonObject,
+    withheld: [],
+    timeoutMs,
+    idempotencyKey: `${key}-${messages}`,
+    conversation: { slot: transcript.slot, messages },
+    expects: evidence,
+  };
+  return beginCall(step, inSandbox ? asJob(call, turn, evidence) : call);
+}
+
+function onTurn(assignment: Assignment, step: Step, transcript: Transcript, result: CallResult): Ending | undefined {
+  const { turn, visit } = step;
+  const { brief, fields, retry, atMostOnce } = assignment;
+  if (brief.inSandbox) visit.uncertain = true;
+  if (!result.ok) {
+    const { failure, retryable } = result;
+    if (atMostOnce && retryable && isUncertain(failure)) return failed(outcomeUnknown(failure.message));
+    return scheduleRetry(step, retry, result) ? undefined : failed(failure);
+  }
+  const unknown = result.reply && uncounted(turn, result.usage);
+  if (unknown) return failed(unknown);
+
+  const reply: ModelReply = result.reply ?? { text: toText(result.output), toolCalls: [] };
+  const turns = transcript.state.turns + 1;
+  transcript.add({ role: 'assistant', ...reply });
+  transcript.update({ turns, pending: reply.toolCalls });
+  turn.log({
+    type: 'model.replied',
+    ...where(visit),
+    turn: turns,
+    skill: brief.skill && `${brief.skill.name}@${brief.skill.version}`,
+    text: clip(reply.text, JOURNALED_CHARS),
+  });
+  if (reply.toolCalls.length > 0) return proceed(assignment, step, transcript);
+  // A test's mock is the answer itself, and would be no better the second time.
+  if (result.reply === undefined) return accept(assignment, step, transcript, result.output);
+  if (fields === undefined) return accept(assignment, step, transcript, { text: reply.text });
+
+  const answer = answerIn(reply.text, fields, step);
+  return answer.ok
+    ? accept(assignment, step, transcript, answer.value)
+    : askForRepair(assignment, step, transcript, answer.error);
+}
+
+function askForRepair(assignment: Assignment, step: Step, transcript: Transcript, flaw: string): Ending | undefined {
+  const repairs = transcript.state.repairs + 1;
+  transcript.update({ repairs });
+  transcript.add({
+    role: 'user',
+    text: `That answer cannot be used: ${flaw}. Answer again, with only a JSON object that fits the schema.`,
+  });
+  if (repairs <= REPAIRS) return proceed(assignment, step, transcript);
+  return failed({
+    code: 'INVALID_OUTPUT',
+    message: `The model's answer does not fit \`output\`, even after ${REPAIRS} repairs: ${flaw}.`,
+    hints: ['Describe the fields more fully, or use a more capable model.'],
+  });
+}
+
+/** Only the fields that were asked for: a model's other claims go nowhere. */
+function answerIn(text: string, fields: readonly Field[], step: Step): Result<JsonObject, string> {
+  const parsed = parseJson(text.trim().replace(/^```(?:json)?|```$/g, ''));
+  if (!parsed.ok || !isObject(parsed.value)) return err('it is not a JSON object');
+  const asked = Object.entries(parsed.value).filter(([name]) => fields.some((field) => field.name === name));
+  return fitted(fields, Object.fromEntries(asked), step);
+}
+
+function accept(assignment: Assignment, step: Step, transcript: Transcript, answer: Json): Ending | undefined {
+  const { brief, retry, atMostOnce } = assignment;
+  const judged = attempt(() => assignment.accept(answer));
+  const ending = judged instanceof Fault ? failed(failureOf(judged)) : judged;
+  if (ending?.outcome !== 'failed') {
+    transcript.keep(brief);
+    transcript.discard();
+    return ending;
+  }
+  const rejections = transcript.state.rejections + 1;
+  transcript.update({ rejections });
+  transcript.add({ role: 'user', text: `That answer was not accepted. ${ending.failure?.message}` });
+  const goesOn = rejections < retry.attempts && !atMostOnce && !(judged instanceof Fault);
+  return goesOn ? proceed(assignment, step, transcript) : ending;
+}

@@ -1,0 +1,43 @@
+import { renderText } from '../../expression/template.ts';
+import { toText } from '../../expression/values.ts';
+import type { Skill } from '../../format/files/skill.ts';
+import type { JsonObject } from '../../format/json.ts';
+import { checkedInput, withInput } from '../calls/invocation.ts';
+import { noteObjective } from '../sandbox/proposal.ts';
+import type { Step } from '../turn.ts';
+
+export interface Opening {
+  /** Only the team's own words. What came from a run's data is in `prompt`. */
+  readonly system: string;
+  readonly prompt: string;
+}
+
+export function sections(parts: Record<string, string | undefined>): string {
+  return Object.entries(parts)
+    .flatMap(([title, text]) => (text?.trim() ? [`# ${title}\n\n${text.trim()}`] : []))
+    .join('\n\n');
+}
+
+/** What a model is first told, from an `agent`'s rendered `with` and its skill. */
+export function openingOf(skill: Skill | undefined, { prompt, input = {} }: JsonObject, step: Step): Opening {
+  const task = toText(prompt ?? '');
+  if (skill === undefined) return { system: '', prompt: task };
+  const given = checkedInput(`the skill ${skill.name}`, skill.input, input as JsonObject, step);
+  const [objective, fallback] = [skill.objective, skill.fallbackPlan].map(
+    (template) => template && renderText(template, withInput(given, step)),
+  );
+  if (objective) noteObjective(step.turn, objective);
+  return {
+    system: sections({
+      Instructions: skill.instructions,
+      'Best practices': skill.bestPractices.map((practice) => `- ${practice}`).join('\n'),
+    }),
+    prompt:
+      sections({
+        Objective: objective,
+        Task: task,
+        Input: Object.keys(given).length > 0 ? JSON.stringify(given, null, 2) : undefined,
+        'If you cannot meet the objective': fallback,
+      }) || 'Follow your instructions.',
+  };
+}

@@ -1,0 +1,130 @@
+import { attempt, Fault } from '../../expression/fault.ts';
+import { toText } from '../../expression/values.ts';
+import type { CallResult, Failure } from '../../format/actions.ts';
+import { isObject, type Json } from '../../format/json.ts';
+import { LIMITS } from '../../format/limits.ts';
+import type { ToolCall } from '../../format/models.ts';
+import { builtInOf } from '../../format/needs.ts';
+import type { Tool } from '../../format/nodes/action.ts';
+import { clip } from '../../format/text/wording.ts';
+import { beginCall, isUncertain, outcomeUnknown, scheduleRetry } from '../calls/attempts.ts';
+import { invoke } from '../calls/invocation.ts';
+import { fitted } from '../calls/output.ts';
+import { requireToUse } from '../calls/permissions.ts';
+import { nodeAt, where } from '../frames.ts';
+import { failureOf } from '../nodes/behaviour.ts';
+import { draftRequest, openRequest } from '../requests/requests.ts';
+import { missingEvidence } from '../sandbox/evidence.ts';
+import type { Step } from '../turn.ts';
+import type { Assignment } from './conversation.ts';
+import { argumentsOf, questionOf, toolOf } from './tools.ts';
+import { JOURNALED_CHARS, type Transcript } from './transcript.ts';
+
+/** The deployment is at fault, so a model could only pretend to have done its work. */
+const NOT_FOR_THE_MODEL = ['SECRET_MISSING', 'UNKNOWN_ACTION', 'SANDBOX_LOST', 'SANDBOX_UNAVAILABLE'];
+
+/** Says whether the visit now waits. If not, the model has been given the result. */
+export function callTool(
+  { brief, evidence = [] }: Assignment,
+  step: Step,
+  transcript: Transcript,
+  call: ToolCall,
+): boolean {
+  const { turn, visit } = step;
+  const tool = toolOf(brief, call);
+  // Outside the attempt: a permission that is gone fails the step, and is not the model's to work around.
+  if (tool) requireToUse(tool, turn);
+  turn.log({
+    type: 'tool.called',
+    ...where(visit),
+    tool: journaledName(step, call),
+    input: clip(toText(call.input), JOURNALED_CHARS),
+  });
+  const { key, messages } = transcript.state;
+  const invoked = attempt(() => {
+    const given = argumentsOf(brief, call, step);
+    if (tool === undefined) return { question: questionOf(given) };
+    const expected = [...evidence, ...(tool.evidence ?? [])];
+    const input = tool.uses === 'shell' ? { ...given, allow_failure: true } : given;
+    return invoke({ ...tool, with: {}, evidence: expected }, step, `${key}-${messages}`, input);
+  });
+  if (invoked instanceof Fault) giveFailure(step, transcript, failureOf(invoked));
+  else if ('output' in invoked) giveOutput(step, transcript, tool as Tool, invoked.output);
+  else if ('call' in invoked) {
+    visit.uncertain = true;
+    beginCall(step, invoked.call);
+    return true;
+  } else {
+    visit.asks = 'model';
+    openRequest(draftRequest(invoked.question, {}, step), step);
+    return true;
+  }
+  return false;
+}
+
+/** Gives the model a tool's result and says `given`, unless another attempt is due or the step must fail. */
+export function onToolResult(
+  { brief, atMostOnce }: Assignment,
+  step: Step,
+  transcript: Transcript,
+  result: CallResult,
+): Failure | 'given' | 'retrying' {
+  const tool = toolOf(brief, transcript.state.pending[0] as ToolCall) as Tool;
+  if (result.ok) {
+    const missing = missingEvidence(
+      tool.evidence ?? [],
+      result.evidence?.map(({ name }) => name),
+    );
+    if (missing) giveFailure(step, transcript, missing);
+    else giveOutput(step, transcript, tool, result.output);
+    return 'given';
+  }
+  if (atMostOnce && isUncertain(result.failure)) return outcomeUnknown(result.failure.message);
+  if (scheduleRetry(step, tool.retry, result)) return 'retrying';
+  if (NOT_FOR_THE_MODEL.includes(result.failure.code)) return result.failure;
+  giveFailure(step, transcript, result.failure);
+  return 'given';
+}
+
+function giveOutput(step: Step, transcript: Transcript, tool: Tool, output: Json): void {
+  const checked = tool.output && fitted(tool.output, output, step);
+  if (checked?.ok === false) {
+    giveFailure(step, transcript, {
+      code: 'INVALID_OUTPUT',
+      message: `The result is not as declared: ${checked.error}.`,
+      hints: [],
+    });
+    return;
+  }
+  // The whole diff after every command would crowd out all else.
+  const result = checked?.value ?? output;
+  const shown =
+    builtInOf(tool) === 'shell' && isObject(result) ? { ...result, diff: undefined, tree: undefined } : result;
+  giveResult(step, transcript, shown as Json);
+}
+
+function giveFailure(step: Step, transcript: Transcript, { code, message }: Failure): void {
+  giveResult(step, transcript, `${code}: ${message}`, true);
+}
+
+export function giveResult(step: Step, transcript: Transcript, result: Json, isFailure?: true): void {
+  const { turn, visit } = step;
+  const [call, ...pending] = transcript.state.pending as [ToolCall, ...ToolCall[]];
+  const text = clip(typeof result === 'string' ? result : JSON.stringify(result), LIMITS.toolResultChars);
+  transcript.add({ role: 'tool', id: call.id, text, failed: isFailure });
+  transcript.update({ pending });
+  turn.log({
+    type: 'tool.finished',
+    ...where(visit),
+    tool: journaledName(step, call),
+    outcome: isFailure ? 'failed' : 'done',
+    text: clip(text, JOURNALED_CHARS),
+  });
+}
+
+/** The action's name, and not the spelling that providers take. */
+function journaledName({ turn, visit }: Step, call: ToolCall): string {
+  const node = nodeAt(turn.world.graph, visit.scope, visit.node as string);
+  const tool = node.type === 'action' && node.agent ? toolOf(node.agent, call) : undefined;
+  return tool?.uses ?? clip(call.name, 100);
+}

@@ -1,0 +1,67 @@
+import { Fault } from '../../expression/fault.ts';
+import { describeBytes, LIMITS } from '../../format/limits.ts';
+import type { Message } from '../../format/models.ts';
+import type { Brief } from '../../format/nodes/action.ts';
+import { messagesOf } from '../calls/attempts.ts';
+import { CELLS, type Conversation } from '../cells.ts';
+import { slotOf } from '../requests/callbacks.ts';
+import { keepTranscript } from '../sandbox/evidence.ts';
+import type { Step } from '../turn.ts';
+
+/** How much of one message goes into the journal. The transcript has it whole. */
+export const JOURNALED_CHARS = 10_000;
+
+/** The stored conversation of the visit in hand. It goes by the node's count of visits, and so outlives a question or a retry. */
+export class Transcript {
+  readonly slot: string;
+  readonly #step: Step;
+
+  constructor(step: Step) {
+    this.#step = step;
+    this.slot = slotOf(step.turn, step.visit.scope, step.visit.node as string);
+  }
+
+  get exists(): boolean {
+    return this.state !== undefined;
+  }
+
+  get state(): Conversation {
+    return this.#step.turn.get(CELLS.conversation(this.slot)) as Conversation;
+  }
+
+  update(changes: Partial<Conversation>): void {
+    this.#step.turn.set(CELLS.conversation(this.slot), { ...this.state, ...changes });
+  }
+
+  add(message: Message): void {
+    const { messages, chars } = this.state;
+    this.#step.turn.set(CELLS.said(this.slot, messages + 1), message);
+    this.update({ messages: messages + 1, chars: chars + JSON.stringify(message).length });
+  }
+
+  requireRoom(): void {
+    if (this.state.chars <= LIMITS.conversationChars) return;
+    throw new Fault(
+      'CONVERSATION_TOO_LARGE',
+      `The conversation is larger than the limit of ${describeBytes(LIMITS.conversationChars)}.`,
+      'Split the work over several nodes, or have the tools give less.',
+    );
+  }
+
+  /** Stores all that has been said as evidence. */
+  keep({ provider, model, skill }: Brief): void {
+    const { system, messages: count } = this.state;
+    const messages = messagesOf(this.#step.turn, { slot: this.slot, messages: count }).map((message) => ({
+      ...message,
+      raw: undefined,
+    }));
+    const pinned = skill && { name: skill.name, version: skill.version };
+    keepTranscript(this.#step, JSON.stringify({ provider, model, skill: pinned, system, messages }, null, 1));
+  }
+
+  discard(): void {
+    const { turn } = this.#step;
+    for (let at = this.state?.messages ?? 0; at > 0; at--) turn.set(CELLS.said(this.slot, at), undefined);
+    turn.set(CELLS.conversation(this.slot), undefined);
+  }
+}

@@ -1,0 +1,117 @@
+import type { Call, CallResult, Failure } from '../../format/actions.ts';
+import { hashText } from '../../format/hash.ts';
+import type { Message } from '../../format/models.ts';
+import type { Retry } from '../../format/nodes/action.ts';
+import { CELLS, type Cells } from '../cells.ts';
+import { where } from '../frames.ts';
+import type { Visit } from '../state.ts';
+import type { Step } from '../turn.ts';
+
+// The attempts of one call, for an action and for an undo alike.
+
+/** A call that takes the runtime down with it must not do so for ever. */
+const MOST_INTERRUPTIONS = 25;
+/** A runner that is there takes a job at once, so a job that has waited this long is shown as waiting. */
+const RUNNER_PATIENCE_MS = 3_000;
+const LONGEST_RETRY_AFTER_MS = 86_400_000;
+
+type Failed = Extract<CallResult, { ok: false }>;
+
+const kindOf = ({ undo }: Visit): string => (undo === undefined ? 'action' : 'undo');
+
+export function beginAttempt(step: Step): undefined {
+  const { turn, visit } = step;
+  visit.attempt = (visit.attempt ?? 0) + 1;
+  turn.log({ type: `${kindOf(visit)}.started`, ...where(visit), attempt: visit.attempt });
+  return dispatch(step);
+}
+
+/** Stores a call and makes it. A model's visit makes many, each with attempts of its own. */
+export function beginCall(step: Step, call: Call): undefined {
+  const { turn, visit } = step;
+  turn.set(CELLS.call(visit.id), call);
+  visit.attempt = undefined;
+  visit.earlierLeases = visit.lease;
+  return beginAttempt(step);
+}
+
+/** A visit's call, as it is to be made. */
+export function callOf(cells: Cells, visit: number): Call {
+  const call = cells.get(CELLS.call(visit)) as Call;
+  if (call.conversation === undefined) return call;
+  return { ...call, with: { ...call.with, messages: messagesOf(cells, call.conversation) } };
+}
+
+export function messagesOf(cells: Cells, { slot, messages }: NonNullable<Call['conversation']>): Message[] {
+  return Array.from({ length: messages }, (_, at) => cells.get(CELLS.said(slot, at + 1)) as Message);
+}
+
+/** The call is no longer in flight. */
+export function land({ turn, visit }: Step): void {
+  turn.emit({ type: 'release', visit: visit.id });
+  turn.wakeAt(visit, undefined);
+  visit.phase = 'backoff';
+  visit.waitsFor = undefined;
+}
+
+/** Whether the other side may have done the work although the call failed. */
+export function isUncertain({ code, status }: Failure): boolean {
+  return (
+    ['TIMEOUT', 'NETWORK_ERROR', 'INVALID_RESPONSE', 'OUTPUT_TOO_LARGE', 'BAD_REDIRECT', 'ACTION_ERROR'].includes(
+      code,
+    ) ||
+    // With a status, the first server had the request and redirected it.
+    (code === 'HOST_NOT_ALLOWED' && status !== undefined) ||
+    status === 502 ||
+    status === 504
+  );
+}
+
+/** Makes a lost call again, or gives the reason why not. */
+export function repeatLost(step: Step, atMostOnce = false): Failure | undefined {
+  const { turn, visit } = step;
+  turn.log({ type: `${kindOf(visit)}.interrupted`, ...where(visit), attempt: visit.attempt });
+  visit.uncertain = true;
+  const interruptions = (visit.lease ?? 0) - (visit.earlierLeases ?? 0) - (visit.attempt ?? 0);
+  if (!atMostOnce && interruptions < MOST_INTERRUPTIONS) return dispatch(step);
+  land(step);
+  return outcomeUnknown(
+    `The ${turn.get(CELLS.call(visit.id))?.repository === undefined ? 'runtime' : 'runner'} stopped during this call${atMostOnce ? '' : ` more than ${MOST_INTERRUPTIONS} times`}.`,
+  );
+}
+
+export function outcomeUnknown(reason: string): Failure {
+  return {
+    code: 'OUTCOME_UNKNOWN',
+    message: `${reason} It may or may not have been carried out.`,
+    hints: ['Look at the other system before you retry.'],
+  };
+}
+
+/** Sets the timer for another attempt, if the failure and the policy allow one. */
+export function scheduleRetry(step: Step, retry: Retry, { retryable, failure, retryAfterMs = 0 }: Failed): boolean {
+  const { turn, visit } = step;
+  if (!retryable || (visit.attempt ?? 1) >= retry.attempts) return false;
+  const delayMs = Math.max(backoffMs(retry, step), Math.min(retryAfterMs, LONGEST_RETRY_AFTER_MS));
+  const { hints: _, ...error } = failure;
+  turn.wakeAt(visit, turn.world.now + delayMs);
+  turn.log({ type: `${kindOf(visit)}.retrying`, ...where(visit), attempt: visit.attempt, delayMs, error });
+  return true;
+}
+
+function dispatch({ turn, visit }: Step): undefined {
+  visit.phase = 'call';
+  visit.lease = (visit.lease ?? 0) + 1;
+  visit.streamed = visit.waitsFor = undefined;
+  const call = callOf(turn, visit.id);
+  turn.emit({ type: 'call', visit: visit.id, lease: visit.lease, call });
+  if (call.repository !== undefined) turn.wakeAt(visit, turn.world.now + RUNNER_PATIENCE_MS);
+  return undefined;
+}
+
+/** Between half and all of the doubled wait. The jitter comes from a hash, as the engine has no randomness. */
+function backoffMs(retry: Retry, { turn, visit }: Step): number {
+  const doubled = Math.min(retry.backoffMs * 2 ** ((visit.attempt ?? 1) - 1), retry.maxBackoffMs);
+  const jitter = Number.parseInt(hashText(`${turn.head.id} ${visit.id} ${visit.attempt}`).slice(0, 8), 16) / 2 ** 32;
+  return Math.ceil((doubled * (1 + jitter)) / 2);
+}

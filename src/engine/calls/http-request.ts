@@ -1,0 +1,87 @@
+import { base64, toText } from '../../expression/values.ts';
+import { CALL_HEADER, givenMethod, HTTP_METHODS } from '../../format/actions.ts';
+import { isList, isObject, type Json, type JsonObject } from '../../format/json.ts';
+import { err, ok, type Result } from '../../format/result.ts';
+import { clip } from '../../format/text/wording.ts';
+
+export interface Outgoing {
+  readonly url: URL;
+  readonly method: string;
+  /** By lower-case name. */
+  readonly headers: Map<string, string>;
+  readonly body: string | ArrayBuffer | undefined;
+}
+
+/** Headers that the runtime derives from the URL and the body. */
+const MANAGED_HEADERS = /^(host|content-length|transfer-encoding|connection|upgrade)$/i;
+
+function ownHeaders(idempotencyKey: string): Map<string, string> {
+  return new Map([
+    ['user-agent', 'Holdpoint'],
+    ['idempotency-key', idempotencyKey],
+    [CALL_HEADER, '1'],
+  ]);
+}
+
+export function parseHttpUrl(text: string, base?: URL): URL | undefined {
+  const url = URL.parse(text, base?.href);
+  return url !== null && /^https?:$/.test(url.protocol) ? url : undefined;
+}
+
+export function methodOf(input: JsonObject): string {
+  return toText(givenMethod(input)).toUpperCase();
+}
+
+/** Builds the request from `with`, or says what is wrong without quoting a value that may be a secret. */
+export function buildRequest(input: JsonObject, idempotencyKey: string): Result<Outgoing, string> {
+  const url = parseHttpUrl(String(input.url));
+  if (url === undefined) return err('`url` is not an http or https URL');
+  if (url.username !== '' || url.password !== '') return err('`url` holds credentials, which belong in `basic_auth`');
+  const { query = null, headers: given = null, body = null } = input;
+  if ((query !== null && !isObject(query)) || (given !== null && !isObject(given))) {
+    return err('`query` and `headers` must be maps');
+  }
+  if (query !== null) url.search = [url.search.slice(1), formEncode(query)].filter(Boolean).join('&');
+
+  const method = methodOf(input);
+  if (!HTTP_METHODS.includes(method)) return err(`\`method\` must be one of ${HTTP_METHODS.join(', ')}`);
+  if (body !== null && (method === 'GET' || method === 'HEAD')) {
+    return err(`a ${method} request cannot have a \`body\``);
+  }
+
+  const headers = ownHeaders(idempotencyKey);
+  for (const [name, value] of Object.entries(given ?? {})) {
+    if (value === null || name.toLowerCase() === CALL_HEADER) continue;
+    const text = toText(value).trim();
+    if (MANAGED_HEADERS.test(name) || !/^[\w!#$%&'*+.^`|~-]+$/.test(name)) {
+      return err(`the header \`${clip(name, 60)}\` cannot be set`);
+    }
+    if (/[\0\r\n]/.test(text)) return err(`the header \`${name}\` holds a line break`);
+    headers.set(name.toLowerCase(), text);
+  }
+  if (isObject(input.basic_auth)) {
+    const pair = `${toText(input.basic_auth.username ?? '')}:${toText(input.basic_auth.password ?? '')}`;
+    headers.set('authorization', `Basic ${base64(new TextEncoder().encode(pair))}`);
+  }
+  return ok({ url, method, headers, body: body === null ? undefined : encodeBody(body, headers) });
+}
+
+function encodeBody(body: Json, headers: Map<string, string>): string {
+  const type = headers.get('content-type');
+  if (type === undefined) {
+    headers.set('content-type', typeof body === 'string' ? 'text/plain; charset=utf-8' : 'application/json');
+  }
+  if (typeof body === 'string') return body;
+  return isObject(body) && /x-www-form-urlencoded/i.test(type ?? '') ? formEncode(body) : JSON.stringify(body);
+}
+
+function formEncode(values: JsonObject): string {
+  const encode = (value: Json): string => encodeURIComponent(toText(value).toWellFormed());
+  return Object.entries(values)
+    .flatMap(([name, value]) =>
+      (isList(value) ? value : [value])
+        .filter((item) => item !== null)
+        .map((item) => `${encode(name)}=${encode(item)}`),
+    )
+    .join('&');
+}

@@ -1,0 +1,71 @@
+import type { Context } from '../../expression/expression.ts';
+import { Fault } from '../../expression/fault.ts';
+import { lookUp } from '../../expression/program.ts';
+import { render, withinLimit } from '../../expression/template.ts';
+import { BUILT_INS, type Call } from '../../format/actions.ts';
+import type { Field } from '../../format/files/fields.ts';
+import { type Json, type JsonObject, own } from '../../format/json.ts';
+import type { Invocation } from '../../format/nodes/action.ts';
+import { describeErrors } from '../../format/problems.ts';
+import { issueCallback } from '../requests/callbacks.ts';
+import { missingErrors, renderField, sortValues, withDefaults } from '../requests/form.ts';
+import { asJob } from '../sandbox/sandbox.ts';
+import type { Step } from '../turn.ts';
+import { renderCall } from './call.ts';
+import { requireToUse } from './permissions.ts';
+
+const SHARED = ['vars', 'run', 'now'];
+
+/** What an action's file or a skill sees: its own input, and nothing of the pipeline's nodes. */
+export function withInput(input: JsonObject, { scope, budget }: Context): Context {
+  return {
+    budget,
+    scope: (name) => (name === 'input' ? input : SHARED.includes(name) ? lookUp(scope, name) : undefined),
+  };
+}
+
+/**
+ * What `uses` and `with` come to: an output at once, or a call to make. Raises a Fault if they come to neither.
+ * `given` stands in for `with`, and is data.
+ */
+export function invoke(
+  invocation: Invocation,
+  step: Step,
+  idempotencyKey: string,
+  given?: JsonObject,
+): { output: Json } | { call: Call } {
+  const { binding, timeoutMs, evidence } = invocation;
+  let [{ uses, with: input }, context]: [Pick<Invocation, 'uses' | 'with'>, Context] = [invocation, step];
+  const called = (rendered: Pick<Call, 'uses' | 'with' | 'withheld'>): { call: Call } => {
+    const call = { ...rendered, timeoutMs, idempotencyKey };
+    return { call: own(BUILT_INS, call.uses)?.onRunner ? asJob(call, step.turn, evidence) : call };
+  };
+  requireToUse(invocation, step.turn);
+  if (binding !== undefined) {
+    const checked = checkedInput(uses, binding.input, given ?? (render(input, step) as JsonObject), step);
+    if (binding.builtIn === undefined) return called({ uses, with: checked, withheld: [] });
+    ({ uses, with: input } = binding.builtIn);
+    context = withInput(checked, step);
+  } else if (given !== undefined) return called({ uses, with: given, withheld: [] });
+  if (!own(BUILT_INS, uses)?.calls) return { output: render(input, context) };
+  const { scope, budget } = context;
+  return called(renderCall(uses, input, { scope, budget, callback: (target) => issueCallback(step, target) }));
+}
+
+export function checkedInput(
+  name: string,
+  declared: readonly Field[] | undefined,
+  given: JsonObject,
+  step: Step,
+): JsonObject {
+  withinLimit(given, '`with`');
+  if (declared === undefined) return given;
+  const fields = declared.map((field) => renderField(field, step));
+  const errors = [...missingErrors(fields, given), ...sortValues(fields, given, step.budget).errors];
+  if (errors.length === 0) return withDefaults(fields, given);
+  throw new Fault(
+    'INVALID_INPUT',
+    `\`with\` does not fit the input of ${name}: ${describeErrors(errors)}.`,
+    "Compare it with the action's `input`.",
+  );
+}

@@ -1,0 +1,84 @@
+import { hasEnded, type ReplyBody } from '../../format/api/documents.ts';
+import type { Field } from '../../format/files/fields.ts';
+import { canonical } from '../../format/json.ts';
+import { CALLBACK_CALLER } from '../../format/principals.ts';
+import { invalidInput, type Problem, problem } from '../../format/problems.ts';
+import { readAnswers } from '../../format/questions/typed-answers.ts';
+import { type Callback, CELLS } from '../cells.ts';
+import { where } from '../frames.ts';
+import type { Ending } from '../nodes/behaviour.ts';
+import type { Step, Turn } from '../turn.ts';
+import { fieldsOf, slotOf } from './callbacks.ts';
+import { missingFields, refuseIfTooLarge, sortValues } from './form.ts';
+import { receive } from './reply.ts';
+
+// Answers that are given before their question is asked: through a callback, or with a fork.
+
+/** A field as far as it can be judged before its visit. */
+function beforehand(field: Field): Field {
+  const judged = field.choices === undefined && !field.allowCustom;
+  return judged ? field : { ...field, schema: {} };
+}
+
+/** Holds a callback's answer that came before its visit. */
+export function keepEarlyAnswer(turn: Turn, slot: string, callback: Callback, body: ReplyBody): Problem | undefined {
+  const fields = fieldsOf(turn, callback).map(beforehand);
+  const { early } = callback;
+  const { valid, errors } = sortValues(fields, readAnswers(fields, body.values ?? {}), turn.budget());
+  const merged = body.cancel ? { cancel: true } : { values: { ...early?.values, ...valid } };
+  const invalid =
+    errors.length > 0 ? invalidInput(errors, 'Nothing was kept. Send the answer again, corrected.') : undefined;
+  if (early !== undefined && canonical(early) === canonical(merged)) return invalid;
+
+  const complete = early !== undefined && (early.cancel || missingFields(fields, early.values ?? {}).length === 0);
+  if (complete || turn.head.ending || hasEnded(turn.head.status)) {
+    return problem(
+      'REQUEST_CLOSED',
+      complete ? 'The callback has been answered already.' : 'The run has ended, and never asked.',
+      'A callback takes one answer.',
+    );
+  }
+  const refused = invalid ?? refuseIfTooLarge(merged.values ?? {}, 'The answers together');
+  if (refused) return refused;
+  turn.set(CELLS.callback(slot), { ...callback, early: merged });
+  turn.log({ type: 'callback.received', node: callback.node, by: CALLBACK_CALLER.name });
+  return undefined;
+}
+
+/** Ties a request that has just opened to its callback, and gives it the answer that was waiting. */
+export function takeEarlyAnswer(step: Step): Ending | undefined {
+  const { turn, visit } = step;
+  if (visit.phase !== 'request' || turn.get(CELLS.request(visit.id))?.audience.owner !== CALLBACK_CALLER.name) {
+    return undefined;
+  }
+  const node = visit.node as string;
+  const cell = CELLS.callback(slotOf(turn, visit.scope, node));
+  const early = turn.get(cell)?.early;
+  turn.set(cell, { scope: visit.scope, node, visit: visit.id });
+  if (early === undefined) return undefined;
+  const { problem: refused, settle } = receive(turn, {
+    ...early,
+    type: 'reply',
+    visit: visit.id,
+    caller: CALLBACK_CALLER,
+  });
+  if (refused) turn.log({ type: 'callback.refused', node, error: { code: refused.code, message: refused.detail } });
+  return settle?.(step);
+}
+
+/** Gives a request that has just opened the answer that its fork was made with, as a reply by whoever forked. */
+export function takeForkAnswer(step: Step): Ending | undefined {
+  const { turn, visit } = step;
+  if (turn.head.fork === undefined || visit.phase !== 'request') return undefined;
+  const cell = CELLS.forkAnswer(slotOf(turn, visit.scope, visit.node as string));
+  const values = turn.get(cell);
+  const caller = turn.world.principals.get(turn.head.startedBy);
+  if (values === undefined || caller === undefined) return undefined;
+  turn.set(cell, undefined);
+  const { problem: refused, settle } = receive(turn, { type: 'reply', visit: visit.id, caller, values });
+  if (refused) {
+    turn.refusedAnswer = refused.errors ? { ...refused, hints: ['Fork again with the answer corrected.'] } : refused;
+    turn.log({ type: 'fork.refused', ...where(visit), error: { code: refused.code, message: refused.detail } });
+  }
+  return settle?.(step);
+}

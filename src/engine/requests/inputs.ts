@@ -1,0 +1,31 @@
+import type { JsonObject } from '../../format/json.ts';
+import { listNames } from '../../format/text/wording.ts';
+import { CELLS } from '../cells.ts';
+import type { Ending } from '../nodes/behaviour.ts';
+import type { Step } from '../turn.ts';
+import { defaultsOf, missingFields, renderField, withDefaults } from './form.ts';
+import { ask } from './requests.ts';
+
+/** The first visit of a pipeline: fills in its input's defaults, or asks for everything that is missing in one request. */
+export function gatherInputs(step: Step): Ending | undefined {
+  const { turn, visit, place } = step;
+  const given = turn.get(CELLS.input(visit.scope)) ?? {};
+  const fields = (place.pipeline.input ?? [])
+    .filter(({ name }) => !Object.hasOwn(given, name))
+    .map((field) => renderField(field, step));
+  const missing = missingFields(fields, given);
+  if (missing.length === 0) {
+    return fields.length === 0 ? { outcome: 'answered' } : supplyInputs(step, withDefaults(fields, {}));
+  }
+  const message = `${place.pipeline.name} needs ${listNames(missing)} to start.`;
+  // The starter could have given the run's own inputs, but not those that a called pipeline asks for.
+  const audience = visit.parent === undefined ? { owner: turn.head.startedBy } : {};
+  return ask({ inputType: 'input', message, fields, recommended: defaultsOf(fields), audience }, {}, step);
+}
+
+export function supplyInputs({ turn, visit }: Step, values: JsonObject, by?: string): Ending {
+  turn.set(CELLS.input(visit.scope), { ...turn.get(CELLS.input(visit.scope)), ...values });
+  const call = by === undefined ? undefined : turn.visit(visit.parent ?? 0);
+  if (call) call.answer = visit.id;
+  return { outcome: 'answered', by };
+}

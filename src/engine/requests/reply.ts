@@ -1,0 +1,97 @@
+import { fingerprint } from '../../format/hash.ts';
+import type { JsonObject } from '../../format/json.ts';
+import { LIMITS } from '../../format/limits.ts';
+import { notFound, type Problem, problem } from '../../format/problems.ts';
+import { readAnswers } from '../../format/questions/typed-answers.ts';
+import { listNames } from '../../format/text/wording.ts';
+import { CELLS, type Request } from '../cells.ts';
+import type { Reply } from '../events.ts';
+import { countSignature } from '../nodes/approval.ts';
+import type { Ending } from '../nodes/behaviour.ts';
+import type { Visit } from '../state.ts';
+import type { Step, Turn } from '../turn.ts';
+import { answerableBy, refusal } from './entitlement.ts';
+import { gather } from './gathering.ts';
+import { about } from './requests.ts';
+
+const REMEMBERED_REPLIES = 2 * LIMITS.quorum;
+
+const KEY_REUSED = problem(
+  'IDEMPOTENCY_KEY_REUSED',
+  'This Idempotency-Key was used with another reply.',
+  'Use a new key for a new reply.',
+);
+
+type Mark = Request['replies'][number];
+
+interface Received {
+  readonly problem?: Problem;
+  /** Present when the reply settles the request. */
+  readonly settle?: (step: Step) => Ending | undefined;
+}
+
+/** What a reply to an open request came to. Without `request`, nothing changed. */
+export interface Receipt extends Received {
+  readonly request?: Request;
+  /** What the journal records. */
+  readonly values?: JsonObject;
+}
+
+/** The reply table of `spec/questions.md`. */
+export function receive(turn: Turn, sent: Reply): Received {
+  const request = turn.get(CELLS.request(sent.visit));
+  if (request === undefined) return { problem: notFound('request') };
+  const refused = refusalOf(sent, request);
+  if (refused) return { problem: refused };
+
+  const event = { ...sent, values: readAnswers(request.fields, sent.values ?? {}) };
+  const by = event.caller.name;
+  const mark = {
+    by,
+    hash: fingerprint(event.cancel ? 'cancel' : event.values),
+    key: event.idempotencyKey && fingerprint(event.idempotencyKey),
+  };
+  const earlier = request.replies.filter((each) => each.by === by);
+  const keyed = mark.key === undefined ? undefined : earlier.find(({ key }) => key === mark.key);
+  if (keyed !== undefined && keyed.hash !== mark.hash) return { problem: KEY_REUSED };
+  const same = (each: Mark | undefined): boolean => each?.by === by && each.hash === mark.hash;
+  if (request.closed) {
+    return earlier.some((each) => same(each) && !each.refused) ? {} : { problem: closedProblem(request.closed) };
+  }
+  // Going back to an earlier answer is a correction. So is a new key, once somebody else has answered.
+  const repeat = [keyed, (mark.key === undefined ? earlier : request.replies).at(-1)].find(same);
+  if (repeat !== undefined && !repeat.refused) return {};
+
+  const step = turn.step(turn.visit(event.visit) as Visit);
+  const receipt = (request.approval ? countSignature : gather)(request, event, step);
+  if (receipt.request === undefined || repeat !== undefined) return { problem: receipt.problem };
+  const replies = [...request.replies, { ...mark, refused: receipt.problem && (true as const) }].slice(
+    -REMEMBERED_REPLIES,
+  );
+  turn.set(CELLS.request(event.visit), { ...receipt.request, replies });
+  if (receipt.values) turn.log({ ...about(turn, request, 'request.replied'), by, values: receipt.values });
+  if (request.inputType === 'input') turn.head.selves = [...new Set([...(turn.head.selves ?? []), by])];
+  return receipt;
+}
+
+function refusalOf({ caller, digest }: Reply, { audience, approval }: Request): Problem | undefined {
+  const reason = refusal(audience, caller);
+  if (reason !== undefined) {
+    const others = listNames(answerableBy(audience) ?? []) || `someone else with \`${audience.needs}\``;
+    return problem('FORBIDDEN', reason, `Have ${others} answer it.`);
+  }
+  if (digest === undefined || digest === approval?.digest) return undefined;
+  return problem(
+    'DIGEST_MISMATCH',
+    'The digest is not that of this request.',
+    'Read the request again, and decide on what it shows.',
+  );
+}
+
+function closedProblem({ how, at, by }: NonNullable<Request['closed']>): Problem {
+  return problem(
+    'REQUEST_CLOSED',
+    `The request was closed (${how}) at ${new Date(at).toISOString()}${by === null ? '' : ` by ${by}`}.`,
+    'Read the run to see whether it has a new question.',
+  );
+}

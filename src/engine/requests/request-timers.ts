@@ -1,0 +1,44 @@
+import { formatDuration } from '../../format/duration.ts';
+import { LIMITS } from '../../format/limits.ts';
+import { clip } from '../../format/text/wording.ts';
+import type { Request } from '../cells.ts';
+import type { Ending } from '../nodes/behaviour.ts';
+import type { Step, Turn } from '../turn.ts';
+import { about, fileRequest, keepOpen, requestOf } from './requests.ts';
+
+/** Does all that has come due on an open request: its timeout, or else its escalation and its reminder. */
+export function onRequestTimer(step: Step): Ending | undefined {
+  const request = requestOf(step);
+  const { message, openedAt, expiresAt = Infinity } = request;
+  if (expiresAt > step.turn.world.now) {
+    keepOpen(remind(step.turn, escalate(step.turn, request)), step);
+    return undefined;
+  }
+  const failure = {
+    code: 'TIMEOUT',
+    message: `The question ${JSON.stringify(clip(message, 200))} was not settled within ${formatDuration(expiresAt - openedAt)}.`,
+    hints: ['Raise the `timeout` of the node, or route its `timeout` outcome.'],
+  };
+  return { outcome: 'timeout', failure };
+}
+
+function escalate(turn: Turn, request: Request): Request {
+  const { escalation, audience } = request;
+  if (escalation === undefined || escalation.at > turn.world.now) return request;
+  const { people = [], individuals = [] } = escalation.to;
+  const widened = { ...request, escalation: undefined, audience: { ...audience, added: escalation.to } };
+  fileRequest(turn, widened, true);
+  turn.log({ ...about(turn, request, 'request.escalated'), to: [...people, ...individuals] });
+  return widened;
+}
+
+/** Reminders that an outage passed over come as one. */
+function remind(turn: Turn, request: Request): Request {
+  const { reminder } = request;
+  const { now } = turn.world;
+  if (reminder === undefined || reminder.at > now) return request;
+  const sent = reminder.sent + 1;
+  const at = now + reminder.everyMs - ((now - reminder.at) % reminder.everyMs);
+  turn.log({ ...about(turn, request, 'request.reminded'), count: sent });
+  return { ...request, reminder: sent < LIMITS.reminders ? { ...reminder, at, sent } : undefined };
+}

@@ -1,0 +1,100 @@
+import { render, withinLimit } from '../../expression/template.ts';
+import { formatRequestId } from '../../format/ids.ts';
+import type { Json } from '../../format/json.ts';
+import type { Asking } from '../../format/nodes/asking.ts';
+import { clip } from '../../format/text/wording.ts';
+import { type Audience, CELLS, type Request } from '../cells.ts';
+import type { Entry } from '../events.ts';
+import { inherited } from '../fork.ts';
+import { scopeLabel } from '../frames.ts';
+import type { Ending } from '../nodes/behaviour.ts';
+import type { Step, Turn } from '../turn.ts';
+import { slotOf } from './callbacks.ts';
+import { renderCircle } from './circles.ts';
+import { inboxKeys } from './entitlement.ts';
+
+const JOURNALED_MESSAGE_CHARS = 1_000;
+
+export type Question = Pick<
+  Request,
+  'inputType' | 'message' | 'fields' | 'recommended' | 'approval' | 'show' | 'strategy' | 'patience' | 'inactive'
+> & {
+  readonly audience?: Partial<Audience>;
+};
+
+export function renderShow(asking: Asking, step: Step): Json | undefined {
+  return asking.show === undefined ? undefined : withinLimit(render(asking.show, step), '`show`');
+}
+
+/** The request that a visit would open. */
+export function draftRequest(question: Question, asking: Asking, step: Step): Request {
+  const { turn, visit } = step;
+  const { now } = turn.world;
+  const { timeoutMs, remindMs, escalate } = asking;
+  withinLimit([question.message, question.fields as Json], 'The question');
+  return {
+    ...question,
+    visit: visit.id,
+    node: visit.node,
+    scope: scopeLabel(visit.scope),
+    feedback: visit.feedback,
+    show: question.show ?? renderShow(asking, step),
+    audience: { needs: 'reply', ...renderCircle(asking.people, step), ...question.audience },
+    openedAt: now,
+    expiresAt: timeoutMs === undefined ? undefined : now + timeoutMs,
+    reminder: remindMs === undefined ? undefined : { everyMs: remindMs, at: now + remindMs, sent: 0 },
+    escalation: escalate && { at: now + escalate.afterMs, to: renderCircle(escalate.to, step) },
+    collected: {},
+    replies: [],
+  };
+}
+
+/** The visit then waits for a reply or its timer. */
+export function openRequest(request: Request, step: Step): undefined {
+  const { turn, visit } = step;
+  visit.phase = 'request';
+  visit.feedback = undefined;
+  keepOpen(request, step);
+  fileRequest(turn, request, true);
+  turn.log({
+    ...about(turn, request, 'request.opened'),
+    slot:
+      visit.node === null || visit.asks || request.inputType === 'recovery'
+        ? undefined
+        : slotOf(turn, visit.scope, visit.node),
+    inputType: request.inputType,
+    message: clip(request.message, JOURNALED_MESSAGE_CHARS),
+    digest: request.approval?.digest,
+  });
+  return undefined;
+}
+
+export function ask(question: Question, asking: Asking, step: Step): Ending | undefined {
+  return inherited(step) ?? openRequest(draftRequest(question, asking, step), step);
+}
+
+/** Stores the request, and sets its visit's timer for whatever comes first. */
+export function keepOpen(request: Request, { turn, visit }: Step): void {
+  const times = [request.expiresAt, request.reminder?.at, request.escalation?.at].filter((at) => at !== undefined);
+  turn.set(CELLS.request(visit.id), request);
+  turn.wakeAt(visit, times.length === 0 ? undefined : Math.min(...times));
+}
+
+export function requestOf({ turn, visit }: Pick<Step, 'turn' | 'visit'>): Request {
+  return turn.get(CELLS.request(visit.id)) as Request;
+}
+
+export function closeRequest(turn: Turn, request: Request, how: string, by: string | undefined): void {
+  turn.set(CELLS.request(request.visit), { ...request, closed: { how, at: turn.world.now, by: by ?? null } });
+  fileRequest(turn, request, false);
+  turn.log({ ...about(turn, request, 'request.closed'), how, by });
+}
+
+/** The keys that every journal entry about a request has. */
+export function about(turn: Turn, { node, visit, scope }: Request, type: string): Entry {
+  return { type, node: node ?? undefined, visit, scope, requestId: formatRequestId(turn.head.id, visit) };
+}
+
+export function fileRequest(turn: Turn, { visit, openedAt, audience }: Request, open: boolean): void {
+  turn.emit({ type: 'inbox', visit, open, openedAt, keys: inboxKeys(audience) });
+}

@@ -1,0 +1,87 @@
+import { Fault } from '../../expression/fault.ts';
+import { toText } from '../../expression/values.ts';
+import type { Call } from '../../format/actions.ts';
+import { isList, isObject, type Json } from '../../format/json.ts';
+import { LIMITS } from '../../format/limits.ts';
+import type { GraphNode } from '../../format/nodes/index.ts';
+import type { Approved, Proposal } from '../../format/sandbox.ts';
+import { clip } from '../../format/text/wording.ts';
+import { approvedSnapshot } from '../calls/gates.ts';
+import { CELLS, type Dossier } from '../cells.ts';
+import { areSiblings } from '../frames.ts';
+import type { Ending } from '../nodes/behaviour.ts';
+import type { Visit } from '../state.ts';
+import type { Step, Turn } from '../turn.ts';
+import { evidenceOf } from './evidence.ts';
+import { currentSnapshot } from './sandbox.ts';
+
+// A forge takes about 65,000 characters of description.
+const SECTION_CHARS = 12_000;
+const LISTED = 40;
+
+function amend(turn: Turn, change: (dossier: Dossier) => Dossier): void {
+  if (turn.world.graph.sandbox === undefined) return;
+  const dossier = turn.get(CELLS.dossier) ?? {};
+  turn.set(CELLS.dossier, { ...dossier, ...change(dossier) });
+}
+
+/** The run's objective is that of the first skill that it follows. */
+export function noteObjective(turn: Turn, text: string): void {
+  amend(turn, ({ objective }) => ({ objective: objective ?? clip(text, SECTION_CHARS) }));
+}
+
+export function noteApproval({ turn, visit }: Step, { outcome, output }: Ending): void {
+  if (outcome !== 'approved') return;
+  const { by, comment, digest } = output as Omit<Approved, 'node'>;
+  const approved = { node: visit.node as string, by, comment: comment && clip(comment, 300), digest };
+  amend(turn, ({ approvals = [] }) => ({ approvals: [...approvals, approved].slice(-LISTED) }));
+}
+
+/** The run's plan is the latest `plan` that a model gave. */
+export function noteAction(node: GraphNode<'action'>, { turn, visit }: Step, { outcome, output }: Ending): void {
+  if (node.agent && isObject(output) && output.plan !== undefined) {
+    amend(turn, () => ({ plan: clip(planText(output.plan as Json), SECTION_CHARS) }));
+  }
+  if (!node.changesCode || (outcome !== 'done' && outcome !== 'failed')) return;
+  noteChange(turn, visit, outcome === 'failed');
+}
+
+/** A change that has ended takes the place of the failed ones before it, but not of those beside it. */
+export function noteChange(turn: Turn, visit: Visit, hasFailed: boolean): void {
+  const own = hasFailed ? [{ node: visit.node, scope: visit.scope }] : [];
+  amend(turn, ({ failedChanges = [] }) => {
+    const others = failedChanges.filter(({ scope }) => areSiblings(scope, visit.scope));
+    return { failedChanges: [...others, ...own].slice(0, LIMITS.visitsAtOnce) };
+  });
+}
+
+function planText(plan: Json): string {
+  return isList(plan) ? plan.map((item, at) => `${at + 1}. ${toText(item)}`).join('\n') : toText(plan);
+}
+
+/** Completes the call of a `change-request` with the tree to push, and what the run has to say for it. */
+export function propose(call: Call, { approvedBy }: GraphNode<'action'>, step: Step): Call {
+  const { turn } = step;
+  const { objective, plan = null, approvals = [], failedChanges: [failedChange] = [] } = turn.get(CELLS.dossier) ?? {};
+  if (failedChange !== undefined) {
+    throw new Fault(
+      'CHANGE_FAILED',
+      `\`${failedChange.node}\` failed or was cut short, so what it left in the sandbox is not proposed.`,
+      'Route its `failed` outcome to another try, or to an end.',
+    );
+  }
+  const { title = '', body, base, draft } = call.with;
+  const proposal: Proposal = {
+    title: toText(title),
+    body: toText(body ?? ''),
+    base: base ? toText(base) : null,
+    draft: draft === true,
+    snapshot: (approvedBy ? approvedSnapshot(approvedBy, step) : currentSnapshot(turn)) ?? null,
+    at: new Date(turn.world.now).toISOString(),
+    objective: objective ?? turn.get(CELLS.subject)?.title ?? turn.world.graph.description ?? null,
+    plan,
+    evidence: evidenceOf({ head: turn.head, cells: turn }).slice(-LISTED),
+    approvals,
+  };
+  return { ...call, with: proposal };
+}

@@ -1,0 +1,195 @@
+import * as v from 'valibot';
+import type { SchemaObject } from '../files/json-schema.ts';
+import { names, time } from '../files/keys.ts';
+import { json, jsonObject } from '../json.ts';
+import { budget, usage } from '../models.ts';
+import { sandbox, snapshot } from '../sandbox.ts';
+import { runSubject } from './subject.ts';
+
+export const ENDED_STATUSES = ['completed', 'rejected', 'failed', 'cancelled'] as const;
+export const RUN_STATUSES = ['queued', 'running', 'waiting', 'needs_input', 'paused', ...ENDED_STATUSES] as const;
+export type RunStatus = (typeof RUN_STATUSES)[number];
+export type EndedStatus = (typeof ENDED_STATUSES)[number];
+
+export function hasEnded(status: RunStatus): status is EndedStatus {
+  return (ENDED_STATUSES as readonly string[]).includes(status);
+}
+
+const schema = jsonObject as v.GenericSchema<SchemaObject>;
+
+export const strategy = v.picklist(['single', 'multiple', 'choice', 'confirmation']);
+export const quorum = v.union([v.number(), v.record(v.string(), v.number())]);
+export type Quorum = v.InferOutput<typeof quorum>;
+
+export const REQUEST_ORDERS = ['newest', 'urgent'] as const;
+
+const requestState = v.object({
+  id: v.string(),
+  runId: v.string(),
+  pipeline: v.string(),
+  /** Null for a run's missing inputs. */
+  node: v.nullable(v.string()),
+  /** In a block, its branch or item. */
+  scope: v.optional(v.string()),
+  canReply: v.boolean(),
+  /** Roles and principals; null where anyone with the permission may answer. */
+  answerableBy: v.nullable(names),
+  inputType: v.picklist(['input', 'decision', 'follow-up', 'goal-check', 'approval', 'recovery']),
+  strategy,
+  message: v.string(),
+  feedback: v.nullable(v.string()),
+  show: json,
+  schema,
+  missingFields: names,
+  /** The `when` of each field that has one, and whether it holds for the answers so far. */
+  conditions: v.optional(
+    v.record(v.string(), v.object({ when: v.string(), applies: v.boolean(), required: v.boolean() })),
+  ),
+  collected: jsonObject,
+  recommended: jsonObject,
+  openedAt: time,
+  expiresAt: v.nullable(time),
+  closed: v.optional(v.object({ how: v.string(), at: time, by: v.nullable(v.string()) })),
+  digest: v.optional(v.string()),
+  /** For an approval in a run with a sandbox: the files that its digest covers. */
+  changes: v.optional(snapshot),
+  quorum: v.optional(quorum),
+  approvalsNeeded: v.optional(v.number()),
+  approvals: v.optional(v.array(v.object({ by: v.string(), at: time, comment: v.nullable(v.string()) }))),
+});
+/** A request as the engine knows it; the server adds the ways to answer it. */
+export type RequestState = v.InferOutput<typeof requestState>;
+
+export const requestDocument = v.object({
+  ...requestState.entries,
+  guidance: v.string(),
+  resumeUrl: v.string(),
+  exampleCommand: v.string(),
+  exampleCurl: v.string(),
+});
+export type RequestDocument = v.InferOutput<typeof requestDocument>;
+
+const runError = v.object({
+  code: v.string(),
+  message: v.string(),
+  node: v.nullable(v.string()),
+  scope: v.optional(v.string()),
+  hints: names,
+  status: v.optional(v.number()),
+});
+export type RunError = v.InferOutput<typeof runError>;
+
+const undoReport = v.object({
+  done: v.number(),
+  failed: v.number(),
+  failures: v.array(v.omit(runError, ['hints'])),
+});
+export type UndoReport = v.InferOutput<typeof undoReport>;
+
+export const runDocument = v.object({
+  id: v.string(),
+  pipeline: v.string(),
+  version: v.string(),
+  seq: v.number(),
+  /** Covers the journal up to `seq`. Absent from a run that began before journals were chained. */
+  journalHash: v.optional(v.string()),
+  status: v.picklist(RUN_STATUSES),
+  input: jsonObject,
+  output: json,
+  error: v.nullable(runError),
+  startedBy: v.string(),
+  subject: v.optional(runSubject),
+  createdAt: time,
+  updatedAt: time,
+  requests: v.array(requestDocument),
+  /** Present while an operator has it paused, even if an open request makes its status `needs_input`. */
+  paused: v.optional(v.literal(true)),
+  undo: v.optional(undoReport),
+  /** Once a model has been called. */
+  usage: v.optional(usage),
+  budget: v.optional(budget),
+  sandbox: v.optional(sandbox),
+  /** The first 50 visits that have not ended. */
+  active: v.optional(v.array(v.object({ node: v.string(), scope: v.optional(v.string()), visit: v.number() }))),
+  /** Steps that no runner has taken. */
+  waitingFor: v.optional(
+    v.array(
+      v.object({ what: v.literal('runner'), repository: v.string(), node: v.string(), scope: v.optional(v.string()) }),
+    ),
+  ),
+  fork: v.optional(v.object({ runId: v.string(), visit: v.nullable(v.number()), changed: v.boolean() })),
+});
+export type RunDocument = v.InferOutput<typeof runDocument>;
+export type RunState = Omit<RunDocument, 'requests'> & { readonly requests: readonly RequestState[] };
+
+export const eventDocument = v.objectWithRest(
+  { seq: v.number(), at: time, type: v.string(), node: v.optional(v.string()), by: v.optional(v.string()) },
+  json,
+);
+export type EventDocument = v.InferOutput<typeof eventDocument>;
+
+export const pipelineSummary = v.object({
+  name: v.string(),
+  version: v.string(),
+  description: v.nullable(v.string()),
+  inputSchema: schema,
+  triggers: names,
+  /** Its cron triggers, where it has any, with the times at which each fires next. */
+  schedules: v.optional(
+    v.record(v.string(), v.object({ schedule: v.string(), timezone: v.string(), next: v.array(time) })),
+  ),
+});
+export type PipelineSummary = v.InferOutput<typeof pipelineSummary>;
+
+export const problemDocument = v.object({
+  type: v.string(),
+  title: v.string(),
+  status: v.number(),
+  code: v.string(),
+  detail: v.string(),
+  hints: names,
+  errors: v.optional(v.pipe(v.array(v.object({ field: v.string(), message: v.string() })), v.readonly())),
+  request: v.optional(requestDocument),
+});
+export type ProblemDocument = v.InferOutput<typeof problemDocument>;
+
+/** How an operator who watches a run wants its actions to fail. */
+const supervision = v.strictObject({
+  /** As if every action whose failure is not routed had `on_failure: ask`. */
+  onFailure: v.optional(v.literal('ask')),
+  /** An action whose `requires` does not hold is skipped. */
+  skipUnmet: v.optional(v.boolean()),
+});
+export type Supervision = v.InferOutput<typeof supervision>;
+
+export const startBody = v.strictObject({
+  input: v.optional(jsonObject),
+  subject: v.optional(runSubject),
+  supervision: v.optional(supervision),
+});
+
+export const replyBody = v.strictObject({
+  values: v.optional(jsonObject),
+  cancel: v.optional(v.boolean()),
+  digest: v.optional(v.string()),
+});
+export type ReplyBody = v.InferOutput<typeof replyBody>;
+
+export const callbackAnswer = v.object({
+  /** `held` until the question is asked, and `open` while fields are missing. */
+  status: v.picklist(['answered', 'open', 'held']),
+  missingFields: names,
+});
+export type CallbackAnswer = v.InferOutput<typeof callbackAnswer>;
+
+export const forkBody = v.strictObject({
+  /** A node's id, for its latest visit, or the `visit` of an event. Without it, the run starts afresh. */
+  from: v.optional(v.union([v.string(), v.number()])),
+  /** Inputs to replace. */
+  input: v.optional(jsonObject),
+  /** Another answer, where `from` is a question. */
+  values: v.optional(jsonObject),
+});
+export type ForkBody = v.InferOutput<typeof forkBody>;
+
+export const messageBody = v.strictObject({ text: v.pipe(v.string(), v.nonEmpty()) });

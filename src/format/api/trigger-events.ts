@@ -1,0 +1,41 @@
+import * as v from 'valibot';
+import { time } from '../files/keys.ts';
+import { json } from '../json.ts';
+
+export const EVENT_OUTCOMES = ['started', 'duplicate', 'ignored', 'skipped', 'failed'] as const;
+export type EventOutcome = (typeof EVENT_OUTCOMES)[number];
+
+const texts = v.record(v.string(), v.string());
+
+const fate = v.object({
+  outcome: v.picklist(EVENT_OUTCOMES),
+  runId: v.nullable(v.string()),
+  reason: v.nullable(v.string()),
+});
+/** What became of a delivery or a tick. */
+export type Fate = v.InferOutput<typeof fate>;
+
+const occurrence = v.object({
+  pipeline: v.string(),
+  trigger: v.string(),
+  type: v.picklist(['webhook', 'cron']),
+  /** Whose run it starts: the trigger, or the holder of a token. */
+  by: v.string(),
+  deliveryId: v.optional(v.string()),
+  scheduledAt: v.optional(time),
+  /** The operator who backfilled or last replayed it. */
+  requestedBy: v.optional(v.string()),
+});
+export type Occurrence = v.InferOutput<typeof occurrence>;
+
+export const triggerEvent = v.object({ id: v.string(), at: time, ...occurrence.entries, ...fate.entries });
+export type TriggerEvent = v.InferOutput<typeof triggerEvent>;
+
+export const triggerEventDetail = v.object({
+  ...triggerEvent.entries,
+  /** Null for a tick, and for a delivery that was cut off while it was being stored. */
+  payload: v.nullable(v.object({ body: json, headers: texts, query: texts })),
+});
+export type TriggerEventDetail = v.InferOutput<typeof triggerEventDetail>;
+
+export const backfillBody = v.strictObject({ from: time, to: time });

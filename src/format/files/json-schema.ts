@@ -1,0 +1,158 @@
+import * as v from 'valibot';
+import { type Json, json } from '../json.ts';
+import { listOf } from './keys.ts';
+
+const TYPE_NAMES = ['string', 'number', 'integer', 'boolean', 'object', 'array', 'null'] as const;
+export type TypeName = (typeof TYPE_NAMES)[number];
+
+export const FORMATS = [
+  'date',
+  'time',
+  'date-time',
+  'duration',
+  'email',
+  'hostname',
+  'ipv4',
+  'ipv6',
+  'uri',
+  'uri-reference',
+  'uuid',
+  'json-pointer',
+] as const;
+
+type SchemaMap = { readonly [name: string]: Schema };
+export type Schema = boolean | SchemaObject;
+
+/** The part of JSON Schema 2020-12 that needs no other document. Every keyword here is enforced. */
+export type SchemaObject = {
+  readonly $schema?: string;
+  readonly $ref?: string;
+  readonly $defs?: SchemaMap;
+  readonly $comment?: string;
+  readonly title?: string;
+  readonly description?: string;
+  readonly default?: Json;
+  readonly examples?: readonly Json[];
+  readonly deprecated?: boolean;
+  readonly type?: TypeName | readonly TypeName[];
+  readonly enum?: readonly Json[];
+  readonly const?: Json;
+  readonly minimum?: number;
+  readonly maximum?: number;
+  readonly exclusiveMinimum?: number;
+  readonly exclusiveMaximum?: number;
+  readonly multipleOf?: number;
+  readonly minLength?: number;
+  readonly maxLength?: number;
+  readonly pattern?: string;
+  readonly format?: (typeof FORMATS)[number];
+  readonly items?: Schema;
+  readonly prefixItems?: readonly Schema[];
+  readonly unevaluatedItems?: Schema;
+  readonly contains?: Schema;
+  readonly minContains?: number;
+  readonly maxContains?: number;
+  readonly minItems?: number;
+  readonly maxItems?: number;
+  readonly uniqueItems?: boolean;
+  readonly properties?: SchemaMap;
+  readonly patternProperties?: SchemaMap;
+  readonly additionalProperties?: Schema;
+  readonly unevaluatedProperties?: Schema;
+  readonly propertyNames?: Schema;
+  readonly required?: readonly string[];
+  readonly dependentRequired?: { readonly [name: string]: readonly string[] };
+  readonly dependentSchemas?: SchemaMap;
+  readonly minProperties?: number;
+  readonly maxProperties?: number;
+  readonly allOf?: readonly Schema[];
+  readonly anyOf?: readonly Schema[];
+  readonly oneOf?: readonly Schema[];
+  readonly not?: Schema;
+  readonly if?: Schema;
+  readonly then?: Schema;
+  readonly else?: Schema;
+};
+
+const schema: v.GenericSchema<Schema> = v.lazy(() => anySchema);
+const one = v.optional(schema);
+const list = v.optional(listOf(schema));
+const map = v.optional(v.record(v.string(), schema));
+const text = v.optional(v.string());
+const bound = v.optional(v.number());
+const count = v.optional(v.pipe(v.number(), v.integer('a whole number'), v.minValue(0, 'zero or more')));
+export const typeName = v.picklist(TYPE_NAMES);
+
+export const schemaKeywords = {
+  $schema: v.optional(v.literal('https://json-schema.org/draft/2020-12/schema')),
+  $ref: text,
+  $defs: map,
+  $comment: text,
+  title: text,
+  description: text,
+  default: v.optional(json),
+  examples: v.optional(v.array(json)),
+  deprecated: v.optional(v.boolean()),
+  type: v.optional(v.union([typeName, listOf(typeName)])),
+  enum: v.optional(listOf(json)),
+  const: v.optional(json),
+  minimum: bound,
+  maximum: bound,
+  exclusiveMinimum: bound,
+  exclusiveMaximum: bound,
+  multipleOf: v.optional(v.pipe(v.number(), v.gtValue(0, 'a number above zero'))),
+  minLength: count,
+  maxLength: count,
+  pattern: text,
+  format: v.optional(v.picklist(FORMATS)),
+  items: one,
+  prefixItems: list,
+  unevaluatedItems: one,
+  contains: one,
+  minContains: count,
+  maxContains: count,
+  minItems: count,
+  maxItems: count,
+  uniqueItems: v.optional(v.boolean()),
+  properties: map,
+  patternProperties: map,
+  additionalProperties: one,
+  unevaluatedProperties: one,
+  propertyNames: one,
+  required: v.optional(v.array(v.string())),
+  dependentRequired: v.optional(v.record(v.string(), v.array(v.string()))),
+  dependentSchemas: map,
+  minProperties: count,
+  maxProperties: count,
+  allOf: list,
+  anyOf: list,
+  oneOf: list,
+  not: one,
+  if: one,
+  // biome-ignore lint/suspicious/noThenProperty: a JSON Schema keyword
+  then: one,
+  else: one,
+} satisfies Record<keyof SchemaObject, v.GenericSchema>;
+
+export const schemaObject = v.strictObject(schemaKeywords) as v.GenericSchema<SchemaObject>;
+export const anySchema = v.union([v.boolean(), schemaObject]);
+
+/** Rebuilds a schema with each direct subschema replaced. */
+export function mapSubschemas(
+  parent: SchemaObject,
+  change: (child: Schema, path: (string | number)[]) => Schema,
+): SchemaObject {
+  const entries = Object.entries(parent).map(([keyword, value]) => {
+    const shape = schemaKeywords[keyword as keyof SchemaObject];
+    if (shape === one) return [keyword, change(value as Schema, [keyword])];
+    if (shape === list) return [keyword, (value as Schema[]).map((child, index) => change(child, [keyword, index]))];
+    if (shape !== map) return [keyword, value];
+    const children = Object.entries(value as SchemaMap);
+    return [keyword, Object.fromEntries(children.map(([name, child]) => [name, change(child, [keyword, name])]))];
+  });
+  return Object.fromEntries(entries);
+}
+
+export function typesOf({ type }: SchemaObject): readonly TypeName[] {
+  return typeof type === 'string' ? [type] : (type ?? []);
+}

@@ -1,0 +1,134 @@
+import * as v from 'valibot';
+import { duration } from '../duration.ts';
+import { BUCKETS } from '../ids.ts';
+import { json } from '../json.ts';
+import { budget, provider } from '../models.ts';
+import { ISOLATIONS, repository } from '../sandbox.ts';
+import { formatVersion, identifier, key, listOf, requiredKey, slug, template, wholeNumber } from './keys.ts';
+import { oidcIssuer } from './oidc.ts';
+
+export const PERMISSIONS = [
+  'read',
+  'start',
+  'reply',
+  'approve',
+  'operate',
+  'run_code',
+  'open_change_request',
+  'audit',
+] as const;
+export type Permission = (typeof PERMISSIONS)[number];
+
+/** The caller under `dev` and in the CLI's local mode. */
+export const DEV = 'dev';
+
+export const principalName = v.pipe(
+  v.string(),
+  v.regex(/^(?!x-)[A-Za-z][A-Za-z0-9_.-]{0,99}$/, 'a letter, then up to 99 letters, digits, _, . and -'),
+);
+
+const tokenHash = v.pipe(
+  v.string(),
+  v.regex(/^sha256:[0-9a-f]{64}$/, 'the hash that `holdpoint token` writes: sha256: and 64 hex digits'),
+  // A mistake here is most often the token itself.
+  v.metadata({ sensitive: true }),
+);
+
+const principal = v.strictObject({
+  kind: key(
+    v.picklist(['human', 'agent']),
+    'An agent approves only where `approvers` names it or its role. Default: human.',
+  ),
+  email: key(
+    v.pipe(v.string(), v.regex(/^[^\s@]+@[^\s@]+$/, 'an email address')),
+    'Another name for the principal in `approvers` and `assignees`.',
+  ),
+  roles: key(v.array(v.string()), 'The roles that the principal holds.'),
+  tokens: key(v.array(tokenHash), "Hashes of the principal's bearer tokens."),
+});
+
+const host = v.pipe(
+  v.string(),
+  v.regex(
+    /^((\*\.)?[\w-]+(\.[\w-]+)*|\[[\dA-Fa-f:]+\])(:\d{1,5})?$/,
+    'a host with no scheme or path, such as api.example.com, *.example.com or example.com:8443',
+  ),
+);
+
+const policy = v.strictObject({
+  allow_hosts: key(v.array(host), 'The only hosts that actions may call, redirects included. Default: any.'),
+  allow_private: key(v.boolean(), 'Let actions call private and loopback addresses under `serve`. Default: false.'),
+  direct_calls: key(
+    wholeNumber(1, 1000),
+    'Calls that a partition makes itself at once; couriers make the rest. Default: 4 on Cloudflare, no limit on one machine.',
+  ),
+  providers: key(v.array(v.string()), 'The only providers that runs may use. Default: all.'),
+  models: key(v.array(v.string()), 'The only models that runs may use; a final * matches any ending. Default: all.'),
+  isolation: key(
+    v.array(v.picklist(ISOLATIONS)),
+    'The only kinds of isolation that repositories may have. Default: all.',
+  ),
+  budget: key(budget, 'The most that any run may spend, even after an operator has raised its budget.'),
+});
+
+export const NOTIFY_EVENTS = ['request.opened', 'request.reminded', 'request.escalated', 'run.ended'] as const;
+export type NotifyEvent = (typeof NOTIFY_EVENTS)[number];
+
+const channelKeys = {
+  url: requiredKey(template, 'Where to send. It may hold `vars` and secrets.'),
+  to: key(v.string(), 'The one principal who reads this channel. They get links that answer as them.'),
+  link_expires: key(duration, 'How long such a link works. Default: 3d.'),
+  events: key(listOf(v.picklist(NOTIFY_EVENTS)), 'What to send. Default: everything.'),
+  pipelines: key(listOf(v.string()), 'Send only about these pipelines. Default: all.'),
+};
+
+const channel = v.variant('type', [
+  v.strictObject({
+    type: requiredKey(v.literal('webhook'), 'An endpoint that takes Standard Webhooks.'),
+    secret: requiredKey(v.string(), 'The name of the secret to sign with: `whsec_` and base64.'),
+    ...channelKeys,
+  }),
+  v.strictObject({ type: requiredKey(v.literal('slack'), 'A Slack incoming webhook.'), ...channelKeys }),
+]);
+export type Channel = v.InferOutput<typeof channel>;
+
+export const PUBLIC_URL = /^https?:\/\/[\w.:[\]-]+\/?$/;
+
+export const settingsFile = v.strictObject({
+  holdpoint: formatVersion,
+  vars: key(v.record(identifier, json), 'Values that expressions read as `vars.NAME`.'),
+  secrets: key(v.array(identifier), 'The names of secrets. Values come from the environment.'),
+  roles: key(v.record(slug, v.array(v.picklist(PERMISSIONS))), 'Roles and their permissions.'),
+  principals: key(v.record(principalName, principal), 'The people and agents who may call the API.'),
+  oidc: key(v.record(slug, oidcIssuer), 'Issuers whose JWTs stand for principals.'),
+  public_url: key(
+    v.pipe(v.string(), v.regex(PUBLIC_URL, 'a URL with no path, such as https://holdpoint.example.com')),
+    'Where people and services reach the deployment, for links and callbacks.',
+  ),
+  notify: key(v.record(slug, channel), 'Channels that are told of requests and of runs that end.'),
+  providers: key(v.record(slug, provider), 'Model providers, by the names that actions use.'),
+  repositories: key(v.record(slug, repository), 'Git repositories that sandboxes are made from.'),
+  policy: key(policy, 'Limits on the whole project.'),
+  retention: key(
+    v.strictObject({
+      runs: key(duration, 'How long a run is kept after it has ended. Default: for ever.'),
+      trigger_events: key(duration, 'How long a delivery or tick is kept in the event inbox. Default: for ever.'),
+    }),
+    'When ended runs and old trigger events are removed.',
+  ),
+  partitions: key(
+    wholeNumber(1, BUCKETS),
+    'Durable Objects that hold runs. Default: 16 on Cloudflare, 1 on one machine.',
+  ),
+});
+export type Settings = v.InferOutput<typeof settingsFile>;
+export type Policy = v.InferOutput<typeof policy>;
+
+/** Whoever is calling, as the settings describe them at this moment. */
+export interface Caller {
+  readonly name: string;
+  readonly kind: 'human' | 'agent';
+  readonly email?: string;
+  readonly roles: readonly string[];
+  readonly permissions: readonly Permission[];
+}

@@ -1,0 +1,121 @@
+import { requestState, runState } from '../../engine/documents.ts';
+import { inboxKeysOf } from '../../engine/requests/entitlement.ts';
+import type { ChangeRequestRecord } from '../../format/api/change-requests.ts';
+import type { RequestState, RunState } from '../../format/api/documents.ts';
+import type { TriggerEvent } from '../../format/api/trigger-events.ts';
+import type { Caller } from '../../format/files/settings.ts';
+import { formatRequestId, parseRequestId, sortableTime, TIME_CHARS } from '../../format/ids.ts';
+import type { EventFilter, RunFilter } from '../commands/signatures.ts';
+import type { Sql } from '../host.ts';
+import { StoredRun } from '../store/stored-run.ts';
+import { loadEvent } from '../triggers/trigger-events.ts';
+import { fillPage, type Page, type PageRequest } from './pages.ts';
+
+const ABOVE_ALL = '~';
+/** Enough digits for any time in milliseconds. */
+const DEADLINE_CHARS = 16;
+/** Read from the few jobs, and not from the many runs. */
+const WITH_UNTAKEN_JOBS =
+  '(SELECT DISTINCT runs.id, pipeline, status FROM jobs CROSS JOIN runs ON runs.n = jobs.run WHERE claimant IS NULL AND errand IS NULL)';
+
+export function inboxPosition(runId: string, visit: number, openedAt: number): string {
+  return sortableTime(openedAt) + formatRequestId(runId, visit);
+}
+
+/** The newest ids below a page's cursor whose columns have these values. */
+function idsIn(
+  sql: Sql,
+  from: string,
+  columns: Record<string, string | undefined>,
+  { cursor = ABOVE_ALL, limit }: PageRequest,
+): string[] {
+  const filters = Object.entries(columns).filter((filter): filter is [string, string] => filter[1] !== undefined);
+  const rows = sql.run<{ id: string }>(
+    `SELECT id FROM ${from} WHERE ${filters.map(([column]) => `${column} = ? AND `).join('')}id < ? ORDER BY id DESC LIMIT ?`,
+    ...filters.map(([, value]) => value),
+    cursor,
+    limit + 1,
+  );
+  return rows.map(({ id }) => id);
+}
+
+export function listRuns(sql: Sql, page: PageRequest & RunFilter): Page<RunState> {
+  const { pipeline, status, subject: url, waitingFor, caller } = page;
+  const all = status === undefined ? 'runs' : 'runs INDEXED BY runs_by_status';
+  const runs = waitingFor === undefined ? all : WITH_UNTAKEN_JOBS;
+  // CROSS fixes the order of the join, so that only the subject's runs are read.
+  const from = url === undefined ? runs : `subjects CROSS JOIN ${waitingFor ? runs : 'runs'} USING (id)`;
+  return fillPage(idsIn(sql, from, { url, pipeline, status }, page), page, (id) =>
+    runState(StoredRun.load(sql, id) as StoredRun, caller),
+  );
+}
+
+export function listTriggerEvents(sql: Sql, page: PageRequest & EventFilter): Page<TriggerEvent> {
+  const { pipeline, outcome } = page;
+  return fillPage(idsIn(sql, 'trigger_events', { pipeline, outcome }, page), page, (id) => loadEvent(sql, id)?.event);
+}
+
+export function listChangeRequests(
+  sql: Sql,
+  page: PageRequest & { readonly pipeline?: string },
+): Page<ChangeRequestRecord> {
+  return fillPage(idsIn(sql, 'change_requests', { pipeline: page.pipeline }, page), page, (id) => {
+    const [row] = sql.run<{ document: string }>('SELECT document FROM change_requests WHERE id = ?', id);
+    return row && (JSON.parse(row.document) as ChangeRequestRecord);
+  });
+}
+
+/** The caller's inbox rows in one order, from those that `read` gives for each key. A request may be under several. */
+function* filedFor(
+  { caller, limit }: PageRequest,
+  from: string,
+  direction: 1 | -1,
+  read: (key: string, beyond: string, most: number) => { position: string }[],
+): Generator<string> {
+  const keys = inboxKeysOf(caller);
+  for (let beyond = from; ; ) {
+    const found = keys.flatMap((key) => read(key, beyond, limit + 1).map(({ position }) => position));
+    const batch = [...new Set(found)].sort((a, b) => (a < b ? -direction : direction)).slice(0, limit + 1);
+    yield* batch;
+    if (batch.length <= limit) return;
+    beyond = batch.at(-1) as string;
+  }
+}
+
+export function listRequests(sql: Sql, page: PageRequest): Page<RequestState> {
+  const query = 'SELECT position FROM inbox WHERE key = ? AND position < ? ORDER BY position DESC LIMIT ?';
+  const filed = filedFor(page, page.cursor ?? ABOVE_ALL, -1, (...values) => sql.run(query, ...values));
+  return fillPage(filed, page, answerableTo(sql, page.caller));
+}
+
+/** In rising order. Only a request with a deadline has a row in the index, and the others are in order already. */
+export function listUrgentRequests(sql: Sql, page: PageRequest): Page<RequestState> {
+  const never = '9'.repeat(DEADLINE_CHARS);
+  const filed = filedFor(page, page.cursor ?? '', 1, (key, beyond, most) => {
+    const [deadline, position] = [beyond.slice(0, DEADLINE_CHARS), beyond.slice(DEADLINE_CHARS)];
+    const due = sql.run<{ position: string }>(
+      `SELECT printf('%0${DEADLINE_CHARS}d', expires_at) || position AS position FROM inbox INDEXED BY inbox_by_deadline
+      WHERE key = ? AND expires_at IS NOT NULL AND (expires_at, inbox.position) > (?, ?) ORDER BY expires_at, inbox.position LIMIT ?`,
+      ...[key, Number(deadline), position, most],
+    );
+    if (due.length === most) return due;
+    const open = sql.run<{ position: string }>(
+      `SELECT '${never}' || position AS position FROM inbox WHERE key = ? AND inbox.position > ? AND expires_at IS NULL ORDER BY inbox.position LIMIT ?`,
+      ...[key, deadline === never ? position : '', most],
+    );
+    return [...due, ...open];
+  });
+  const answerable = answerableTo(sql, page.caller);
+  return fillPage(filed, page, (urgency) => answerable(urgency.slice(DEADLINE_CHARS)));
+}
+
+/** A run with thousands of requests has a large row, which is read once for those that are next to each other. */
+function answerableTo(sql: Sql, caller: Caller): (position: string) => RequestState | undefined {
+  let run: StoredRun | undefined;
+  return (position) => {
+    const { runId, visit } = parseRequestId(position.slice(TIME_CHARS)) as { runId: string; visit: number };
+    if (run?.head.id !== runId) run = StoredRun.load(sql, runId) as StoredRun;
+    const request = requestState(run, visit, caller);
+    return request?.canReply ? request : undefined;
+  };
+}

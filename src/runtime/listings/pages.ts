@@ -1,0 +1,54 @@
+import type { Caller } from '../../format/files/settings.ts';
+
+/** Bounds the search through requests that are filed for a caller who is barred from them or has signed. */
+const SCANNED_REQUESTS = 1_000;
+
+export interface PageRequest {
+  readonly caller: Caller;
+  /** Only items whose position is past this. */
+  readonly cursor?: string;
+  readonly limit: number;
+  /** This partition's share of the page's size. */
+  readonly maxChars: number;
+}
+
+/** Items in order of position: falling, unless the command says otherwise. */
+export interface Page<T> {
+  readonly items: readonly { readonly position: string; readonly item: T }[];
+  /** Where the partition stopped looking, if it may have more. */
+  readonly stoppedAt?: string;
+}
+
+export function fillPage<T>(
+  positions: Iterable<string>,
+  { limit, maxChars }: PageRequest,
+  load: (position: string) => T | undefined,
+): Page<T> {
+  const items: { position: string; item: T }[] = [];
+  let [chars, scanned, stoppedAt] = [0, 0, ''];
+  for (const position of positions) {
+    if (items.length >= limit || chars >= maxChars || scanned++ >= SCANNED_REQUESTS) return { items, stoppedAt };
+    stoppedAt = position;
+    const item = load(position);
+    if (item === undefined) continue;
+    items.push({ position, item });
+    chars += JSON.stringify(item).length;
+  }
+  return { items };
+}
+
+/** One page from those of all partitions. Nothing past where any of them stopped is known to be next. */
+export function mergePages<T>(
+  pages: readonly Page<T>[],
+  limit: number,
+  order: 'falling' | 'rising' = 'falling',
+): { items: T[]; cursor: string | null } {
+  const compare = (a: string, b: string): number => (a === b ? 0 : a < b === (order === 'rising') ? -1 : 1);
+  const [edge] = pages.flatMap(({ stoppedAt }) => stoppedAt || []).sort(compare);
+  const known = pages
+    .flatMap(({ items }) => items)
+    .filter(({ position }) => edge === undefined || compare(position, edge) <= 0)
+    .sort((a, b) => compare(a.position, b.position));
+  const cursor = known.length > limit ? known[limit - 1]?.position : edge;
+  return { items: known.slice(0, limit).map(({ item }) => item), cursor: cursor || null };
+}

@@ -1,0 +1,62 @@
+import type { Head } from '../../engine/state.ts';
+import { hasEnded } from '../../format/api/documents.ts';
+import type { Sql } from '../host.ts';
+
+const MOST_CHARS = 250_000;
+
+/** What a run's row holds. */
+export interface RunRow {
+  head: Head;
+  inline: Readonly<Record<string, unknown>>;
+  /** Whether any cell is in `cells`. */
+  spilled?: true;
+}
+
+interface Entry {
+  readonly n: number;
+  readonly row: Readonly<RunRow>;
+  readonly chars: number;
+}
+
+const recents = new WeakMap<Sql, RecentRuns>();
+
+/** The rows written last, so that a run's next step need not read and parse its own. An ended run, which retention may remove, is never here. */
+export class RecentRuns {
+  /** The number of the last run that this instance made. */
+  newest: number | undefined;
+  /** Oldest first. */
+  readonly #byNumber = new Map<number, Entry>();
+  readonly #byId = new Map<string, Entry>();
+  #chars = 0;
+
+  static of(sql: Sql): RecentRuns {
+    if (!recents.has(sql)) recents.set(sql, new RecentRuns());
+    return recents.get(sql) as RecentRuns;
+  }
+
+  /** After a rollback, any row may be one that was never committed. */
+  static forget(sql: Sql): void {
+    recents.delete(sql);
+  }
+
+  get(key: string | number): Entry | undefined {
+    return typeof key === 'string' ? this.#byId.get(key) : this.#byNumber.get(key);
+  }
+
+  wrote(n: number, row: Readonly<RunRow>, chars: number): void {
+    this.#drop(this.#byNumber.get(n));
+    if (hasEnded(row.head.status)) return;
+    const entry = { n, row, chars };
+    this.#byNumber.set(n, entry);
+    this.#byId.set(row.head.id, entry);
+    this.#chars += chars;
+    while (this.#chars > MOST_CHARS) this.#drop(this.#byNumber.values().next().value);
+  }
+
+  #drop(entry: Entry | undefined): void {
+    if (entry === undefined) return;
+    this.#byNumber.delete(entry.n);
+    this.#byId.delete(entry.row.head.id);
+    this.#chars -= entry.chars;
+  }
+}

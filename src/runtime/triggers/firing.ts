@@ -1,0 +1,68 @@
+import { mapEvent } from '../../engine/triggers.ts';
+import type { MapValue } from '../../expression/values.ts';
+import type { Fate, Occurrence } from '../../format/api/trigger-events.ts';
+import type { Trigger } from '../../format/files/triggers.ts';
+import type { Graph } from '../../format/graph.ts';
+import { bucketOfKey, homeBucket } from '../../format/ids.ts';
+import type { JsonObject } from '../../format/json.ts';
+import { triggerCaller } from '../../format/principals.ts';
+import type { Problem } from '../../format/problems.ts';
+import { err, ok, type Result } from '../../format/result.ts';
+import { clip } from '../../format/text/wording.ts';
+import type { StartRequest } from '../commands/signatures.ts';
+
+const REASON_CHARS = 1_000;
+
+/** A delivery or a tick. All that have the same `key` give one run between them. */
+export interface Firing {
+  readonly occurrence: Occurrence;
+  readonly key: string;
+}
+
+export function tickFiring(pipeline: string, trigger: string, tick: number, requestedBy?: string): Firing {
+  const scheduledAt = new Date(tick).toISOString();
+  return {
+    occurrence: { pipeline, trigger, type: 'cron', by: triggerCaller(trigger).name, scheduledAt, requestedBy },
+    key: `tick ${pipeline}/${trigger} ${tick}`,
+  };
+}
+
+/** The start that a firing asks for, or undefined where `when` turns it down. A tick has no payload. */
+export function startOf(
+  graph: Graph,
+  { occurrence, key }: Firing,
+  vars: JsonObject,
+  payload?: MapValue,
+): Result<StartRequest | undefined, Problem> {
+  const { trigger: name, type, by, deliveryId = null, scheduledAt, requestedBy } = occurrence;
+  const event = payload ?? { scheduled_at: new Date(scheduledAt as string) };
+  const mapped = mapEvent(graph, graph.triggers[name] as Trigger, event, vars);
+  if (!mapped.ok) return err(mapped.error);
+  return ok(
+    mapped.value && {
+      ...mapped.value,
+      pipeline: graph.name,
+      caller: { ...triggerCaller(name), name: by },
+      bucket: type === 'cron' ? homeBucket(graph.name) : bucketOfKey(key),
+      once: { key },
+      trigger: { name, type, ...(scheduledAt === undefined ? { deliveryId } : { scheduledAt }) },
+      requestedBy,
+    },
+  );
+}
+
+export function withoutRun(outcome: 'ignored' | 'skipped' | 'failed', reason: string): Fate {
+  return { outcome, runId: null, reason: clip(reason, REASON_CHARS) };
+}
+
+export function turnedDown({ when }: Trigger): Fate {
+  return withoutRun('ignored', `\`when\` does not hold: ${when}`);
+}
+
+export function refusedWith({ code, detail }: Problem): Fate {
+  return withoutRun(code === 'CONCURRENCY_LIMIT' ? 'skipped' : 'failed', detail);
+}
+
+export function withRun(runId: string, created: boolean): Fate {
+  return { outcome: created ? 'started' : 'duplicate', runId, reason: null };
+}

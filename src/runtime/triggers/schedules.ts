@@ -1,0 +1,115 @@
+import { latestTick, ticksAfter } from '../../format/cron.ts';
+import type { CronTrigger } from '../../format/files/triggers.ts';
+import type { Graph } from '../../format/graph.ts';
+import { homeBucket } from '../../format/ids.ts';
+import type { Deployment } from '../deployment.ts';
+import type { Sql } from '../host.ts';
+import type { Seat } from '../store/migrations.ts';
+import type { Writer } from '../writer.ts';
+import { tickFiring, withoutRun } from './firing.ts';
+import { fireTick } from './ticks.ts';
+import { recordEvent } from './trigger-events.ts';
+
+/** With `catch_up: all`, the rest stay due, so the alarm comes again at once. */
+const TICKS_PER_ALARM = 25;
+/** Of one outage. The last record stands for all the others. */
+const RECORDED_MISSES = 100;
+/** With `catch_up: none`, a tick that is later than this was missed. */
+const GRACE_MS = 60_000;
+
+interface Schedule {
+  readonly graph: Graph;
+  readonly triggerName: string;
+  readonly trigger: CronTrigger;
+}
+
+/** The cron triggers of the pipelines whose home is this partition. Their runs are too, so a tick is one transaction. */
+export class Schedules {
+  readonly #sql: Sql;
+  readonly #deployment: Deployment;
+  readonly #mine = new Map<string, Schedule>();
+
+  constructor(sql: Sql, deployment: Deployment, { index, count }: Seat) {
+    this.#sql = sql;
+    this.#deployment = deployment;
+    for (const graph of Object.values(deployment.pipelines)) {
+      for (const [triggerName, trigger] of Object.entries(graph.triggers)) {
+        const name = `${graph.name}/${triggerName}`;
+        if (trigger.type === 'cron' && homeBucket(graph.name) % count === index) {
+          this.#mine.set(name, { graph, triggerName, trigger });
+        }
+      }
+    }
+  }
+
+  /** Makes the rows agree with what is deployed. A new or changed schedule counts from now. */
+  sync(now: number): void {
+    const stored = new Map(
+      this.#sql
+        .run<{ name: string; spec: string }>('SELECT name, spec FROM schedules')
+        .map(({ name, spec }) => [name, spec]),
+    );
+    for (const name of stored.keys()) {
+      if (!this.#mine.has(name)) this.#sql.run('DELETE FROM schedules WHERE name = ?', name);
+    }
+    for (const [name, { trigger }] of this.#mine) {
+      const spec = `${trigger.schedule} ${trigger.timezone}`;
+      if (stored.get(name) === spec) continue;
+      const upsert =
+        'INSERT INTO schedules VALUES (?, ?, ?) ON CONFLICT (name) DO UPDATE SET spec = excluded.spec, next_at = excluded.next_at';
+      this.#sql.run(upsert, name, spec, ticksAfter(trigger, now, 1)[0] ?? null);
+    }
+  }
+
+  get nextAt(): number {
+    return this.#sql.run<{ at: number | null }>('SELECT min(next_at) AS at FROM schedules')[0]?.at ?? Infinity;
+  }
+
+  due(now: number): string[] {
+    return this.#sql
+      .run<{ name: string }>('SELECT name FROM schedules WHERE next_at <= ?', now)
+      .map(({ name }) => name);
+  }
+
+  fire(writer: Writer, name: string): void {
+    const schedule = this.#mine.get(name) as Schedule;
+    const query = 'SELECT next_at AS due FROM schedules WHERE name = ? AND next_at <= ?';
+    const [row] = this.#sql.run<{ due: number }>(query, name, writer.now);
+    if (row === undefined) return;
+    const last =
+      schedule.trigger.catchUp === 'all'
+        ? this.#fireEach(writer, schedule, row.due)
+        : this.#fireLatest(writer, schedule, row.due);
+    this.#sql.run(
+      'UPDATE schedules SET next_at = ? WHERE name = ?',
+      ticksAfter(schedule.trigger, last, 1)[0] ?? null,
+      name,
+    );
+  }
+
+  // Both give the last tick that they dealt with.
+
+  #fireEach(writer: Writer, { graph, triggerName, trigger }: Schedule, due: number): number {
+    let last = due;
+    for (last of [due, ...ticksAfter(trigger, due, TICKS_PER_ALARM - 1, writer.now)]) {
+      fireTick(writer, graph, tickFiring(graph.name, triggerName, last), this.#deployment.vars);
+      if (writer.full) break;
+    }
+    return last;
+  }
+
+  #fireLatest(writer: Writer, { graph, triggerName, trigger }: Schedule, due: number): number {
+    const latest = latestTick(trigger, due, writer.now);
+    const runs = trigger.catchUp === 'latest' || writer.now - latest <= GRACE_MS;
+    const until = runs ? latest - 1 : latest;
+    const missed = due > until ? [] : [due, ...ticksAfter(trigger, due, RECORDED_MISSES, until)];
+    for (const [index, tick] of missed.slice(0, RECORDED_MISSES).entries()) {
+      const isLast = index === RECORDED_MISSES - 1 && missed.length > RECORDED_MISSES;
+      const others = isLast ? `, as were all up to ${new Date(latestTick(trigger, tick, until)).toISOString()}` : '';
+      const fate = withoutRun('skipped', `The tick was missed${others}, and \`catch_up\` is \`${trigger.catchUp}\`.`);
+      recordEvent(writer, homeBucket(graph.name), tickFiring(graph.name, triggerName, tick), fate);
+    }
+    if (runs) fireTick(writer, graph, tickFiring(graph.name, triggerName, latest), this.#deployment.vars);
+    return latest;
+  }
+}

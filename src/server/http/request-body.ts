@@ -1,0 +1,109 @@
+import * as v from 'valibot';
+import { readBytes } from '../../actions/read-bytes.ts';
+import { isObject, type Json } from '../../format/json.ts';
+import { describeBytes, LIMITS } from '../../format/limits.ts';
+import { parseJson } from '../../format/parse-json.ts';
+import { SANDBOX_PATH } from '../../format/sandbox.ts';
+import { clip, listNames } from '../../format/text/wording.ts';
+import type { Call } from '../site.ts';
+import { Bodies } from './bodies.ts';
+import { Refusal, refuse } from './refusal.ts';
+
+const DISCARD_MS = 2_000;
+const UTF8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: false });
+
+export async function bytesOf(call: Call, limit: number): Promise<Uint8Array> {
+  const { raw } = call.req;
+  const onGrowth = Bodies.counts(raw) ? (size: number) => call.env.bodies.grow(raw, size) : undefined;
+  const bytes = await readBytes(raw, limit, onGrowth).catch((error) => {
+    if (error instanceof Refusal) throw error;
+    return refuse('INVALID_REQUEST', 'The body ended early.', 'Send the request again.');
+  });
+  return (
+    bytes ??
+    refuse(
+      'TOO_LARGE',
+      `The body is larger than the limit of ${describeBytes(limit)}.`,
+      'Send a link to large data instead.',
+    )
+  );
+}
+
+export function textOf(bytes: Uint8Array): string {
+  try {
+    return UTF8.decode(bytes);
+  } catch {
+    return refuse('INVALID_JSON', 'The body is not UTF-8.', 'Send uncompressed UTF-8.');
+  }
+}
+
+export function jsonOf(text: string): Json {
+  const parsed = parseJson(text);
+  if (parsed.ok) return parsed.value;
+  if (parsed.error.kind === 'depth') {
+    return refuse('TOO_DEEP', `The body is refused: ${parsed.error.message}.`, 'Flatten it.');
+  }
+  return refuse(
+    'INVALID_JSON',
+    `The body is not JSON: ${clip(parsed.error.message, 200)}.`,
+    'Check its quotes, commas and brackets.',
+  );
+}
+
+/** Whatever the content type says: `curl -d` calls JSON a form. */
+export async function bodyOf<S extends v.StrictObjectSchema<v.ObjectEntries, undefined>>(
+  call: Call,
+  schema: S,
+  example: string,
+  limit: number = LIMITS.requestBytes,
+): Promise<v.InferOutput<S>> {
+  const text = textOf(await bytesOf(call, limit));
+  return shaped(text.trim() === '' ? {} : jsonOf(text), schema, example);
+}
+
+export function shaped<S extends v.StrictObjectSchema<v.ObjectEntries, undefined>>(
+  body: Json,
+  schema: S,
+  example: string,
+): v.InferOutput<S> {
+  const hint = `Send a body such as ${example}.`;
+  if (!isObject(body)) return refuse('INVALID_REQUEST', 'The body must be a JSON object.', hint);
+  const issue = v.safeParse(schema, body).issues?.[0];
+  // To Valibot a list is a record too.
+  const list = Object.keys(body).find((name) => Array.isArray(body[name]) && !takesList(schema.entries[name]));
+  // The body itself goes on: a parse would drop keys such as `constructor` from the caller's data.
+  if (issue === undefined && list === undefined) return body as v.InferOutput<S>;
+  const key = clip((issue && v.getDotPath(issue)) ?? list ?? '', 100);
+  if (issue?.type === 'iso_timestamp') {
+    return refuse(
+      'INVALID_REQUEST',
+      `\`${key}\` must be a date and a time, with seconds and \`Z\` or an offset.`,
+      hint,
+    );
+  }
+  if (issue?.requirement === SANDBOX_PATH) {
+    return refuse(
+      'INVALID_REQUEST',
+      `\`${key}\` must be relative to the sandbox's root and stay inside it, in 1 to 500 characters.`,
+      'Write it as src/index.js, with no leading / and no `..`.',
+    );
+  }
+  const known = Object.keys(schema.entries);
+  return refuse(
+    'INVALID_REQUEST',
+    known.includes(key.split('.')[0] as string)
+      ? `\`${key}\` is ${key.includes('.') ? 'missing, unknown or not valid' : 'missing, or has the wrong type'}.`
+      : `\`${key}\` is not a key of the body, which takes ${listNames(known)}.`,
+    hint,
+  );
+}
+
+function takesList(entry: v.GenericSchema | undefined): boolean {
+  return (entry && 'wrapped' in entry ? (entry.wrapped as v.GenericSchema) : entry)?.type === 'array';
+}
+
+/** A client that is still sending when the connection closes sees a broken pipe, and not the refusal. */
+export async function discardBody({ body }: Request): Promise<void> {
+  if (body === null || body.locked) return;
+  await body.pipeTo(new WritableStream(), { signal: AbortSignal.timeout(DISCARD_MS) }).catch(() => undefined);
+}

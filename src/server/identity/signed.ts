@@ -1,0 +1,36 @@
+import { CALL_HEADER } from '../../format/actions.ts';
+import { SIGNING_SECRET_HINT, verify } from '../../format/signing.ts';
+import { Gate } from '../gate.ts';
+import { originOf } from '../http/origin.ts';
+import { refuse } from '../http/refusal.ts';
+import type { Call, Site } from '../site.ts';
+
+export function signingSecretOf({ deployment }: Site): string {
+  return (
+    deployment.signingSecret ??
+    refuse('SECRET_MISSING', 'Links and logins cannot be checked, as HOLDPOINT_SECRET is not set.', SIGNING_SECRET_HINT)
+  );
+}
+
+export function refuseLink(): never {
+  return refuse('LINK_INVALID', 'This link is not valid.', 'Check that the whole link was copied.');
+}
+
+/** A link names a principal and no rights: those are the principal's at this moment. */
+export function gateOfLink({ env, req }: Call, token: string): { gate: Gate; requestId: string } {
+  const { requestId, principal, expiresAt } = verify(signingSecretOf(env), 'link', token) ?? refuseLink();
+  if (req.raw.headers.has(CALL_HEADER)) {
+    refuse('FORBIDDEN', "A run's action may not use a person's link.", 'Use `callback()` to have a service answer.');
+  }
+  if (Date.now() >= expiresAt) {
+    refuse(
+      'LINK_EXPIRED',
+      'This link has expired.',
+      `Sign in at ${originOf(req.raw)}/requests/${requestId} to answer.`,
+    );
+  }
+  const caller =
+    env.deployment.principals.get(principal) ??
+    refuse('FORBIDDEN', `${principal} is no longer a principal.`, 'Have someone else answer it.');
+  return { gate: new Gate(env.deployment, env.partitions, caller), requestId };
+}
