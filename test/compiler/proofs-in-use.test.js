@@ -52,6 +52,12 @@ const ask = (fields, rest) => ({ type: 'follow-up', fields, ...rest });
 const quote = (given, rest) => ({ type: 'call', pipeline: 'quote', with: given, ...rest });
 
 /** Each is a pipeline with one part left open. */
+const WAITING_ARM = {
+  s: set({}, { next: when('input.flag', 'a', 'w') }),
+  a: http('a'),
+  w: { type: 'wait', for: '1s' },
+};
+
 const SHAPES = {
   read: (read) => ({ e: end(read) }),
   skip: (test, read) => ({ a: http('a', { skip_if: test, next: 'e' }), e: end(read) }),
@@ -139,6 +145,10 @@ const SHAPES = {
   }),
   'unanswered branch': (read) => ({
     p: parallel({ one: { q: ask(WHY, { timeout: '1h', next: { timeout: 'end' } }) } }, { next: 'e' }),
+    e: end(read),
+  }),
+  'waiting arm': (read) => ({
+    p: parallel({ one: WAITING_ARM }, { next: 'e' }),
     e: end(read),
   }),
   'skipped callee': (read) => ({ c: { type: 'call', pipeline: 'maybe', next: 'e' }, e: end(read) }),
@@ -305,6 +315,14 @@ test.each([
   ],
   ['skipped in an item', 'item.paid ? 0 : nodes.p.one.id', 'item.paid ? 0 : nodes.m[0].id'],
   ['forgiven items', 'nodes.l.map(r, r.?id.orValue(0))', 'nodes.l.map(r, r.id)'],
+  ['forgiven items', 'nodes.l.all(r, has(r.id)) ? nodes.l[0].name : 0', 'nodes.l[0].name'],
+  [
+    'forgiven items',
+    'size(nodes.l.filter(r, r == null)) == 0 ? nodes.l[0].id : 0',
+    'size(nodes.l) > 0 ? nodes.l[0].id : 0',
+  ],
+  ['forgiven items', 'nodes.l.filter(r, type(r) == map).map(r, r.id)', 'nodes.l.filter(r, input.flag).map(r, r.id)'],
+  ['waiting arm', 'input.flag ? nodes.p.one.id : 0', 'input.flag ? 0 : nodes.p.one.id'],
   ['unanswered branch', 'nodes.p.one != null && nodes.p.one.ok', 'nodes.p.one.ok'],
   ['skipped callee', 'nodes.c == null ? 0 : nodes.c.id', 'nodes.c.id'],
   ['rescue', 'has(errors.l) ? errors.l.index : size(nodes.l)', 'size(nodes.l)'],

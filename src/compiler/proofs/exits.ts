@@ -1,7 +1,7 @@
 import { isTemplate, soleHole } from '../../expression/template.ts';
 import { own } from '../../format/json.ts';
 import type { Asking } from '../../format/nodes/asking.ts';
-import type { GraphNodes } from '../../format/nodes/body.ts';
+import type { Body, GraphNodes } from '../../format/nodes/body.ts';
 import type { GraphNode, NodeType } from '../../format/nodes/index.ts';
 import { END, type Route } from '../../format/nodes/routing.ts';
 import { flag, literalsOfSource } from './conditions.ts';
@@ -176,4 +176,19 @@ export function completionsOf(nodes: GraphNodes, aliases: Aliases = new Map()): 
   return Object.entries(nodes)
     .flatMap(([id, node]) => exitsOf(id, node, aliases))
     .filter(({ route, outcome }) => (route ? route.some(({ to }) => to === END) : COMPLETING.includes(outcome)));
+}
+
+/** What was tested on one shortest way to each node of a map. */
+export function conditionsOfReach({ start, nodes }: Body, aliases: Aliases): Map<string, Literal[]> {
+  const reached = new Map<string, Literal[]>([[start, []]]);
+  for (const [id, known] of reached) {
+    for (const { before, route = [] } of exitsOf(id, nodes[id] as GraphNode, aliases)) {
+      for (const [index, { to, when }] of route.entries()) {
+        if (reached.has(to) || !Object.hasOwn(nodes, to)) continue;
+        const taken = [...failedBefore(route, index, aliases), ...literalsOfSource(when, true, aliases)];
+        reached.set(to, [...known, ...before, ...taken]);
+      }
+    }
+  }
+  return reached;
 }

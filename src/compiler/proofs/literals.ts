@@ -108,8 +108,9 @@ export function allows(known: readonly Literal[], more: readonly Literal[], valu
   );
 }
 
-/** Whether a value was tested against null, or for a field of its own. */
+/** Whether a value was tested against null, for its type, or for a field of its own. */
 export function rulesOutNull(known: readonly Literal[], path: readonly string[]): boolean {
+  if (known.some(({ text }) => text.includes(`type(${path.join('.')})`))) return true;
   const inside = `${has(path).text}.`;
   const fields = flattened(known).filter(({ text }) => text.startsWith(inside));
   return !allows(known, [equals(path, null), ...fields.map((field) => ({ ...field, truth: false }))]);

@@ -10,10 +10,13 @@ import type { Typing } from './typing.ts';
 /** `absent` once the path is known to lack the value; the search then goes on only to see if it can be taken. */
 type State = 'unknown' | 'absent';
 
-/** A test such as `lines.all(l, has(l.note))` is taken to cover the field of that name in any item, and one against null any item. */
+/**
+ * A test such as `lines.all(l, has(l.note))` is taken to cover the field of that name in any item. Null can be ruled out
+ * in too many ways to list, so any test of all items is taken to do it.
+ */
 function coversItems({ text, truth }: Literal, { path, nullIf }: Read): boolean {
   if (!path.some((step) => /#|^\d+$/.test(step))) return false;
-  if (nullIf && (truth ? /\.all\(.* != null/ : /\.exists\(.* == null|^\(null in /).test(text)) return true;
+  if (nullIf && (truth ? /\.(all|filter)\(/ : /\.(exists|filter)\(|^\(null in /).test(text)) return true;
   return text.includes(truth ? '.all(' : '.exists(') && text.includes('has(') && text.includes(`.${path.at(-1)})`);
 }
 

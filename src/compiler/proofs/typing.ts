@@ -3,12 +3,13 @@ import { isTemplate, soleHole } from '../../expression/template.ts';
 import type { Callee, Graph } from '../../format/graph.ts';
 import { isList, isObject, type Json, mapValues, own } from '../../format/json.ts';
 import { builtInOf } from '../../format/needs.ts';
-import type { GraphNodes } from '../../format/nodes/body.ts';
+import type { Body, GraphNodes } from '../../format/nodes/body.ts';
 import type { GraphNode } from '../../format/nodes/index.ts';
 import { Checker, type Names } from './checker.ts';
-import { completionsOf, type Exit } from './exits.ts';
+import { completionsOf, conditionsOfReach, type Exit } from './exits.ts';
+import type { Aliases } from './expression-paths.ts';
 import { type Flow, nodeOf, ownerOf } from './flow.ts';
-import { flattened, has } from './literals.ts';
+import { flattened, has, type Literal } from './literals.ts';
 import {
   BOOL,
   DYN,
@@ -213,9 +214,11 @@ export class Typing {
       case 'for-each':
         return listOf(this.#parts.get(node)?.map((part) => this.#result(part))[0] ?? DYN);
       case 'call': {
-        const nodes = this.callees.get(node.pipeline)?.nodes ?? {};
-        // Its conditions are about the other pipeline's input.
-        return { ...namedResult(nodes), nullIf: nullCases(completionsOf(nodes)) && [[]] };
+        const callee = this.callees.get(node.pipeline);
+        if (callee === undefined) return DYN;
+        // Its conditions are about its own input, and the call's `with` may rule out any way that has some.
+        const isSure = nullEndings(callee, new Map()).some(({ reach }) => reach.length === 0);
+        return { ...namedResult(callee.nodes), nullIf: isSure ? [[]] : undefined };
       }
       case 'end':
         return this.rendered(node.output ?? null, flow);
@@ -226,19 +229,19 @@ export class Typing {
 
   /** What a branch or an item gives. */
   #result(flow: Flow): Type {
-    const { nodes } = flow.subject.graph;
-    const completions = completionsOf(nodes, flow.aliases);
-    const [only, another] = completions;
-    return only?.output && another === undefined && only.outcome !== 'incomplete'
-      ? this.#output(flow, only.from)
-      : { ...namedResult(nodes), nullIf: nullCases(completions) };
+    const { graph } = flow.subject;
+    const [only, another] = completionsOf(graph.nodes, flow.aliases);
+    if (only?.output && another === undefined && only.outcome !== 'incomplete') return this.#output(flow, only.from);
+    const cases = nullEndings(graph, flow.aliases).map(({ reach, before }) => [...reach, ...before]);
+    return { ...namedResult(graph.nodes), nullIf: cases.length > 0 ? cases : undefined };
   }
 }
 
 /** A route with conditions is left out, as they may keep a step without an output from being the last. */
-function nullCases(completions: readonly Exit[]): Type['nullIf'] {
-  const empty = completions.filter(({ output, route }) => !output && (route?.length ?? 1) === 1);
-  return empty.length > 0 ? empty.map(({ before }) => before) : undefined;
+function nullEndings(body: Body, aliases: Aliases): { reach: Literal[]; before: Exit['before'] }[] {
+  const empty = completionsOf(body.nodes, aliases).filter(({ output, route }) => !output && (route?.length ?? 1) === 1);
+  const reached = empty.length > 0 ? conditionsOfReach(body, aliases) : undefined;
+  return empty.map(({ from, before }) => ({ reach: reached?.get(from) ?? [], before }));
 }
 
 /** Where every way to complete is an `end` that writes out a map: all the keys that any of them has. */
