@@ -10,8 +10,9 @@ const { Script } = require('node:vm');
 const filename = join(__dirname, '../dist/cli.cjs');
 const bundle = readFileSync(filename, 'utf8');
 const source = `(function (require, __filename) {${bundle}\n})`;
-// A cache holds only the functions that were called, so each command has its own.
-const command = /^[a-z]{1,20}$/.exec(process.argv[2] ?? '')?.[0] ?? 'help';
+// A cache holds only the functions that were called, so each command has its own, which its help must not fill.
+const asksForHelp = process.argv.includes('--help') || process.argv.includes('-h');
+const command = !asksForHelp && /^[a-z]{1,20}$/.test(process.argv[2] ?? '') ? process.argv[2] : 'help';
 // V8 tells sources apart only by their length, so the build ends the bundle with its hash.
 const name = [command, bundle.slice(-16), process.version, cachedDataVersionTag()].join('-');
 const cache = join(__dirname, `../dist/${name}.cache`);

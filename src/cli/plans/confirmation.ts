@@ -7,7 +7,6 @@ import { commandLine } from '../options.ts';
 import type { Output } from '../output/output.ts';
 import { indent } from '../output/text.ts';
 import { loadProject } from '../project/project-folder.ts';
-import { Left, promptFor } from '../questions/prompts.ts';
 import { unconfirmedMarks } from './folder.ts';
 import type { Execution } from './options.ts';
 import { asRunHere, describeReach } from './reach.ts';
@@ -39,6 +38,7 @@ export async function confirmFirstRun(name: string, options: Execution, output: 
 }
 
 async function agrees(name: string): Promise<boolean> {
+  const { Left, promptFor } = await import('../questions/prompts.ts');
   try {
     return (await promptFor({ name, label: `Run ${name}?`, schema: { type: 'boolean' }, optional: false })) === true;
   } catch (error) {

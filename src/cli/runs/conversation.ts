@@ -5,8 +5,6 @@ import type { LocalLink } from '../local/link.ts';
 import { commandLine, type Target } from '../options.ts';
 import type { Output, Paused, Reached } from '../output/output.ts';
 import { Consent } from '../questions/consent.ts';
-import { Interview } from '../questions/interview.ts';
-import { Left } from '../questions/prompts.ts';
 import { follow, ifPermitted } from './follow.ts';
 import { offeredRun, wayOn } from './offers.ts';
 
@@ -61,6 +59,9 @@ export class Conversation {
 
   /** Asks until the request is settled. Gives the run, unless the person leaves. */
   async ask(request: RequestDocument): Promise<RunDocument | undefined> {
+    // Loaded only now, since the library of prompts would slow the start of every command.
+    const { Interview } = await import('../questions/interview.ts');
+    const { Left } = await import('../questions/prompts.ts');
     const interview = new Interview(request);
     for (;;) {
       // A person may take hours, and other commands need the state meanwhile.
