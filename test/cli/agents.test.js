@@ -2,13 +2,15 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { workspace } from '../support/cli.js';
+import { inProcessWorkspace } from '../support/cli-in-process.js';
 import { EXAMPLES } from '../support/examples.js';
 
 const AGENT = { CLAUDECODE: '1' };
 const lastOf = ({ stdout }) => stdout.trimEnd().split('\n').map(JSON.parse).at(-1);
 
 test('an agent that knows only the start command completes new_app, its five fields in one reply', async () => {
-  const { sh } = workspace({ 'workflows/new_app.yaml': EXAMPLES['new_app.yaml'] }, AGENT);
+  const { sh, server } = workspace({ 'workflows/new_app.yaml': EXAMPLES['new_app.yaml'] }, AGENT);
+  await server(['dev']);
   const lines = [];
   for (let command = 'holdpoint run new_app'; command && lines.length < 6; command = lines.at(-1).exampleCommand) {
     const result = await sh(command);
@@ -30,7 +32,7 @@ test.each([
   [{ CURSOR_TRACE_ID: 'a', COMPOSER_NO_INTERACTION: '1' }, true],
   [{ CURSOR_TRACE_ID: 'a' }, false],
 ])('with %j, that the output is NDJSON is %s', async (env, expected) => {
-  expect((await workspace().cli(['runs'], { env })).stdout.startsWith('{"stage":"error"')).toBe(expected);
+  expect((await inProcessWorkspace().cli(['runs'], { env })).stdout.startsWith('{"stage":"error"')).toBe(expected);
 });
 
 test('an example command is safe to paste, whatever is recommended', async () => {
@@ -42,7 +44,7 @@ test('an example command is safe to paste, whatever is recommended', async () =>
     dash: '--cancel',
     list: ["a'\n$(touch listed)"],
   };
-  const { sh, cwd, write } = workspace(
+  const { cli, sh, cwd, write } = inProcessWorkspace(
     {
       'workflows/again.yaml': `
         nodes:
@@ -54,8 +56,8 @@ test('an example command is safe to paste, whatever is recommended', async () =>
     AGENT,
   );
   write({ 'values.json': JSON.stringify(values) });
-  const { id } = lastOf(await sh('holdpoint run again'));
-  const again = lastOf(await sh(`holdpoint reply ${id} --input values.json`));
+  const { id } = lastOf(await cli(['run', 'again']));
+  const again = lastOf(await cli(['reply', id, '--input', 'values.json']));
   expect(again.recommended).toEqual(values);
   expect(lastOf(await sh(again.exampleCommand)).result).toEqual({ ...values, lines: "one' touch broken" });
   expect(['ticked', 'expanded', 'broken', 'listed'].filter((name) => existsSync(join(cwd, name)))).toEqual([]);

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { workspace } from '../support/cli.js';
+import { inProcessWorkspace } from '../support/cli-in-process.js';
 
 const TEAM = {
   'workflows/holdpoint.yaml': `
@@ -12,7 +12,7 @@ const TEAM = {
 };
 
 test('--yes takes defaults, confirms and approves, and stops where it would have to make up a value', async () => {
-  const { json } = workspace({
+  const { json } = inProcessWorkspace({
     'workflows/all.yaml': `
       nodes:
         host: { type: follow-up, fields: { host: { type: string, default: a.example } }, next: sure }
@@ -28,7 +28,7 @@ test('--yes takes defaults, confirms and approves, and stops where it would have
 });
 
 test('--yes stops at a question that keeps coming back', async () => {
-  const { cli } = workspace({
+  const { cli } = inProcessWorkspace({
     'workflows/loop.yaml':
       'nodes: { ask: { type: follow-up, fields: { again: boolean }, next: [{ when: nodes.ask.again, to: ask }, { to: end }] } }',
   });
@@ -38,7 +38,8 @@ test('--yes stops at a question that keeps coming back', async () => {
 });
 
 test('--yes approves only for an approver, and whoever cannot answer is told who can', async () => {
-  const { json, cli, sh } = workspace(TEAM);
+  const { json, cli, sh, server } = inProcessWorkspace(TEAM);
+  await server(['dev']);
   const { id, approvals } = (await json(['run', 'pay', '--yes', '--as', 'cy'])).last;
   expect(approvals).toEqual([]);
 
@@ -53,7 +54,7 @@ test('--yes approves only for an approver, and whoever cannot answer is told who
 });
 
 test('a caller with a token is not offered --as', async () => {
-  const { cli } = workspace(TEAM);
+  const { cli } = inProcessWorkspace(TEAM);
   const env = { HOLDPOINT_TOKEN: (await cli(['token', 'cy'])).stdout.trim() };
   const { stdout } = await cli(['run', 'pay'], { env });
   expect(stdout).toContain('among ana, bo');
@@ -61,7 +62,7 @@ test('a caller with a token is not offered --as', async () => {
 });
 
 test('a reply with no values says that nothing was taken', async () => {
-  const { json, cli } = workspace({
+  const { json, cli } = inProcessWorkspace({
     'workflows/ask.yaml':
       'nodes: { ask: { type: follow-up, fields: { n: integer, rush: { type: boolean, default: false } } } }',
   });

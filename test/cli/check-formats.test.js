@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { annotations } from '../../src/cli/output/annotations.ts';
 import { DIAGNOSTIC_CODES } from '../../src/compiler/diagnostic.ts';
 import { workspace } from '../support/cli.js';
+import { inProcessWorkspace } from '../support/cli-in-process.js';
 
 const MAYBE = `nodes:
   size: { type: decision, prompt: Big?, choices: { big: { next: review }, small: { next: done } } }
@@ -47,7 +48,7 @@ test('SARIF is all of standard output, also under an agent, and a path is a code
 });
 
 test('warnings alone pass, a folder with no pipelines gives no log, and --json beside --format is refused', async () => {
-  const { cli, json } = workspace({ 'workflows/b.yaml': WARNED, 'empty/notes.txt': '' });
+  const { cli, json } = inProcessWorkspace({ 'workflows/b.yaml': WARNED, 'empty/notes.txt': '' });
   const [warned, empty, both] = await Promise.all([
     cli(['check', '--format=sarif']),
     cli(['check', '--format=sarif', '--dir', 'empty']),
@@ -59,7 +60,7 @@ test('warnings alone pass, a folder with no pipelines gives no log, and --json b
 });
 
 test("every code has a rule within GitHub's limits, and a message holds no link", async () => {
-  const { cli } = workspace({ 'workflows/a.yaml': 'nodes: { a: { type: end, "[a](b) {0}": 1 } }' });
+  const { cli } = inProcessWorkspace({ 'workflows/a.yaml': 'nodes: { a: { type: end, "[a](b) {0}": 1 } }' });
   const [{ tool, results }] = JSON.parse((await cli(['check', '--format=sarif'])).stdout).runs;
   expect(results[0].message.text).toContain('`\\[a\\](b) {{0}}` is not a key');
   expect(tool.driver.rules.map(({ id }) => id)).toEqual(DIAGNOSTIC_CODES);

@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { workspace } from '../support/cli.js';
+import { inProcessWorkspace } from '../support/cli-in-process.js';
 import { STARTERS } from '../support/examples.js';
 import { apiAt, eventually, outsideService } from '../support/http.js';
 
@@ -29,7 +30,7 @@ test('a command offered through --url or HOLDPOINT_URL leads back to that server
 });
 
 test('dev reloads on save, and serves the last good build while a file is broken', async () => {
-  const { server, write, json } = workspace(saying('one'));
+  const { server, write, json } = inProcessWorkspace(saying('one'));
   const dev = await server(['dev']);
   const said = async () => (await apiAt(dev.url).start('say')).body.output;
   write(saying('two'));
@@ -51,7 +52,7 @@ test('dev reloads on save, and serves the last good build while a file is broken
 });
 
 test('dev starts a killed workerd again on its port, and commands go through it', async () => {
-  const { server, processes, json } = workspace(saying('one'));
+  const { server, processes, json } = inProcessWorkspace(saying('one'));
   const dev = await server(['dev']);
   process.kill(processes().find(({ kind }) => kind === 'workerd').pid, 'SIGKILL');
   const { last } = await json(['run', 'say']);

@@ -2,6 +2,7 @@ import { get } from 'node:http';
 import { expect, test } from 'vitest';
 import { hashToken } from '../../src/format/hash.ts';
 import { workspace } from '../support/cli.js';
+import { inProcessWorkspace } from '../support/cli-in-process.js';
 import { apiAt, eventually } from '../support/http.js';
 import { service } from '../support/worker.js';
 
@@ -24,7 +25,7 @@ test('a stop lets a call finish and holds the next, which a command without its 
   const stopping = {};
   const released = new Promise((resolve) => Object.assign(stopping, { resolve }));
   const outside = await service(() => released);
-  const space = workspace(files(outside.url));
+  const space = inProcessWorkspace(files(outside.url));
   const env = { KEY: 'a long secret' };
   const dev = await space.server(['dev'], { env });
   const api = apiAt(dev.url);

@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { hashToken } from '../../src/format/hash.ts';
-import { workspace } from '../support/cli.js';
+import { inProcessWorkspace } from '../support/cli-in-process.js';
 import { apiAt, eventually } from '../support/http.js';
 
 const PEOPLE = `roles: { staff: [read, start, reply, approve] }
@@ -11,7 +11,7 @@ const GUARDED = { 'workflows/holdpoint.yaml': `${PEOPLE}\nrepositories: { app: {
 const bearer = (token) => ({ authorization: `Bearer ${token}` });
 
 test('once a project has repositories, dev needs its token, which it prints and the CLI finds', async () => {
-  const { server, write, read, json, sh, cwd } = workspace({
+  const { server, write, read, json, sh, cwd } = inProcessWorkspace({
     'workflows/holdpoint.yaml': PEOPLE,
     // It comes first, but the command that dev offers must be one that starts a run.
     'workflows/a-keyed.yaml': `input: { id: string }

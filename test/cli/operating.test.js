@@ -1,12 +1,12 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { workspace } from '../support/cli.js';
+import { inProcessWorkspace } from '../support/cli-in-process.js';
 import { eventually, outsideService } from '../support/http.js';
 
 test('a run is paused, told, resumed, retried and forked from the command line', async () => {
   let status = 400;
   const service = await outsideService(() => ({ status, body: {} }));
   onTestFinished(service.close);
-  const { json, start } = workspace({
+  const { json, start } = inProcessWorkspace({
     'workflows/job.yaml': `
       input: { n: integer }
       nodes:

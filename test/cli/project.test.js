@@ -2,6 +2,7 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { workspace } from '../support/cli.js';
+import { inProcessWorkspace } from '../support/cli-in-process.js';
 
 const NEEDS_OVERRIDE = Number.parseInt(process.versions.node, 10) < 22;
 
@@ -41,7 +42,7 @@ test('init makes a project that checks and builds where its wrangler.toml looks'
 });
 
 test('init keeps the files that exist, and a second init changes nothing', async () => {
-  const { json, read } = workspace({
+  const { json, read } = inProcessWorkspace({
     'workflows/hello.yml': 'holdpoint: 1\n# mine\n',
     'wrangler.jsonc': '{}',
     '.vscode/settings.json': '// mine\n{}',
@@ -68,13 +69,13 @@ test('init keeps the files that exist, and a second init changes nothing', async
 });
 
 test.runIf(NEEDS_OVERRIDE)('init leaves a broken package.json alone, and says so', async () => {
-  const { json, read } = workspace({ 'package.json': '{"name":' });
+  const { json, read } = inProcessWorkspace({ 'package.json': '{"name":' });
   expect((await json(['init'])).last.errorCode).toBe('INVALID_JSON');
   expect(read('package.json')).toBe('{"name":');
 });
 
 test('check reports the mistakes of all files at once, each at its place', async () => {
-  const { cli, json } = workspace({
+  const { cli, json } = inProcessWorkspace({
     'workflows/a.yaml': 'nodes:\n  a: { type: action, uses: set, with: { n: 1 }, next: nowhere }\n',
     'workflows/deep/b.yaml': 'nodes:\n  b: { type: end, outptu: 1 }\n',
   });
@@ -89,6 +90,6 @@ test('check reports the mistakes of all files at once, each at its place', async
 });
 
 test('check fails on a folder with no pipelines', async () => {
-  const { code, last } = await workspace({ 'workflows/notes.txt': '' }).json(['check']);
+  const { code, last } = await inProcessWorkspace({ 'workflows/notes.txt': '' }).json(['check']);
   expect([code, last.errorCode]).toEqual([1, 'NO_PIPELINES']);
 });

@@ -4,13 +4,14 @@ import { expect, test } from 'vitest';
 import { BEHAVIOUR, GOVERNANCE } from '../../src/compiler/changes/change.ts';
 import { blocks, firstColumn } from '../docs/pages.js';
 import { workspace } from '../support/cli.js';
+import { inProcessWorkspace } from '../support/cli-in-process.js';
 
 const PAGE = 'docs/reviewing.md';
 const [PIPELINE] = blocks(PAGE, 'yaml');
 const COMMIT = 'git add -A && git -c user.name=t -c user.email=t@example.com -c commit.gpgsign=false commit -qm x';
 
 async function repository(files) {
-  const space = workspace(files);
+  const space = inProcessWorkspace(files);
   expect((await space.sh(`git init -q -b main && ${COMMIT}`)).code).toBe(0);
   return space;
 }

@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { workspace } from '../support/cli.js';
+import { inProcessWorkspace } from '../support/cli-in-process.js';
 import { STARTERS } from '../support/examples.js';
 import { outsideService } from '../support/http.js';
 
@@ -22,7 +23,8 @@ test('hello is driven to its end by pasting what each response offers, while sec
 });
 
 test('a run is started, answered, listed, shown and read, in NDJSON', async () => {
-  const { json, sh, cli } = workspace({ 'workflows/ask.yaml': ASK });
+  const { json, sh, cli, server } = inProcessWorkspace({ 'workflows/ask.yaml': ASK });
+  await server(['dev']);
   const started = await json(['run', 'ask']);
   const { id, run } = started.last;
   expect(started).toMatchObject({
@@ -54,7 +56,7 @@ test('a run is started, answered, listed, shown and read, in NDJSON', async () =
 });
 
 test('a paused run can be cancelled while the project does not compile, and no new one starts', async () => {
-  const { json, cli, write } = workspace({ 'workflows/ask.yaml': ASK });
+  const { json, cli, write } = inProcessWorkspace({ 'workflows/ask.yaml': ASK });
   const { run } = (await json(['run', 'ask'])).last;
   write({ 'workflows/ask.yaml': 'nodes: [' });
   const [cancelled, another] = await Promise.all([json(['cancel', run.id]), json(['run', 'ask'])]);
@@ -78,7 +80,7 @@ test('values are typed by their fields, and pairs win over the input file', asyn
 test('a run that fails exits 1, and one that waits for a distant retry is `waiting`', async () => {
   const service = await outsideService(() => ({ status: 503 }));
   onTestFinished(service.close);
-  const { json, cli } = workspace({
+  const { json, cli } = inProcessWorkspace({
     'workflows/bad.yaml': 'nodes: { stop: { type: end, error: No luck. } }',
     'workflows/slow.yaml': `nodes: { call: { type: action, uses: http, with: { url: "${service.url}" }, retry: { attempts: 2, backoff: 1h, max_backoff: 2h } } }`,
   });
@@ -115,7 +117,7 @@ test('secrets and vars come from .dev.vars, the environment wins, and no secret 
 });
 
 test('a changed `partitions` is refused, and the store is as it was', async () => {
-  const { json, write } = workspace({ 'workflows/ask.yaml': ASK });
+  const { json, write } = inProcessWorkspace({ 'workflows/ask.yaml': ASK });
   const { run } = (await json(['run', 'ask'])).last;
   write({ 'workflows/holdpoint.yaml': 'partitions: 4\n' });
   expect(await json(['run', 'ask'])).toMatchObject({ code: 1, last: { errorCode: 'STORE_MISMATCH' } });

@@ -1,10 +1,11 @@
 import { createServer } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
 import { workspace } from '../support/cli.js';
+import { inProcessWorkspace } from '../support/cli-in-process.js';
 import { apiAt, outsideService } from '../support/http.js';
 
 async function served(files, settings = '') {
-  const space = workspace({
+  const space = inProcessWorkspace({
     ...files,
     'workflows/holdpoint.yaml': `roles: { ops: [read, start, reply] }\n${settings}`,
   });

@@ -4,7 +4,7 @@ import { sign } from '@octokit/webhooks-methods';
 import { expect, onTestFinished, test } from 'vitest';
 import { parseDocument } from 'yaml';
 import { hashText } from '../../src/format/hash.ts';
-import { workspace } from '../support/cli.js';
+import { inProcessWorkspace } from '../support/cli-in-process.js';
 import { FORGE_TOKEN, startForge } from '../support/forges.js';
 import { apiAt, eventually } from '../support/http.js';
 import { mockProvider, PROVIDER_KEY } from '../support/providers.js';
@@ -73,7 +73,7 @@ async function label(url, login) {
 test.skipIf(!HAS_BUBBLEWRAP)(
   'implement-issue takes a signed webhook to one pull request of the approved tree',
   async () => {
-    const space = workspace();
+    const space = inProcessWorkspace();
     const mounted = join(space.cwd, '../mounted');
     mkdirSync(mounted);
     const turns = turnsOf(join(mounted, 'gate'));

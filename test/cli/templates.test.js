@@ -6,14 +6,14 @@ import { parse } from 'yaml';
 import { compileFolder } from '../../src/cli/project/project-folder.ts';
 import { TEMPLATES } from '../../src/cli/starter/templates.ts';
 import { mapEvent } from '../../src/engine/triggers.ts';
-import { workspace } from '../support/cli.js';
+import { inProcessWorkspace } from '../support/cli-in-process.js';
 import { ROOT } from '../support/project.js';
 
 const NAMES = Object.keys(TEMPLATES);
 const flags = (...names) => names.flatMap((name) => ['--template', name]);
 
 test('each template compiles alone, and all can be added to one of them', async () => {
-  const { json, cli, cwd, read } = workspace();
+  const { json, cli, cwd, read } = inProcessWorkspace();
   const made = await Promise.all(NAMES.map((name) => json(['init', '--dir', name, ...flags(name)])));
   for (const [at, name] of NAMES.entries()) {
     const { project, diagnostics } = compileFolder(join(cwd, name));
@@ -42,7 +42,7 @@ test("a project's own settings and files are kept and used", async () => {
     '',
   ];
   const action = 'uses: shell\nwith: { run: make, allow_failure: true }\n';
-  const { json, cli, cwd, read } = workspace({ 'workflows/actions/code/test.yml': action });
+  const { json, cli, cwd, read } = inProcessWorkspace({ 'workflows/actions/code/test.yml': action });
   writeFileSync(join(cwd, 'workflows/holdpoint.yml'), lines.join('\r\n'));
   const own = read('workflows/actions/code/test.yml');
   await cli(['init', ...flags('implement-issue')]);
@@ -63,7 +63,7 @@ test("a project's own settings and files are kept and used", async () => {
 });
 
 test('an unknown name lists the templates, and one that would not compile writes nothing', async () => {
-  const { json, cwd, read } = workspace({ 'workflows/holdpoint.yaml': 'policy: { models: [other] }' });
+  const { json, cwd, read } = inProcessWorkspace({ 'workflows/holdpoint.yaml': 'policy: { models: [other] }' });
   const settings = read('workflows/holdpoint.yaml');
   const [unknown, unfit] = await Promise.all(['../hello', NAMES[0]].map((name) => json(['init', ...flags(name)])));
   expect([unknown.code, unknown.last.hints]).toEqual([2, [expect.stringContaining(NAMES.join(', '))]]);

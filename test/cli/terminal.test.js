@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { NO_TERMINAL, workspace } from '../support/cli.js';
+import { inProcessWorkspace } from '../support/cli-in-process.js';
 
 const [ENTER, DOWN, CTRL_C, CTRL_U] = ['\r', '\x1b[B', '\x03', '\x15'];
 const LUNCH = `
@@ -29,7 +30,7 @@ const REVIEW = `
 
 test('a form is asked field by field, a refused value is asked again, and run data stays inert', async ({ skip }) => {
   skip(NO_TERMINAL !== undefined, NO_TERMINAL);
-  const { terminal, json } = workspace({ 'workflows/lunch.yaml': LUNCH });
+  const { terminal, json } = inProcessWorkspace({ 'workflows/lunch.yaml': LUNCH });
   const { answer, exitCode, screen } = terminal('holdpoint run lunch', { NO_COLOR: '1' });
   await answer('Another value', DOWN + DOWN + ENTER);
   await answer('Your value', `pie${ENTER}`);
@@ -50,7 +51,7 @@ test('a form is asked field by field, a refused value is asked again, and run da
 
 test('Enter approves nothing, Ctrl-C pauses, and a waiting prompt holds no runtime', async ({ skip }) => {
   skip(NO_TERMINAL !== undefined, NO_TERMINAL);
-  const { terminal, json, processes } = workspace({ 'workflows/review.yaml': REVIEW });
+  const { terminal, json, processes } = inProcessWorkspace({ 'workflows/review.yaml': REVIEW });
   const first = terminal('holdpoint run review');
   await first.answer('Large', ENTER);
   await first.answer('revise', ENTER);

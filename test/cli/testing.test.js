@@ -2,6 +2,7 @@ import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { blocks } from '../docs/pages.js';
 import { workspace } from '../support/cli.js';
+import { inProcessWorkspace } from '../support/cli-in-process.js';
 import { eventually } from '../support/http.js';
 import { readFolder } from '../support/project.js';
 
@@ -14,7 +15,7 @@ const PROJECT = Object.fromEntries(
 );
 
 test("the page's example passes, names the edges left, and fails only where it is asked to", async () => {
-  const { json, cwd } = workspace({ ...PROJECT, [TESTS]: PASSING });
+  const { json, cwd } = inProcessWorkspace({ ...PROJECT, [TESTS]: PASSING });
   const [all, edges, byFile, noFile, noCase] = await Promise.all(
     [[], ['refund', '--require-edges'], [TESTS, '--case', 'FLAKY'], ['refnud'], ['--case', 'zzz']].map((args) =>
       json(['test', ...args]),
@@ -42,7 +43,7 @@ test('a failure prints what the page shows, and JUnit holds names as text', asyn
 });
 
 test('no test file is an error, in the report too', async () => {
-  const { json, read } = workspace(PROJECT);
+  const { json, read } = inProcessWorkspace(PROJECT);
   const { code, last } = await json(['test', '--junit', 'report.xml']);
   expect([code, last.errorCode]).toEqual([1, 'NO_TESTS']);
   expect(read('report.xml')).toContain('failures="1"');
@@ -61,7 +62,7 @@ test('--watch outlasts a broken file, and runs again on save', async () => {
 
 test('a dry run shows calls with the overrides and without the secrets, and stores nothing', async () => {
   const env = { SHOP_TOKEN: 'very-secret-value', HOLDPOINT_VAR_SHOP_URL: 'http://127.0.0.1:1' };
-  const { cli, json, cwd } = workspace(
+  const { cli, json, cwd } = inProcessWorkspace(
     { ...PROJECT, 'workflows/no.yaml': 'nodes: { no: { type: end, error: Never } }' },
     env,
   );

@@ -2,12 +2,13 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { workspace } from '../support/cli.js';
+import { inProcessWorkspace } from '../support/cli-in-process.js';
 import { ROOT } from '../support/project.js';
 
 const COMMANDS = readdirSync(join(ROOT, 'src/cli/commands')).map((file) => file.replace('.ts', ''));
 
 test('every command has help, and the docs name each of its flags', async () => {
-  const { cli, cwd } = workspace();
+  const { cli, cwd } = inProcessWorkspace();
   const docs = ['cli', 'local'].map((page) => readFileSync(join(ROOT, `docs/${page}.md`), 'utf8')).join('');
   const helps = await Promise.all(COMMANDS.map((name) => cli([name, '--help'])));
   for (const [at, { code, stdout }] of helps.entries()) {
@@ -21,7 +22,7 @@ test('every command has help, and the docs name each of its flags', async () => 
 });
 
 test('with no command the help is shown, as one line of JSON under --json', async () => {
-  const { code, lines } = await workspace().json([]);
+  const { code, lines } = await inProcessWorkspace().json([]);
   expect(code).toBe(0);
   expect(lines).toMatchObject([{ stage: 'complete', result: expect.stringContaining('Usage: holdpoint') }]);
 });
@@ -36,7 +37,7 @@ test.each([
   [['dev', '--port', '70000'], 'from 0 to 65535'],
   [['runs', '--url', 'nowhere'], 'must start with http'],
 ])('%j is wrong usage, and exits 2', async (args, said) => {
-  const { code, lines, stderr } = await workspace().json(args);
+  const { code, lines, stderr } = await inProcessWorkspace().json(args);
   expect(lines).toMatchObject([
     { stage: 'error', success: false, errorCode: 'USAGE', error: expect.stringContaining(said) },
   ]);
@@ -44,7 +45,7 @@ test.each([
 });
 
 test('a value given as a flag is met with name=value', async () => {
-  const { last } = await workspace().json(['run', 'refund', '--order_id', 'A-1']);
+  const { last } = await inProcessWorkspace().json(['run', 'refund', '--order_id', 'A-1']);
   expect(last.hints[0]).toContain('order_id=VALUE');
 });
 

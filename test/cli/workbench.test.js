@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { workspace } from '../support/cli.js';
+import { inProcessWorkspace } from '../support/cli-in-process.js';
 import { ran, scriptedRunner } from '../support/jobs.js';
 import { deploy } from '../support/worker.js';
 
@@ -18,7 +18,7 @@ async function finishedRun(artifacts = {}) {
   const job = await bot.claim(5);
   const evidence = await Promise.all(Object.entries(artifacts).map(([kind, body]) => bot.upload(job, kind, body)));
   await bot.finish(job, { output: ran(), evidence });
-  return { bot, run, evidence, space: workspace({}, { HOLDPOINT_URL: worker.url, HOLDPOINT_TOKEN: 'ana' }) };
+  return { bot, run, evidence, space: inProcessWorkspace({}, { HOLDPOINT_URL: worker.url, HOLDPOINT_TOKEN: 'ana' }) };
 }
 
 test('`evidence` lists, prints inertly, and saves exact bytes', async () => {

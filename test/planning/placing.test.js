@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { workspace } from '../support/cli.js';
+import { inProcessWorkspace } from '../support/cli-in-process.js';
 import { mockProvider, PROVIDER_KEY } from '../support/providers.js';
 import { service } from '../support/worker.js';
 import { ANALYSIS, draftOf, PIPELINE, settingsFor } from './drafts.js';
@@ -10,7 +10,7 @@ async function planning(script, shop, files) {
   const model = await mockProvider('anthropic', script);
   onTestFinished(model.close);
   const env = { MODEL_KEY: PROVIDER_KEY, SHOP_TOKEN: 'shop-token-value' };
-  return { ...workspace({ 'workflows/holdpoint.yaml': settingsFor(model, shop), ...files }, env), model };
+  return { ...inProcessWorkspace({ 'workflows/holdpoint.yaml': settingsFor(model, shop), ...files }, env), model };
 }
 
 test('a draft that goes elsewhere neither breaks the project nor runs the older pipeline of its name', async () => {

@@ -1,7 +1,8 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { NO_TERMINAL, workspace } from '../support/cli.js';
+import { NO_TERMINAL } from '../support/cli.js';
+import { inProcessWorkspace } from '../support/cli-in-process.js';
 import { mcpAt } from '../support/mcp.js';
 import { mockProvider, PROVIDER_KEY } from '../support/providers.js';
 import { deploy, service } from '../support/worker.js';
@@ -13,7 +14,7 @@ const ENV = { MODEL_KEY: PROVIDER_KEY, SHOP_TOKEN: 'shop-token-value' };
 async function planning(script, { shop, files } = {}) {
   const model = await mockProvider('anthropic', script);
   onTestFinished(model.close);
-  const space = workspace({ 'workflows/holdpoint.yaml': settingsFor(model, shop), ...files }, ENV);
+  const space = inProcessWorkspace({ 'workflows/holdpoint.yaml': settingsFor(model, shop), ...files }, ENV);
   return { ...space, model, listing: () => readdirSync(join(space.cwd, 'workflows'), { recursive: true }).sort() };
 }
 
@@ -165,7 +166,7 @@ test('a failure is put to the operator, and --resume goes on from it without rep
       create: ${step('create', 'requires: input.fresh, next: pack')}
       pack: ${step('pack', 'next: ship')}
       ship: ${step('ship', 'description: Ship it.')}`;
-  const space = workspace({
+  const space = inProcessWorkspace({
     'workflows/holdpoint.yaml': settingsFor(),
     'workflows/order.yaml': steps,
     'in.json': '{"fresh": false}',
@@ -226,7 +227,7 @@ test('a failure is put to the operator, and --resume goes on from it without rep
 });
 
 test('--show and --export need no model and no state, and a flag that would do nothing is refused', async () => {
-  const space = workspace({ 'workflows/holdpoint.yaml': settingsFor(), 'workflows/refunds.yaml': PIPELINE });
+  const space = inProcessWorkspace({ 'workflows/holdpoint.yaml': settingsFor(), 'workflows/refunds.yaml': PIPELINE });
   const [shown, json, markdown, idle, folder] = await Promise.all(
     [
       ['--show', 'refunds', '--verbose'],

@@ -50,6 +50,17 @@ function runtimeProcesses(cwd) {
   });
 }
 
+/** Runs with --json, and adds the parsed `lines` and the `last` of them. */
+export const withJson = (cli) => async (args, options) => {
+  const result = await cli([...args, '--json'], options);
+  if (result.stdout === '') throw new Error(`exit ${result.code} with no output: ${result.stderr}`);
+  const lines = result.stdout
+    .trimEnd()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+  return { ...result, lines, last: lines.at(-1) };
+};
+
 /** A scratch working folder with `files` in it, in which the real CLI runs. It is cleared away after the test. */
 export function workspace(files = {}, sharedEnv = {}) {
   const scratch = scratchFolder();
@@ -71,8 +82,10 @@ export function workspace(files = {}, sharedEnv = {}) {
     return result;
   };
   const start = (args, options) => spawned(process.execPath, [BIN, ...args], options);
+  const cli = (args, options) => start(args, options).done;
   return {
     cwd,
+    env: ownEnv,
     start,
     spawned,
     write: (more) => writeFiles(cwd, more),
@@ -81,17 +94,8 @@ export function workspace(files = {}, sharedEnv = {}) {
     sh: (line, options) => spawned('sh', ['-c', line], options).done,
     /** The keepers and workerds that were started from this folder and still live. */
     processes: () => runtimeProcesses(cwd),
-    cli: (args, options) => start(args, options).done,
-    /** Runs with --json, and adds the parsed `lines` and the `last` of them. */
-    async json(args, options) {
-      const result = await start([...args, '--json'], options).done;
-      if (result.stdout === '') throw new Error(`exit ${result.code} with no output: ${result.stderr}`);
-      const lines = result.stdout
-        .trimEnd()
-        .split('\n')
-        .map((line) => JSON.parse(line));
-      return { ...result, lines, last: lines.at(-1) };
-    },
+    cli,
+    json: withJson(cli),
     /** Runs a line with no quotes in it on a pseudo-terminal. `answer` waits for new text, then presses keys. */
     terminal(line, env) {
       // On macOS `script` refuses a socket as its input, and that is what Node's pipes are.
