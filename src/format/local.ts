@@ -6,7 +6,7 @@ export interface LocalOptions {
   readonly controlKey: string;
   /** How to call the CLI from the user's shell, and the flags that lead it to this state. */
   readonly cli: { readonly program: string; readonly flags: readonly string[] };
-  /** The other runs were going with secrets or vars that this command lacks, so it must leave them as they are. */
+  /** This command lacks secrets or vars that the other runs had, or is to copy or freeze them, so it leaves them as they are. */
   readonly ownRunsOnly?: boolean;
   /** For links that should outlive a `command` runtime. */
   readonly origin?: string;

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { exportedLines } from '../../src/cli/audit/journal-lines.ts';
@@ -333,6 +333,18 @@ test('the CLI moves a server to a local state folder', async () => {
   expect([code, stdout + stderr]).toEqual([0, expect.stringMatching(/(?=.*Restored 1 run)(?=.*HOLDPOINT_SECRET)/s)]);
   const replied = await here.json(['reply', run.requests[0].id, 'text=x'], { env: { HOLDPOINT_TOKEN: '' } });
   expect(replied.last.stage).toBe('complete');
+});
+
+test('a folder that no server has open is copied and frozen with its overdue runs as they were', async () => {
+  const late = 'nodes: { ask: { type: follow-up, fields: { text: string }, timeout: 1h } }';
+  const source = await deploy({ 'late.yaml': late }, { now: '2026-01-01T00:00:00Z' });
+  const { body: run } = await source.api.start('late');
+  const here = workspace({ 'workflows/late.yaml': late });
+  cpSync(source.state, join(here.cwd, '.holdpoint/store'), { recursive: true });
+
+  expect((await here.cli(['backup', 'all.ndjson'])).stdout).toContain('Wrote 1 run to all.ndjson from .holdpoint');
+  await here.cli(['freeze']);
+  expect((await here.json(['runs'])).last.result.runs).toMatchObject([{ id: run.id, status: 'needs_input' }]);
 });
 
 test('the CLI freezes and thaws a server, checks a file, and makes no backup of a store that is not there', async () => {

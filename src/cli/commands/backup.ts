@@ -1,5 +1,6 @@
 import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import type { Client } from '../../client/client.ts';
 import { plural } from '../../format/text/wording.ts';
 import { backUp } from '../backups/backing-up.ts';
 import { freezeAndWait, stillInFlight, waitMsOf, withWait } from '../backups/freezing.ts';
@@ -35,7 +36,7 @@ export const backup: CliCommand<Target & { freeze?: true; force?: true; wait?: n
       throw new CliFailure('FILE_ERROR', `${file} exists.`, 'Name another, or replace it with --force.');
     }
     accessSync(dirname(file), constants.W_OK);
-    const contents = await connected(options, output, async (client) => {
+    const copy = async (client: Client) => {
       if (options.freeze) {
         // Nobody who could not go on to the backup should be left with a frozen deployment.
         await client.backupPlan();
@@ -44,12 +45,13 @@ export const backup: CliCommand<Target & { freeze?: true; force?: true; wait?: n
         if (inFlight > 0) output.notice(stillInFlight(inFlight));
       }
       return backUp(client, file, output.progress);
-    });
+    };
+    const contents = await connected(options, output, copy, 'store');
     const { runs, bytes, sha256, frozen } = contents;
     const worth = frozen
       ? 'The source was frozen and still, so the file has everything.'
       : 'The source was not frozen and still, so what a run did after it was copied is not in the file.';
-    const text = `Wrote ${plural(runs, 'run')} to ${file} (${plural(bytes, 'byte')}, checksum ${sha256}).\n${worth}`;
+    const text = `Wrote ${plural(runs, 'run')} to ${file} from ${options.url || options.state} (${plural(bytes, 'byte')}, checksum ${sha256}).\n${worth}`;
     return { kind: 'done', result: { file, ...contents }, text };
   },
 };

@@ -7,8 +7,11 @@ export const freeze: CliCommand<Target & { wait?: number }> = {
     withWait(withTarget(program.command('freeze').description('Refuse all writes, and stop timers and calls.'))),
 
   async run(_args, options, output) {
-    const result = await connected(options, output, (client) =>
-      freezeAndWait(client, waitMsOf(options), output.progress),
+    const result = await connected(
+      options,
+      output,
+      (client) => freezeAndWait(client, waitMsOf(options), output.progress),
+      'store',
     );
     const [since, thaw] = [`Frozen since ${result.frozenAt}.`, commandLine(['thaw'], options)];
     if (result.inFlight === 0)

@@ -15,8 +15,8 @@ import { LOOPBACK, lastGoodProject, Runtime } from './runtime.ts';
 import { type Holder, latestClaim, POLL_MS, StateLock } from './state-lock.ts';
 import { hasRepositories, withLocalToken } from './tokens.ts';
 
-/** To start a run, the project must compile. Stored runs have their own graphs. */
-export type Needs = 'project' | 'runs';
+/** To start a run, the project must compile. Stored runs have their own graphs. For `store`, they stay where they are. */
+export type Needs = 'project' | 'runs' | 'store';
 
 const RECONNECTS = 20;
 const NOTICE_AFTER_MS = 3_000;
@@ -144,7 +144,7 @@ export class LocalLink {
   #canUse({ mode, build, source }: Holder, waitedMs: number): boolean {
     if (mode === 'command') return build === buildFingerprint(this.#ownBuild());
     const { dir } = this.#folders;
-    if (mode === 'serve' || this.#needs === 'runs' || source?.dir !== resolve(dir)) return true;
+    if (mode === 'serve' || this.#needs !== 'project' || source?.dir !== resolve(dir)) return true;
     // A run is pinned for good, so one started just after a save waits for `dev` to have that save.
     const project = existsSync(dir) ? compileFolder(dir).project : undefined;
     if (project !== undefined && fingerprint(project) === source.project) return true;
@@ -162,8 +162,9 @@ export class LocalLink {
         build: this.#ownBuild(),
         host: LOOPBACK,
         port: 0,
+        leavesRuns: this.#needs === 'store',
       });
-      const needsRunner = hasRepositories(this.#ownBuild().project);
+      const needsRunner = this.#needs !== 'store' && hasRepositories(this.#ownBuild().project);
       let finishJobs: (() => Promise<void>) | undefined;
       return {
         url: runtime.url,
@@ -189,7 +190,7 @@ export class LocalLink {
 
   #project(): Project {
     const { dir, state } = this.#folders;
-    const last = this.#needs === 'runs' ? lastGoodProject(state) : undefined;
+    const last = this.#needs === 'project' ? undefined : lastGoodProject(state);
     if (last === undefined) return loadProject(dir, this.#output, { warnings: false });
     if (!existsSync(dir)) return last;
     const { project } = compileFolder(dir);

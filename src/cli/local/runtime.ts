@@ -47,6 +47,8 @@ interface RuntimeOptions {
   readonly host: string;
   readonly port: number;
   readonly editor?: EditorService;
+  /** Even those that are overdue. */
+  readonly leavesRuns?: boolean;
   readonly onLog?: (line: LogLine) => void;
 }
 
@@ -164,11 +166,11 @@ export class Runtime {
   }
 
   #prepare(): Launch {
-    const { mode, folders, build, host, port, editor } = this.#options;
+    const { mode, folders, build, host, port, editor, leavesRuns } = this.#options;
     const [folder, store] = [resolve(folders.state, 'runtime'), resolve(folders.state, 'store')];
     const origin = mode === 'command' ? `http://${LOOPBACK}:${DEFAULT_PORT}` : undefined;
     writeBundle(folder, build.project);
-    const ownRunsOnly = !takesOver(folders.state, mode, build);
+    const ownRunsOnly = leavesRuns || !takesOver(folders.state, mode, build);
     const tokens = mode === 'serve' ? undefined : localTokens(folders.state, build.project);
     const local: LocalOptions = {
       mode,
