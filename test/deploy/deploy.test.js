@@ -1,12 +1,12 @@
-import { mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { Miniflare } from 'miniflare';
-import { expect, onTestFinished, test } from 'vitest';
+import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { hashToken } from '../../src/format/hash.ts';
 import { workspace } from '../support/cli.js';
 import { API_TOKEN, cloudflareApi } from '../support/cloudflare-api.js';
-import { ROOT } from '../support/files.js';
+import { ROOT, scratchFolder } from '../support/files.js';
 import { apiAt, eventually } from '../support/http.js';
 import { service } from '../support/worker.js';
 
@@ -17,6 +17,9 @@ const STAGING = `
 name = "PARTITIONS"
 class_name = "Partition"
 `;
+
+const CODE_CACHE_FOLDER = scratchFolder();
+afterAll(() => rmSync(CODE_CACHE_FOLDER, { recursive: true }));
 
 const filesFor = (shop) => ({
   // `holdpoint deploy` has built already, and a second build would only cost time.
@@ -49,6 +52,8 @@ async function project(shop = 'http://127.0.0.1') {
   symlinkSync(join(ROOT, 'node_modules/wrangler'), join(space.cwd, 'node_modules/wrangler'));
   const base = {
     HOME: space.cwd,
+    NODE_OPTIONS: `--require ${JSON.stringify(join(ROOT, 'test/deploy/wrangler-cache.cjs'))}`,
+    CODE_CACHE_FOLDER,
     CLOUDFLARE_API_BASE_URL: api.url,
     CLOUDFLARE_API_TOKEN: API_TOKEN,
     CLOUDFLARE_ACCOUNT_ID: 'account',
