@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { workspace } from '../support/cli.js';
 import { inProcessWorkspace } from '../support/cli-in-process.js';
 import { EXAMPLES } from '../support/examples.js';
 
@@ -9,11 +8,11 @@ const AGENT = { CLAUDECODE: '1' };
 const lastOf = ({ stdout }) => stdout.trimEnd().split('\n').map(JSON.parse).at(-1);
 
 test('an agent that knows only the start command completes new_app, its five fields in one reply', async () => {
-  const { sh, server } = workspace({ 'workflows/new_app.yaml': EXAMPLES['new_app.yaml'] }, AGENT);
-  await server(['dev']);
+  const { paste, dev } = inProcessWorkspace({ 'workflows/new_app.yaml': EXAMPLES['new_app.yaml'] }, AGENT);
+  await dev();
   const lines = [];
   for (let command = 'holdpoint run new_app'; command && lines.length < 6; command = lines.at(-1).exampleCommand) {
-    const result = await sh(command);
+    const result = await paste(command);
     expect(result).toMatchObject({ code: 0, stderr: '' });
     lines.push(lastOf(result));
   }
@@ -22,7 +21,7 @@ test('an agent that knows only the start command completes new_app, its five fie
     { stage: 'needs_input', node: 'channel' },
     { stage: 'complete', result: { package: 'com.example.notes', channel: 'beta' } },
   ]);
-  const { events } = lastOf(await sh(lines.at(-1).nextSteps.at(-1))).result;
+  const { events } = lastOf(await paste(lines.at(-1).nextSteps.at(-1))).result;
   const details = events.find(({ type, node }) => type === 'node.finished' && node === 'details');
   expect(Object.keys(details.output)).toHaveLength(5);
 });
@@ -44,7 +43,7 @@ test('an example command is safe to paste, whatever is recommended', async () =>
     dash: '--cancel',
     list: ["a'\n$(touch listed)"],
   };
-  const { cli, sh, cwd, write } = inProcessWorkspace(
+  const { cli, sh, dev, cwd, write } = inProcessWorkspace(
     {
       'workflows/again.yaml': `
         nodes:
@@ -56,6 +55,7 @@ test('an example command is safe to paste, whatever is recommended', async () =>
     AGENT,
   );
   write({ 'values.json': JSON.stringify(values) });
+  await dev();
   const { id } = lastOf(await cli(['run', 'again']));
   const again = lastOf(await cli(['reply', id, '--input', 'values.json']));
   expect(again.recommended).toEqual(values);

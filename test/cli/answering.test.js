@@ -12,7 +12,7 @@ const TEAM = {
 };
 
 test('--yes takes defaults, confirms and approves, and stops where it would have to make up a value', async () => {
-  const { json } = inProcessWorkspace({
+  const { json, dev } = inProcessWorkspace({
     'workflows/all.yaml': `
       nodes:
         host: { type: follow-up, fields: { host: { type: string, default: a.example } }, next: sure }
@@ -21,6 +21,7 @@ test('--yes takes defaults, confirms and approves, and stops where it would have
         name: { type: follow-up, fields: { name: { type: string, examples: [Ada] }, n: { type: integer, default: 2 } }, next: done }
         done: { type: end, output: "\${{ [nodes.host.host, nodes.sure.ok, nodes.review.choice, nodes.name] }}" }`,
   });
+  await dev();
   const { last } = await json(['run', 'all', '--yes']);
   expect(last).toMatchObject({ stage: 'needs_input', node: 'name', missingFields: ['name'] });
   const { result } = (await json(['reply', last.id, 'name=Bo', '--yes'])).last;
@@ -38,8 +39,8 @@ test('--yes stops at a question that keeps coming back', async () => {
 });
 
 test('--yes approves only for an approver, and whoever cannot answer is told who can', async () => {
-  const { json, cli, sh, server } = inProcessWorkspace(TEAM);
-  await server(['dev']);
+  const { json, cli, paste, dev } = inProcessWorkspace(TEAM);
+  await dev();
   const { id, approvals } = (await json(['run', 'pay', '--yes', '--as', 'cy'])).last;
   expect(approvals).toEqual([]);
 
@@ -50,7 +51,7 @@ test('--yes approves only for an approver, and whoever cannot answer is told who
 
   const [ana, bo] = await Promise.all(['ana', 'bo'].map((name) => cli(['inbox', '--as', name])));
   expect(ana.stdout).toBe('Nothing waits for you.\n');
-  expect((await sh(/holdpoint reply .*/.exec(bo.stdout)[0])).code).toBe(0);
+  expect((await paste(/holdpoint reply .*/.exec(bo.stdout)[0])).code).toBe(0);
 });
 
 test('a caller with a token is not offered --as', async () => {
@@ -62,10 +63,11 @@ test('a caller with a token is not offered --as', async () => {
 });
 
 test('a reply with no values says that nothing was taken', async () => {
-  const { json, cli } = inProcessWorkspace({
+  const { json, cli, dev } = inProcessWorkspace({
     'workflows/ask.yaml':
       'nodes: { ask: { type: follow-up, fields: { n: integer, rush: { type: boolean, default: false } } } }',
   });
+  await dev();
   const { code, stdout, stderr } = await cli(['reply', (await json(['run', 'ask'])).last.id]);
   expect([code, stderr]).toEqual([3, expect.stringMatching(/^Nothing was taken.* needs n\.\n$/)]);
   expect(stdout).toMatch(/rush +boolean +defaults to false\n/);

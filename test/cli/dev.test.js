@@ -22,10 +22,10 @@ test('hello is driven to its end by pasting the curl commands that dev and its r
 
 test('a command offered through --url or HOLDPOINT_URL leads back to that server from any folder', async () => {
   const { url } = await workspace(STARTERS).server(['dev']);
-  const { json, sh } = workspace();
+  const { json, paste } = inProcessWorkspace();
   const { last } = await json(['run', 'hello', 'name=Bo', '--as', 'ben'], { env: { HOLDPOINT_URL: url } });
   expect(last.exampleCommand).toBe(`holdpoint reply ${last.id} choice=warm --url ${url} --as ben`);
-  expect(await sh(last.exampleCommand)).toMatchObject({ code: 3, stdout: expect.stringContaining('tone: ') });
+  expect(await paste(last.exampleCommand)).toMatchObject({ code: 3, stdout: expect.stringContaining('tone: ') });
   expect(await apiAt(url).run(last.run)).toMatchObject({ startedBy: 'ben', requests: [{ node: 'review' }] });
 });
 
@@ -74,7 +74,7 @@ test('a server that starts on a frozen or half-restored store warns of each', as
 });
 
 test('a second dev is refused the same state, and a port that is taken', async () => {
-  const { server, json } = workspace(saying('one'));
+  const { server, json } = inProcessWorkspace(saying('one'));
   const taken = await outsideService();
   onTestFinished(taken.close);
   const { url } = await server(['dev']);

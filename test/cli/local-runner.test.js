@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { hashToken } from '../../src/format/hash.ts';
 import { workspace } from '../support/cli.js';
+import { inProcessWorkspace } from '../support/cli-in-process.js';
 import { FORGE_TOKEN, startForge } from '../support/forges.js';
 import { eventually } from '../support/http.js';
 
@@ -35,7 +36,7 @@ test("dev starts a runner on a reload, keeps its job through the next, and waits
   const times = [];
   forge.intercept = (_call, answer) =>
     times.push(Date.now()) === 1 ? { status: 429, headers: { 'retry-after': '1' } } : answer();
-  const { server, write, json, cwd, read } = workspace(
+  const { server, write, json, cwd, read } = inProcessWorkspace(
     { 'workflows/say.yaml': 'nodes: { done: { type: end } }' },
     { FORGE_TOKEN },
   );
@@ -60,7 +61,7 @@ test("dev starts a runner on a reload, keeps its job through the next, and waits
 test('serve starts no runner, and the CLI says what the run waits for', async () => {
   const people = `roles: { all: [read, start, run_code, open_change_request] }
 principals: { ana: { roles: [all], tokens: ["${hashToken('anas-own')}"] } }`;
-  const { server, cli, cwd } = workspace({ ...settings({ url: '.' }, people), ...editing('true') });
+  const { server, cli, cwd } = inProcessWorkspace({ ...settings({ url: '.' }, people), ...editing('true') });
   await server(['serve']);
   expect(await cli(['run', 'edit'], { env: { HOLDPOINT_TOKEN: 'anas-own' } })).toMatchObject({
     code: 3,

@@ -1,12 +1,12 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { inProcessWorkspace } from '../support/cli-in-process.js';
-import { eventually, outsideService } from '../support/http.js';
+import { outsideService } from '../support/http.js';
 
 test('a run is paused, told, resumed, retried and forked from the command line', async () => {
   let status = 400;
   const service = await outsideService(() => ({ status, body: {} }));
   onTestFinished(service.close);
-  const { json, start } = inProcessWorkspace({
+  const { json, dev } = inProcessWorkspace({
     'workflows/job.yaml': `
       input: { n: integer }
       nodes:
@@ -14,8 +14,7 @@ test('a run is paused, told, resumed, retried and forked from the command line',
         send: { type: action, uses: http, with: { url: "${service.url}/" }, next: done }
         done: { type: end, output: { n: "\${{ input.n }}", zip: "\${{ nodes.ask.zip }}" } }`,
   });
-  const dev = start(['dev', '--port', '0']);
-  await eventually(() => dev.stdout.includes('http://'));
+  await dev();
   const last = async (...args) => (await json(args)).last;
 
   const { id, runId } = await last('run', 'job', 'n=1');

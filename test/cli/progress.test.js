@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { timeSpan } from '../../src/cli/output/text.ts';
 import { workspace } from '../support/cli.js';
+import { inProcessWorkspace } from '../support/cli-in-process.js';
 import { eventually, outsideService } from '../support/http.js';
 
 test('only a slow step prints its start, and an error is printed once', async () => {
@@ -34,7 +35,7 @@ test('lengths of time read as a person would say them', () => {
 });
 
 test('logs --follow lets in a command with another build, and ends when the run ends', async () => {
-  const { json, start } = workspace({
+  const { json, start } = inProcessWorkspace({
     'workflows/holdpoint.yaml': 'vars: { SIZE: 1 }',
     'workflows/ask.yaml': 'nodes: { ask: { type: follow-up, fields: { n: integer } } }',
   });

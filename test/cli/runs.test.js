@@ -9,11 +9,11 @@ const ASK = `
     ask: { type: follow-up, prompt: How many?, fields: { count: integer, note: { type: string, examples: ["it's  --so $HOME"] } } }`;
 
 test('hello is driven to its end by pasting what each response offers, while secrets are unset', async () => {
-  const { sh, processes } = workspace(STARTERS);
+  const { paste, processes } = inProcessWorkspace(STARTERS);
   const codes = [];
   let result;
   for (let line = "holdpoint run hello --state 'my state'"; line && codes.length < 6; ) {
-    result = await sh(line);
+    result = await paste(line);
     codes.push(result.code);
     line = /^ {2}(holdpoint reply .*)$/m.exec(result.stdout)?.[1];
   }
@@ -23,8 +23,8 @@ test('hello is driven to its end by pasting what each response offers, while sec
 });
 
 test('a run is started, answered, listed, shown and read, in NDJSON', async () => {
-  const { json, sh, cli, server } = inProcessWorkspace({ 'workflows/ask.yaml': ASK });
-  await server(['dev']);
+  const { json, paste, cli, dev } = inProcessWorkspace({ 'workflows/ask.yaml': ASK });
+  await dev();
   const started = await json(['run', 'ask']);
   const { id, run } = started.last;
   expect(started).toMatchObject({
@@ -35,7 +35,7 @@ test('a run is started, answered, listed, shown and read, in NDJSON', async () =
 
   const refused = await json(['reply', id, 'count=many']);
   expect(refused).toMatchObject({ code: 1, last: { errorCode: 'INVALID_INPUT', errors: [{ field: 'count' }] } });
-  const answered = await sh(`${refused.last.request.exampleCommand} --json`);
+  const answered = await paste(`${refused.last.request.exampleCommand} --json`);
   expect(answered.stdout.trimEnd().split('\n').map(JSON.parse)).toMatchObject([
     { stage: 'progress', node: 'ask' },
     { stage: 'complete', success: true, result: { count: 1, note: "it's  --so $HOME" }, run: { id: run.id } },
@@ -97,7 +97,7 @@ test('a run that fails exits 1, and one that waits for a distant retry is `waiti
 test('secrets and vars come from .dev.vars, the environment wins, and no secret reaches the state folder', async () => {
   const service = await outsideService();
   onTestFinished(service.close);
-  const { cli, sh } = workspace({
+  const { cli, sh } = inProcessWorkspace({
     '.dev.vars': `KEY="from-the-file"\nHOLDPOINT_VAR_BASE=${service.url}\n`,
     'workflows/holdpoint.yaml': 'vars: { BASE: "http://127.0.0.1:1", SIZE: 1 }\nsecrets: [KEY]\n',
     'workflows/call.yaml': `

@@ -30,7 +30,8 @@ const REVIEW = `
 
 test('a form is asked field by field, a refused value is asked again, and run data stays inert', async ({ skip }) => {
   skip(NO_TERMINAL !== undefined, NO_TERMINAL);
-  const { terminal, json } = inProcessWorkspace({ 'workflows/lunch.yaml': LUNCH });
+  const { terminal, json, dev } = inProcessWorkspace({ 'workflows/lunch.yaml': LUNCH });
+  await dev();
   const { answer, exitCode, screen } = terminal('holdpoint run lunch', { NO_COLOR: '1' });
   await answer('Another value', DOWN + DOWN + ENTER);
   await answer('Your value', `pie${ENTER}`);

@@ -22,7 +22,7 @@ test('every command has help, and the docs name each of its flags', async () => 
 });
 
 test('with no command the help is shown, as one line of JSON under --json', async () => {
-  const { code, lines } = await inProcessWorkspace().json([]);
+  const { code, lines } = await workspace().json([]);
   expect(code).toBe(0);
   expect(lines).toMatchObject([{ stage: 'complete', result: expect.stringContaining('Usage: holdpoint') }]);
 });

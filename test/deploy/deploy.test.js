@@ -5,6 +5,7 @@ import { Miniflare } from 'miniflare';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { hashToken } from '../../src/format/hash.ts';
 import { workspace } from '../support/cli.js';
+import { inProcessWorkspace } from '../support/cli-in-process.js';
 import { API_TOKEN, cloudflareApi } from '../support/cloudflare-api.js';
 import { ROOT, scratchFolder } from '../support/files.js';
 import { apiAt, eventually } from '../support/http.js';
@@ -44,10 +45,10 @@ const filesFor = (shop) => ({
 });
 
 /** A project with the real Wrangler, which knows of no Cloudflare but the mock. */
-async function project(shop = 'http://127.0.0.1') {
+async function project({ shop = 'http://127.0.0.1', open = inProcessWorkspace } = {}) {
   const api = await cloudflareApi();
   onTestFinished(api.close);
-  const space = workspace(filesFor(shop));
+  const space = open(filesFor(shop));
   mkdirSync(join(space.cwd, 'node_modules'));
   symlinkSync(join(ROOT, 'node_modules/wrangler'), join(space.cwd, 'node_modules/wrangler'));
   const base = {
@@ -86,7 +87,8 @@ async function hosted({ code, metadata, secrets }, store) {
 
 test('a first deploy uploads the secrets unseen, and its Worker runs with 16 partitions, couriers and the Cron Trigger', async () => {
   const shop = await service(({ text }) => ({ body: { n: text && JSON.parse(text).n } }));
-  const { api, deploy, cwd } = await project(shop.url);
+  // A process of its own, so that all that reaches its output is seen.
+  const { api, deploy, cwd } = await project({ shop: shop.url, open: workspace });
   const { last, stdout, stderr } = await deploy(['--env', 'staging', '--upload-missing'], { SHOP_TOKEN, KEPT: 'kept' });
   const needed = ['SHOP_TOKEN', 'KEPT', 'HOLDPOINT_SECRET'];
   expect(last).toMatchObject({
@@ -157,6 +159,6 @@ test('a dry run needs no login, calls nothing, and says that secrets were not ch
 });
 
 test('without Wrangler, deploy says how to install it', async () => {
-  const { last } = await workspace(filesFor('')).json(['deploy', '--dry-run']);
+  const { last } = await inProcessWorkspace(filesFor('')).json(['deploy', '--dry-run']);
   expect(last).toMatchObject({ errorCode: 'WRANGLER_MISSING', hints: [expect.stringContaining('npm install')] });
 });

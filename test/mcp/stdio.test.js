@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { blocks } from '../docs/pages.js';
 import { workspace } from '../support/cli.js';
+import { inProcessWorkspace } from '../support/cli-in-process.js';
 import { eventually } from '../support/http.js';
 import { mcpAt, mcpIn, REVISIONS } from '../support/mcp.js';
 import { readFolder } from '../support/project.js';
@@ -10,11 +11,18 @@ import { acceptForm, completeNewApp, NEW_APP_OUTPUT } from './agent.js';
 const NEW_APP = readFolder('test/fixtures/examples')['new_app.yaml'];
 const EXAMPLES = blocks('docs/mcp.md', 'json').map((text) => JSON.parse(text));
 
-test.each(REVISIONS)('on revision %s, an agent completes new_app on the local state', async (revision) => {
+test('an agent completes new_app on the local state, and leaves no process', async () => {
   const folder = workspace({ 'workflows/new_app.yaml': NEW_APP });
-  const { run, replies } = await completeNewApp(await mcpIn(folder.cwd, { revision }));
+  const { run, replies } = await completeNewApp(await mcpIn(folder.cwd));
   expect([run.output, Object.keys(replies[0]).length]).toEqual([NEW_APP_OUTPUT, 5]);
   expect(folder.processes()).toEqual([]);
+});
+
+test('on the older revision, an agent completes new_app too', async () => {
+  const folder = inProcessWorkspace({ 'workflows/new_app.yaml': NEW_APP });
+  await folder.dev();
+  const { run, replies } = await completeNewApp(await mcpIn(folder.cwd, { revision: REVISIONS[1] }));
+  expect([run.output, Object.keys(replies[0]).length]).toEqual([NEW_APP_OUTPUT, 5]);
 });
 
 test('on both revisions, a client that shows forms is asked in forms, through --url', async () => {
@@ -37,11 +45,11 @@ test('on both revisions, a client that shows forms is asked in forms, through --
 });
 
 test("the page's settings and calls work through a running dev, where --as says who calls", async () => {
-  const folder = workspace({
+  const folder = inProcessWorkspace({
     'workflows/hello.yaml': readFolder('workflows')['hello.yaml'],
     'workflows/holdpoint.yaml': `${readFolder('test/fixtures/examples')['holdpoint.yaml']}`,
   });
-  const dev = await folder.server(['dev']);
+  const url = await folder.dev();
   const [overStdio, overHttp, ...calls] = EXAMPLES;
   const [, , ...args] = overStdio.mcpServers.holdpoint.args.map((arg) => arg.replace('/path/to/project', folder.cwd));
   const mcp = await mcpIn(folder.cwd, { args: [...args, '--as', 'ben'] });
@@ -52,7 +60,7 @@ test("the page's settings and calls work through a running dev, where --as says 
   }
   expect(run.output).toEqual({ greeting: 'Hi, Ada!', approved_by: ['ben'] });
   expect(new URL(overHttp.mcpServers.holdpoint.url).pathname).toBe('/mcp');
-  expect((await (await mcpAt(dev.url)).call('get_run', { runId: run.id })).body.startedBy).toBe('ben');
+  expect((await (await mcpAt(url)).call('get_run', { runId: run.id })).body.startedBy).toBe('ben');
 });
 
 test('standard output holds only the protocol, and closing standard input during a call leaves no process', async () => {

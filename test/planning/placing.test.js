@@ -17,6 +17,7 @@ test('a draft that goes elsewhere neither breaks the project nor runs the older 
   const shop = await service(() => ({ body: {} }));
   const typo = draftOf({ pipeline: PIPELINE.replace('next: review', 'next: reveiw') });
   const space = await planning([{ text: ANALYSIS }, typo, draftOf()], shop, { 'workflows/refunds.yaml': PIPELINE });
+  await space.dev();
 
   const { last: onFile } = await space.json(['plan', 'refund orders', '--output', 'workflows/refunds.yaml/new']);
   expect([onFile.errorCode, space.model.requests]).toEqual(['FILE_ERROR', []]);

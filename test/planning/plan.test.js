@@ -23,7 +23,7 @@ test('a good draft is written with its pages, needs a confirmation to run, and r
   const good = [{ text: ANALYSIS }, draftOf()];
   const action = { 'workflows/actions/notify.yaml': 'description: Tell the team.\nuses: set' };
   const space = await planning([...good, ...good], { shop, files: action });
-  await space.server(['dev']);
+  await space.dev();
   const drafted = await space.cli(['plan', WISH]);
   expect([drafted.code, drafted.stderr]).toEqual([0, '']);
   expect(drafted.stdout).toMatch(/Drafted refunds[\s\S]*Amounts are in euros[\s\S]*Tokens: input=200 /);
@@ -48,7 +48,7 @@ test('a good draft is written with its pages, needs a confirmation to run, and r
   space.write({ 'workflows/refunds.yaml': `${PIPELINE}# mine\n` });
   const { last: refused } = await space.json(['plan', WISH]);
   expect([refused.errorCode, space.read('workflows/refunds.yaml')]).toEqual(['PLAN_EXISTS', `${PIPELINE}# mine\n`]);
-  expect((await space.sh(refused.hints[0].replace('Replace it with: ', ''))).code).toBe(0);
+  expect((await space.paste(refused.hints[0].replace('Replace it with: ', ''))).code).toBe(0);
   expect([space.read('workflows/refunds.yaml'), space.model.requests.length]).toEqual([PIPELINE, 4]);
 });
 
@@ -132,6 +132,7 @@ test('what is open is asked all at once, and the reply finishes the draft where 
   const space = await planning([ask, { text: ANALYSIS }, draftOf()], {
     files: { 'wish.txt': '\uFEFFrefund\r\norders\r\n' },
   });
+  await space.dev();
   const asked = await space.json(['plan', '--input', 'wish.txt', '--output', 'drafts']);
   expect([asked.code, asked.last.stage, asked.last.missingFields]).toEqual([0, 'needs_input', ['limit', 'currency']]);
   const { last, lines } = await space.json(['reply', asked.last.id, 'limit=100', 'currency=EUR']);
@@ -171,7 +172,7 @@ test('a failure is put to the operator, and --resume goes on from it without rep
     'workflows/order.yaml': steps,
     'in.json': '{"fresh": false}',
   });
-  const { url } = await space.server(['dev']);
+  const url = await space.dev();
   const execute = (...flags) => space.json(['plan', '--execute', 'order', '--input', 'in.json', ...flags]);
   const choices = ({ last }) => last.schema.properties.choice.oneOf.map((choice) => choice.const);
 

@@ -7,6 +7,7 @@ import { compileFunction } from 'node:vm';
 import { onTestFinished, vi } from 'vitest';
 import { BIN, plainEnv, withJson, workspace } from './cli.js';
 import { ROOT } from './files.js';
+import { eventually } from './http.js';
 
 const BUNDLE = join(ROOT, 'dist/cli.cjs');
 const requireBeside = createRequire(BUNDLE);
@@ -15,12 +16,12 @@ const runBundle = compileFunction(readFileSync(BUNDLE, 'utf8'), ['require', '__f
 });
 
 /** Runs the built CLI from its first line, so that no command sees what another left in a module. */
-function command(args, env) {
-  const printed = { stdout: '', stderr: '' };
+function start(args, env) {
+  const result = { stdout: '', stderr: '', code: undefined };
   const stream = (name) =>
     new Writable({
       write(chunk, _encoding, done) {
-        printed[name] += chunk;
+        result[name] += chunk;
         done();
       },
     });
@@ -36,16 +37,18 @@ function command(args, env) {
       stderr: stream('stderr'),
     },
   );
-  return new Promise((resolve) => {
-    Object.defineProperty(own, 'exitCode', { set: (code) => resolve({ ...printed, code }) });
+  result.stop = () => own.emit('SIGTERM');
+  result.done = new Promise((resolve) => {
+    Object.defineProperty(own, 'exitCode', { set: (code) => resolve(Object.assign(result, { code })) });
     runBundle((name) => (/^(node:)?process$/.test(name) ? own : requireBeside(name)), BUNDLE, own);
   });
+  return result;
 }
 
 /**
- * A `workspace` whose `cli` and `json` run in the test's own process, which spares each the start of Node. Its other
- * members still start processes. Not for tests of signals, standard input, code actions or how a process ends, and
- * only one to a test, as the working folder is the process's.
+ * A `workspace` whose `cli`, `json`, `paste` and `dev` run the CLI in the test's own process, which spares each the
+ * start of Node. Its other members still start processes. Not for tests of signals, standard input, code actions or
+ * how a process ends, and only one to a test, as the working folder is the process's.
  */
 export function inProcessWorkspace(files, sharedEnv) {
   const space = workspace(files, sharedEnv);
@@ -56,6 +59,27 @@ export function inProcessWorkspace(files, sharedEnv) {
     process.chdir(ROOT);
     vi.unstubAllEnvs();
   });
-  const cli = (args, { env } = {}) => command(args, plainEnv({ ...space.env, ...env }));
-  return { ...space, cli, json: withJson(cli) };
+  const started = (args, { env } = {}) => start(args, plainEnv({ ...space.env, ...env }));
+  const cli = (args, options) => started(args, options).done;
+  return {
+    ...space,
+    cli,
+    json: withJson(cli),
+    /** Has a real shell read a line that is one `holdpoint` command, and runs the words that it made of it. */
+    async paste(line) {
+      const { stdout } = await space.sh(`holdpoint() { printf '%s\\0' "$@"; }\n${line}`);
+      return cli(stdout.split('\0').slice(0, -1));
+    },
+    /** Keeps one runtime up for the rest of the test, and gives its URL. */
+    async dev() {
+      const dev = started(['dev', '--port', '0']);
+      onTestFinished(async () => {
+        dev.stop();
+        await dev.done;
+      });
+      await eventually(() => dev.code !== undefined || dev.stdout.includes('serving on'));
+      if (dev.code !== undefined) throw new Error(dev.stdout + dev.stderr);
+      return /serving on (http:[^\s"\\]+)/.exec(dev.stdout)[1];
+    },
+  };
 }
