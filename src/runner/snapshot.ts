@@ -11,7 +11,7 @@ import { jsonBytes } from './fitting.ts';
 import { tryGit } from './git.ts';
 import { onDisk, readable, scanTree } from './scan.ts';
 import { keepTree } from './store.ts';
-import { changedPaths, rollBack, type Worktree } from './worktree.ts';
+import { changedPaths, isUntouched, rollBack, type Worktree } from './worktree.ts';
 
 const CHANGED_FILES_BYTES = 100 * 1024;
 
@@ -42,7 +42,9 @@ export async function takeSnapshot(worktree: Worktree, { job }: JobContext): Pro
   return { ...(await describe(worktree, worktree.snapshot.tree)), refusal };
 }
 
-async function describe({ git: store, snapshot: { base } }: Worktree, tree: string): Promise<Taken> {
+async function describe({ git: store, snapshot }: Worktree, tree: string): Promise<Taken> {
+  if (tree === snapshot.tree && isUntouched(snapshot)) return { snapshot, diff: Buffer.alloc(0) };
+  const { base } = snapshot;
   const maxBytes = LIMITS.evidenceBytes;
   const [paths, { code, stdout: diff, stderr }] = await Promise.all([
     changedPaths(store, base, tree),

@@ -50,6 +50,14 @@ async function resolve(name: string, options: GitOptions): Promise<string | unde
   return code === 0 ? stdout.toString().trim() : undefined;
 }
 
+/** Which of the objects are there, asked in one process. */
+async function holds(options: GitOptions, names: readonly string[]): Promise<boolean[]> {
+  const input = names.map((name) => `${name}\n`).join('');
+  const { stdout } = await tryGit(['cat-file', '--batch-check=found'], { ...options, input });
+  const lines = stdout.toString().split('\n');
+  return names.map((_, at) => lines[at] === 'found');
+}
+
 /** Fetches a branch, tag, ref or commit, and gives its commit, or undefined if the remote answers and has none such. */
 export async function fetchCommit(context: JobContext, ref: string): Promise<string | undefined> {
   if (!PLAIN_REF.test(ref)) return undefined;
@@ -98,10 +106,12 @@ function lost({ changedFiles }: TreeSnapshot, why: string): JobFailure {
 export async function ensureTree(context: JobContext, snapshot: TreeSnapshot): Promise<GitOptions> {
   const { base, tree, patch } = snapshot;
   const store = await openStore(context);
-  if (!(await resolve(`${base}^{commit}`, store)) && !(await fetchCommit(context, base))) {
+  const [hasBase, hasTree] = await holds(store, [`${base}^{commit}`, `${tree}^{tree}`]);
+  if (hasBase && hasTree) return store;
+  if (!hasBase && !(await fetchCommit(context, base))) {
     throw lost(snapshot, `the remote no longer has the commit ${base} that they started from`);
   }
-  if (await resolve(`${tree}^{tree}`, store)) return store;
+  if (!hasBase && (await resolve(`${tree}^{tree}`, store))) return store;
 
   if (patch === null) throw lost(snapshot, 'this runner does not have them, and their diff was too large to store');
   const input = await context.download(patch);

@@ -37,13 +37,17 @@ const COMMANDS_CONFIG = `[core]
 /** Holds the base commit while the worktree is whole. */
 const baseFile = ({ root }: RunFolders): string => join(root, 'base');
 
+/** Whether the snapshot's tree is that of its base. */
+export const isUntouched = ({ patch, changedFiles }: TreeSnapshot): boolean =>
+  patch === null && changedFiles.length === 0;
+
 /** Gives the run's worktree, holding exactly the job's snapshot apart from ignored files. */
 export async function openWorktree(context: JobContext): Promise<Worktree> {
   const { sandbox, runId } = context.job;
   const folders = runFolders(context.workDir, runId);
   const had = existsSync(folders.tree) ? await readFile(baseFile(folders), 'utf8').catch(() => '') : '';
   const snapshot = sandbox.snapshot ?? (await untouched(context, had || (await fetchStart(context))));
-  const store = await ensureTree(context, snapshot);
+  const store = await (sandbox.snapshot ? ensureTree(context, snapshot) : openStore(context));
   const baseEntries = await entriesOf(store, snapshot.base);
   const worktree = { ...folders, git: store, branch: sandbox.branch, snapshot, baseEntries, restored: false };
   // A command that was killed may have left its own git locked, or ahead of the snapshot.
@@ -64,6 +68,10 @@ export async function rollBack(worktree: Worktree): Promise<void> {
   await git(['prune', '--expire=now'], worktree.git);
 }
 
+async function wantedEntries({ git: store, snapshot, baseEntries }: Worktree): Promise<ReadonlyMap<string, Entry>> {
+  return isUntouched(snapshot) ? baseEntries : entriesOf(store, snapshot.tree);
+}
+
 async function rebuild(worktree: Worktree): Promise<void> {
   const { tree, snapshot } = worktree;
   const index = { ...worktree.git, workTree: tree };
@@ -72,7 +80,7 @@ async function rebuild(worktree: Worktree): Promise<void> {
   await mkdir(tree);
   await git(['read-tree', snapshot.tree], index);
   await git(['checkout-index', '--all', '--force', '--index'], index);
-  if ((await scanTree(worktree.git, tree, await entriesOf(worktree.git, snapshot.tree))) !== snapshot.tree) {
+  if ((await scanTree(worktree.git, tree, await wantedEntries(worktree))) !== snapshot.tree) {
     throw unavailable(
       `The runner's disk cannot hold the tree ${snapshot.tree} as it is.`,
       'Put the work folder on a file system that has links and tells upper case from lower.',
@@ -85,7 +93,7 @@ async function rebuild(worktree: Worktree): Promise<void> {
 /** Mends the worktree in place, which keeps its ignored files, and says whether that worked. */
 async function reset(worktree: Worktree, isDirty: boolean): Promise<boolean> {
   const { git: store, tree, snapshot } = worktree;
-  const wanted = await entriesOf(store, snapshot.tree);
+  const wanted = await wantedEntries(worktree);
   const tracked = new Map([...worktree.baseEntries, ...wanted]);
   try {
     for (let pass = 0; pass < RESET_PASSES; pass++) {
