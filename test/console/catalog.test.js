@@ -59,7 +59,7 @@ beforeAll(async () => {
     'large/tangled.yaml': chain(120, (done, failed) => ({ done, failed })),
     'actions/shop/label.yaml': `description: "Prints ${MARKUP}"\ninput: { text: integer }\nuses: http\nwith: { url: "${shop.url}" }`,
   };
-  worker = await deploy(files, { env: { HOLDPOINT_SECRET: 's'.repeat(32) }, keep: true });
+  worker = await deploy(files, { env: { HOLDPOINT_SECRET: 's'.repeat(32) }, keep: true, withConsole: true });
 });
 afterAll(() => Promise.all([worker.close(), shop.close()]));
 

@@ -100,7 +100,7 @@ beforeAll(async () => {
     providers: { main: { type: openai, base_url: "${model.url}", secret: KEY, model: m1, default: true } }
     repositories: { app: { url: /srv/app, runners: [bot] } }`;
   const env = { HOLDPOINT_SECRET: 's'.repeat(32), KEY: PROVIDER_KEY };
-  worker = await deploy({ ...FILES, 'holdpoint.yaml': settings }, { env, keep: true });
+  worker = await deploy({ ...FILES, 'holdpoint.yaml': settings }, { env, keep: true, withConsole: true });
 });
 afterAll(() => Promise.all([worker.close(), model.close()]));
 

@@ -25,7 +25,11 @@ inBrowser('the screens across runs', () => {
   });
   beforeAll(async () => {
     provider = await mockProvider('openai-compatible', () => ({ text: 'Yes.' }), { key: null });
-    worker = await deploy(project('title'), { env: { HOLDPOINT_SECRET: 's'.repeat(32) }, keep: true });
+    worker = await deploy(project('title'), {
+      env: { HOLDPOINT_SECRET: 's'.repeat(32) },
+      keep: true,
+      withConsole: true,
+    });
   });
   afterAll(() => Promise.all([worker.close(), provider.close()]));
   const rowsOf = (page, name) => page.getByRole('list', { name }).getByRole('link');

@@ -55,6 +55,7 @@ inBrowser('a run', () => {
     worker = await deploy(filesFor(shop.url, model.url), {
       env: { KEY: PROVIDER_KEY, HOLDPOINT_SECRET: 's'.repeat(32) },
       keep: true,
+      withConsole: true,
     });
     ana = worker.as('ana');
   });

@@ -11,7 +11,7 @@ beforeAll(async () => {
      first: { type: decision, prompt: First?, default: go, choices: { go: { next: second }, stop: { next: end } } }
      second: { type: decision, prompt: Second?, default: go, choices: { go: { next: end }, stop: { next: end } } }`,
   };
-  worker = await deploy(files, { env: { HOLDPOINT_SECRET: 's'.repeat(32) }, keep: true });
+  worker = await deploy(files, { env: { HOLDPOINT_SECRET: 's'.repeat(32) }, keep: true, withConsole: true });
 });
 afterAll(() => worker.close());
 

@@ -62,7 +62,7 @@ async function builtRun() {
         open: { type: action, uses: change-request, with: { title: "\${{ input.title }}" } }`,
     'plain.yaml': 'nodes: { a: { type: action, uses: set, with: { a: 1 } } }',
   };
-  const worker = await deploy(files, { env: { HOLDPOINT_SECRET: 's'.repeat(32), FORGE_TOKEN } });
+  const worker = await deploy(files, { env: { HOLDPOINT_SECRET: 's'.repeat(32), FORGE_TOKEN }, withConsole: true });
   const { body: run } = await worker.as('ana').start('make', { title: MARKUP }, '?wait=0');
   const workDir = join(repository.folder, 'work');
   const serve = () => {

@@ -44,7 +44,11 @@ const filesFor = (mock) => ({
 /** A server under workerd, and `renew`, which makes runs that wait and gives the names by which they are reached. */
 export async function liveProject() {
   const mock = await service();
-  const worker = await deploy(filesFor(mock.url), { env: { ...SIGNING, HOOK: HOOK_SECRET }, partitions: 2 });
+  const worker = await deploy(filesFor(mock.url), {
+    env: { ...SIGNING, HOOK: HOOK_SECRET },
+    partitions: 2,
+    withConsole: true,
+  });
   const ana = worker.as('ana');
   const tokenIn = (kind) =>
     mock.calls.map(({ text }) => new RegExp(`/${kind}/([\\w.-]+)`).exec(text)?.[1]).filter(Boolean);

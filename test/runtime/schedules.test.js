@@ -10,8 +10,9 @@ const cron = (keys, nodes = DONE) => ({
     nodes: ${nodes}
   `,
 });
-const runsOf = async ({ api }) => (await api.get('/v1/runs')).body.runs.reverse();
-const ticks = async (worker) => (await runsOf(worker)).map(({ input }) => input.at);
+const runsOf = async ({ api }, pipeline = 'job') =>
+  (await api.get(`/v1/runs?pipeline=${pipeline}`)).body.runs.reverse();
+const ticks = async (worker, pipeline) => (await runsOf(worker, pipeline)).map(({ input }) => input.at);
 
 async function deployAt(now, files, options) {
   const worker = await deploy(files, { now, ...options });
@@ -95,20 +96,30 @@ test('T6: a trigger that is changed or removed never fires as it was', async () 
 });
 
 const ASKS = '{ ask: { type: approval } }';
+/** A pipeline for each value of a key, named after the value. */
+const hourlyBy = (key, values, nodes) =>
+  Object.fromEntries(
+    values.map((value) => [`${value}.yaml`, cron(`schedule: "0 * * * *", ${key}: ${value}`, nodes)['job.yaml']]),
+  );
 const hours = (...list) => list.map((hour) => `2030-01-01T0${hour}:00:00.000Z`);
-const statuses = async (worker) => (await runsOf(worker)).map(({ status }) => status);
-const recorded = async ({ api }, outcome) =>
-  (await api.get(`/v1/trigger-events?outcome=${outcome}`)).body.events.map(({ scheduledAt }) => scheduledAt).sort();
+const statuses = async (worker, pipeline) => (await runsOf(worker, pipeline)).map(({ status }) => status);
+const recorded = async ({ api }, outcome, pipeline = 'job') =>
+  (await api.get(`/v1/trigger-events?outcome=${outcome}&pipeline=${pipeline}`)).body.events
+    .map(({ scheduledAt }) => scheduledAt)
+    .sort();
 
-test.each([
-  ['none', hours(1), hours(2, 3, 4, 5, 6)],
-  ['latest', hours(1, 6), hours(2, 3, 4, 5)],
-  ['all', hours(1, 2, 3, 4, 5, 6), []],
-])('T3: a tick 2 s late runs, and a gap of five follows `catch_up: %s`', async (policy, ran, skipped) => {
-  const worker = await deployAt('2030-01-01T00:10:00Z', cron(`schedule: "0 * * * *", catch_up: ${policy}`));
+test('T3: a tick 2 s late runs, and a gap of five follows `catch_up`', async () => {
+  const worker = await deployAt('2030-01-01T00:10:00Z', hourlyBy('catch_up', ['none', 'latest', 'all']));
   await wakeAt(worker, '2030-01-01T01:00:02Z', '2030-01-01T06:30:00Z');
-  expect((await ticks(worker)).sort()).toEqual(ran);
-  expect([await recorded(worker, 'started'), await recorded(worker, 'skipped')]).toEqual([ran, skipped]);
+  for (const [policy, ran, skipped] of [
+    ['none', hours(1), hours(2, 3, 4, 5, 6)],
+    ['latest', hours(1, 6), hours(2, 3, 4, 5)],
+    ['all', hours(1, 2, 3, 4, 5, 6), []],
+  ]) {
+    expect((await ticks(worker, policy)).sort(), policy).toEqual(ran);
+    expect(await recorded(worker, 'started', policy), policy).toEqual(ran);
+    expect(await recorded(worker, 'skipped', policy), policy).toEqual(skipped);
+  }
 });
 
 test('T5: a last run that is queued, running, paused or asking is an overlap', async () => {
@@ -138,14 +149,12 @@ test('T5: a last run that is queued, running, paused or asking is an overlap', a
   expect(await recorded(worker, 'skipped')).toEqual([2, 3, 4, 5].map((minute) => `2030-01-01T00:0${minute}:00.000Z`));
 });
 
-test.each([
-  ['allow', ['needs_input', 'needs_input']],
-  ['queue', ['needs_input', 'queued']],
-  ['cancel', ['cancelled', 'needs_input']],
-])('`overlap: %s` gives %j', async (policy, expected) => {
-  const worker = await deployAt('2030-01-01T00:10:00Z', cron(`schedule: "0 * * * *", overlap: ${policy}`, ASKS));
+test('a tick that overlaps runs beside the last run, queues behind it or cancels it, as `overlap` says', async () => {
+  const worker = await deployAt('2030-01-01T00:10:00Z', hourlyBy('overlap', ['allow', 'queue', 'cancel'], ASKS));
   await wakeAt(worker, '2030-01-01T01:00:01Z', '2030-01-01T02:00:01Z');
-  await expect.poll(() => statuses(worker)).toEqual(expected);
+  await expect.poll(() => statuses(worker, 'allow')).toEqual(['needs_input', 'needs_input']);
+  await expect.poll(() => statuses(worker, 'queue')).toEqual(['needs_input', 'queued']);
+  await expect.poll(() => statuses(worker, 'cancel')).toEqual(['cancelled', 'needs_input']);
 });
 
 test('the catalog has the next times, and a backfill runs each past tick once', async () => {

@@ -17,7 +17,7 @@ const ANA = { name: 'ana', kind: 'human', roles: ['staff'], permissions: ['read'
 
 let worker;
 beforeAll(async () => {
-  worker = await deploy(FILES, { env: SECRET, keep: true });
+  worker = await deploy(FILES, { env: SECRET, keep: true, withConsole: true });
 });
 afterAll(() => worker.close());
 

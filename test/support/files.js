@@ -32,9 +32,11 @@ export function scratchFolder() {
   return mkdtempSync(join(tmpdir(), 'holdpoint-test-'));
 }
 
+export const fileText = (path, text) => (/\.ya?ml$/.test(path) ? yamlFile(text) : text);
+
 export function writeFiles(folder, files) {
   for (const [path, text] of Object.entries(files)) {
     mkdirSync(dirname(join(folder, path)), { recursive: true });
-    writeFileSync(join(folder, path), /\.ya?ml$/.test(path) ? yamlFile(text) : text);
+    writeFileSync(join(folder, path), fileText(path, text));
   }
 }

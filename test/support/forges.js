@@ -1,9 +1,9 @@
 import { execFileSync, spawn } from 'node:child_process';
-import { mkdirSync, rmSync } from 'node:fs';
+import { appendFileSync, mkdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { scratchFolder, writeFiles } from './files.js';
+import { fileText, scratchFolder } from './files.js';
 
 export const FORGE_TOKEN = 'forge-token-5f3a9c1e7b';
 const PROJECT = 'acme/app';
@@ -18,6 +18,19 @@ const GIT_ENV = {
 };
 const gitIn = (cwd, ...args) =>
   execFileSync('git', args, { cwd, env: GIT_ENV, encoding: 'utf8', stdio: 'pipe' }).trim();
+
+/** For `git fast-import`, which makes a commit in one process and with no worktree. */
+function commitStream(branch, parent, files) {
+  const data = (text) => `data ${Buffer.byteLength(text)}\n${text}`;
+  return [
+    `commit refs/heads/${branch}`,
+    `committer Tester <tester@example.com> ${Math.floor(Date.now() / 1000)} +0000`,
+    data(`Change ${Object.keys(files).join(', ')}\n`),
+    ...(parent ? [`from ${parent}`] : []),
+    ...Object.entries(files).map(([path, text]) => `M 100644 inline ${path}\n${data(fileText(path, text))}`),
+    '',
+  ].join('\n');
+}
 
 const invalid = (error) => ({
   status: 422,
@@ -155,15 +168,16 @@ async function serveGit(root, { method, path, query, headers }, bytes) {
  * - `settings` is its entry under `repositories`, but for `secret`, whose value must be FORGE_TOKEN.
  * - `requests` are its pull or merge requests: {number, url, state: open | closed | merged, title, body, head, base, draft}.
  * - `calls` are the API's, and `quickActions` the lines that GitLab would have run.
- * - `git(...args)` runs in the bare repository; `commit(branch, files, from)` pushes as a person would.
+ * - `git(...args)` runs in the bare repository; `commit(branch, files, from)` adds a person's commit.
  * - `intercept(call, answer)`, if set, answers in the API's place. Giving 'drop' cuts the connection.
  */
 export async function startForge(kind = 'github', files = { 'README.md': '# App\n' }) {
   const root = scratchFolder();
-  const [bare, work] = [join(root, `${PROJECT}.git`), join(root, 'work')];
-  for (const folder of [bare, work]) mkdirSync(folder, { recursive: true });
-  gitIn(bare, 'init', '--bare', '--initial-branch=main');
-  gitIn(work, 'init', '--initial-branch=main');
+  const bare = join(root, `${PROJECT}.git`);
+  mkdirSync(join(bare, 'hooks'), { recursive: true });
+  gitIn(bare, 'init', '--bare', '--template=', '--initial-branch=main');
+  // Without `gc`, each branch stays a file.
+  appendFileSync(join(bare, 'config'), '[receive]\n\tautogc = false\n');
 
   const respond = async (request) => {
     const { pathname: path, searchParams: query } = new URL(request.url, 'http://forge');
@@ -200,7 +214,10 @@ export async function startForge(kind = 'github', files = { 'README.md': '# App\
     drafts: true,
     intercept: undefined,
     git: (...args) => gitIn(bare, ...args),
-    tip: (branch) => forge.git('for-each-ref', '--format=%(objectname)', `refs/heads/${branch}`) || undefined,
+    tip(branch) {
+      const file = join(bare, `refs/heads/${branch}`);
+      return statSync(file, { throwIfNoEntry: false })?.isFile() ? readFileSync(file, 'utf8').trim() : undefined;
+    },
     /** One that is no longer open stays at the commit that it had when it was last seen open. */
     headOf(request) {
       if (request.state === 'open') request.sha = forge.tip(request.head);
@@ -216,15 +233,9 @@ export async function startForge(kind = 'github', files = { 'README.md': '# App\
       return forge.requests.at(-1);
     },
     commit(branch, changed, from = branch) {
-      if (forge.tip(from)) {
-        gitIn(work, 'fetch', bare, `refs/heads/${from}`);
-        gitIn(work, 'checkout', '--force', '--detach', 'FETCH_HEAD');
-      }
-      writeFiles(work, changed);
-      gitIn(work, 'add', '--all');
-      gitIn(work, 'commit', '--allow-empty', '--message', `Change ${Object.keys(changed).join(', ')}`);
-      gitIn(work, 'push', bare, `HEAD:refs/heads/${branch}`);
-      return gitIn(work, 'rev-parse', 'HEAD');
+      const input = commitStream(branch, forge.tip(from), changed);
+      execFileSync('git', ['fast-import', '--quiet'], { cwd: bare, env: GIT_ENV, input });
+      return forge.tip(branch);
     },
     async close() {
       await new Promise((resolve) => server.close(resolve).closeAllConnections());

@@ -35,16 +35,16 @@ export function origin(files = { 'a.txt': 'one\n', '.gitignore': 'cache/\n' }) {
   const url = join(folder, 'origin');
   mkdirSync(url);
   const env = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: '/dev/null' };
-  const identity = ['-c', 'user.name=Test', '-c', 'user.email=test@example.com'];
+  const settings = ['-c', 'user.name=Test', '-c', 'user.email=test@example.com', '-c', 'maintenance.auto=false'];
   const git = (...args) =>
-    execFileSync('git', [...identity, ...args], { cwd: url, env, encoding: 'utf8', stdio: 'pipe' }).trim();
+    execFileSync('git', [...settings, ...args], { cwd: url, env, encoding: 'utf8', stdio: 'pipe' }).trim();
   const commit = (more) => {
     writeFiles(url, more);
     git('add', '--force', '.');
     git('commit', '-qm', 'A commit');
     return git('rev-parse', 'HEAD');
   };
-  git('init', '-q', '--initial-branch=main');
+  git('init', '-q', '--template=', '--initial-branch=main');
   return { folder, url, git, commit, base: commit(files) };
 }
 

@@ -26,7 +26,10 @@ function withTokens(project, partitions) {
 }
 
 /** The built Worker as Cloudflare would run it, with a way for tests to reach inside its objects. */
-export async function deploy(files, { env = {}, partitions = 1, now, keep = false, store = {} } = {}) {
+export async function deploy(
+  files,
+  { env = {}, partitions = 1, now, keep = false, store = {}, withConsole = false } = {},
+) {
   const scratch = scratchFolder();
   const worker = { log: [], state: join(scratch, 'store') };
   // `store` is files by name, as `serve` keeps them.
@@ -44,6 +47,7 @@ export async function deploy(files, { env = {}, partitions = 1, now, keep = fals
       store: worker.state,
       setup,
       bindings,
+      withConsole,
       onLog: (text) => worker.log.push(text),
     });
     worker.url = workerd.url;

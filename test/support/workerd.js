@@ -13,8 +13,10 @@ process.on('exit', () => {
   for (const child of living) child.kill('SIGKILL');
 });
 
-function configOf(bindings) {
-  const built = readdirSync(BUILT, { recursive: true }).filter((name) => name.endsWith('.js'));
+function configOf(bindings, withConsole) {
+  const built = readdirSync(BUILT, { recursive: true })
+    .filter((name) => name.endsWith('.js'))
+    .filter((name) => withConsole || !name.includes('console-assets'));
   const modules = [['index.js', 'index.js'], ['setup.js', 'setup.js'], ...built.map((name) => [name, `built/${name}`])];
   return `using Workerd = import "/workerd/workerd.capnp";
 const config :Workerd.Config = (
@@ -30,19 +32,22 @@ const config :Workerd.Config = (
       ],
     )),
     (name = "store", disk = (writable = true)),
-    (name = "internet", network = (allow = ["public", "private"], tlsOptions = (trustBrowserCas = true))),
+    (name = "internet", network = (allow = ["public", "private"])),
   ],
   sockets = [(name = "http", address = "127.0.0.1:0", http = (), service = "holdpoint")],
 );`;
 }
 
-/** Runs the probed Worker under workerd alone, which costs a fraction of Miniflare. `folder` must be new. */
-export async function startWorkerd({ folder, store, setup, bindings, onLog }) {
+/**
+ * Runs the probed Worker under workerd alone, which costs a fraction of Miniflare. `folder` must be new. To start
+ * sooner it has no TLS, and the console's files only `withConsole`.
+ */
+export async function startWorkerd({ folder, store, setup, bindings, withConsole, onLog }) {
   for (const each of [folder, store]) mkdirSync(each, { recursive: true });
   symlinkSync(BUILT, join(folder, 'built'));
   symlinkSync(join(ROOT, 'test/support/probed-worker.js'), join(folder, 'index.js'));
   writeFileSync(join(folder, 'setup.js'), `export default JSON.parse(${JSON.stringify(JSON.stringify(setup))});`);
-  writeFileSync(join(folder, 'config.capnp'), configOf(bindings));
+  writeFileSync(join(folder, 'config.capnp'), configOf(bindings, withConsole));
   const flags = [`--directory-path=store=${store}`, '--control-fd=3'];
   const child = spawn(BINARY, ['serve', join(folder, 'config.capnp'), ...flags], {
     env: bindings,
