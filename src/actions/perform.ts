@@ -17,7 +17,7 @@ const ACTIONS: { readonly [name: string]: Action } = { http };
 const FAILURE_CHARS = 700;
 
 /** As much of an `AbortSignal` as a call needs. A real one is costly to make for each. */
-export interface Cancellation {
+interface Cancellation {
   readonly aborted: boolean;
   onabort: ((event: never) => void) | null;
 }
