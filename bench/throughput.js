@@ -1,8 +1,10 @@
 import { measure, median, shown, sized } from './load.js';
 import { atLeast, atMost } from './targets.js';
 
-const ROUNDS = 3;
-const ROUND_MS = sized(3_000);
+/** Many and short, as a shared machine's speed drifts within seconds. */
+const ROUNDS = 9;
+const ROUND_MS = sized(1_500);
+const WARM_UP_MS = sized(3_000);
 const CHAIN_STEPS = 20;
 
 const cycle = (contender) => contender.cycle();
@@ -27,7 +29,7 @@ const MEASURES = [
 /** The contenders are the floor, Holdpoint and Workflows, in that order. */
 export async function throughput(contenders) {
   for (const contender of contenders) {
-    for (const operation of [cycle, chain]) await measure(() => operation(contender), 8, ROUND_MS);
+    for (const operation of [cycle, chain]) await measure(() => operation(contender), 8, WARM_UP_MS);
   }
 
   console.log('| Measure | Floor | Holdpoint | Workflows | Holdpoint / floor | Holdpoint / Workflows |');
