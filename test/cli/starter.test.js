@@ -40,7 +40,8 @@ test("the workflow's commands pass on the starter, and fail a pull request that 
   const { steps, defaults } = jobs.pipelines;
   expect(permissions).toEqual({ contents: 'read' });
   expect(steps.filter(({ run }) => run?.includes('${{'))).toEqual([]);
-  const env = { RUNNER_TEMP: cwd, GITHUB_STEP_SUMMARY: join(cwd, 'summary.md') };
+  // npm may warn of the user's own settings.
+  const env = { npm_config_loglevel: 'error', RUNNER_TEMP: cwd, GITHUB_STEP_SUMMARY: join(cwd, 'summary.md') };
   const step = (name) =>
     sh(`cd ${defaults.run['working-directory']} && ${steps.find((each) => each.name === name).run}`, { env });
 

@@ -2,7 +2,7 @@ import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { existsSync, lstatSync, readlinkSync, realpathSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { dirname, join, normalize } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -37,6 +37,19 @@ function systemFolder(path: string): string[] {
   return isLink ? ['--symlink', readlinkSync(path), path] : readOnly(path);
 }
 
+/** A Node from conda or Homebrew needs libraries that the system lacks, and may look for them beside its own folder. */
+function ownLibraries(): string[] {
+  // Otherwise the report looks up the name of every open socket.
+  Object.assign(process.report, { excludeNetwork: true });
+  const { sharedObjects } = process.report.getReport() as { sharedObjects: string[] };
+  const beside = `${dirname(process.execPath)}/../`;
+  return sharedObjects
+    .filter((path) => /^\/.*\.so[.\d]*$/.test(path) && !SYSTEM.some((folder) => isWithin(path, folder)))
+    .flatMap((path) => readOnly(path, normalize(path.replace(beside, `${NODE}/`))));
+}
+
+let libraries: string[] | undefined;
+
 /** Node and npm alone, since the folder around them may be the user's home. */
 function ownNode(): string[] {
   const npm = join(dirname(process.execPath), '../lib/node_modules/npm');
@@ -46,8 +59,10 @@ function ownNode(): string[] {
     `${NODE}/bin/${name}`,
   ];
   if (isWithin(process.execPath, '/usr')) return ['--symlink', dirname(process.execPath), `${NODE}/bin`];
+  libraries ??= ownLibraries();
   return [
     ...readOnly(process.execPath, `${NODE}/bin/node`),
+    ...libraries,
     ...(existsSync(npm) ? [...readOnly(npm, `${NODE}/lib/node_modules/npm`), ...link('npm'), ...link('npx')] : []),
   ];
 }
