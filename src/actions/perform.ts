@@ -2,7 +2,7 @@ import { redactor } from '../engine/calls/redact.ts';
 import { type Call, type CallResult, fill, maskedInput, type SecretPart, timedOut } from '../format/actions.ts';
 import type { Project } from '../format/graph.ts';
 import { canonical, type JsonObject, own } from '../format/json.ts';
-import type { LocalOptions } from '../format/local.ts';
+import { allowsPrivate, type LocalOptions } from '../format/local.ts';
 import type { ModelReply } from '../format/models.ts';
 import { clip } from '../format/text/wording.ts';
 import { type Action, passing, permanent } from './action.ts';
@@ -44,7 +44,7 @@ export function performer(means: Means): Perform {
   const { policy } = means.settings;
   const guard = {
     allowHosts: policy?.allow_hosts,
-    allowPrivate: means.local?.mode !== 'serve' || policy?.allow_private === true,
+    allowPrivate: allowsPrivate(means.local?.mode, policy),
   };
   means.module?.useFetch(guardedFetch(guard));
   const distinctive = distinctiveSecrets(means);

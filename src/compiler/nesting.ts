@@ -1,10 +1,7 @@
 import type { Graph } from '../format/graph.ts';
-import type { Invocation } from '../format/nodes/action.ts';
+import type { Used } from '../format/needs.ts';
 import type { Body, GraphNodes } from '../format/nodes/body.ts';
 import type { GraphNode } from '../format/nodes/index.ts';
-
-/** An invocation, or else a judge or a model's tool, which have no `with`. */
-export type Used = Pick<Invocation, 'uses' | 'binding' | 'agent'> & Partial<Pick<Invocation, 'with'>>;
 
 /** The bodies that are written inside a node, a branch's with its name. */
 export function bodiesIn(node: GraphNode): readonly (Body & { readonly name?: string })[] {

@@ -1,3 +1,5 @@
+import type { Policy } from './files/settings.ts';
+
 /** How the CLI tells a runtime that it started what it is for. A deployed Worker has none of this. */
 export interface LocalOptions {
   /** `command` lives for one CLI command, and fires no schedules. */
@@ -25,6 +27,11 @@ export interface LocalOptions {
 /** Under `dev` or one command, where the caller is the machine's user. */
 export function isPersonal(local: LocalOptions | undefined): local is LocalOptions & { mode: 'dev' | 'command' } {
   return local !== undefined && local.mode !== 'serve';
+}
+
+/** Whether calls may go to private addresses. The guard of actions and workerd's own network must agree on it. */
+export function allowsPrivate(mode: LocalOptions['mode'] | undefined, policy: Policy | undefined): boolean {
+  return mode !== 'serve' || policy?.allow_private === true;
 }
 
 /** Why nothing moves in a partition, or in some partition of a runtime that was woken. */

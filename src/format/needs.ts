@@ -5,7 +5,8 @@ import type { Brief, Invocation } from './nodes/action.ts';
 
 // What a step needs of its run. The compiler and the engine must agree on it.
 
-export type Used = Pick<Invocation, 'uses' | 'binding' | 'agent'>;
+/** An invocation, or else a judge or a model's tool, which have no `with`. */
+export type Used = Pick<Invocation, 'uses' | 'binding' | 'agent'> & Partial<Pick<Invocation, 'with'>>;
 
 /** The built-in action behind a `uses`. A TypeScript action has none. */
 export function builtInOf({ uses, binding }: Used): string | undefined {

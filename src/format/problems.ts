@@ -86,6 +86,10 @@ export function overloaded(why: string): Problem {
   return problem('OVERLOADED', `The server is busy: ${why}. Nothing was taken.`, 'Send it again in a second.');
 }
 
+export function internalError(): Problem {
+  return problem('INTERNAL_ERROR', 'Holdpoint failed on this request.', "The server's log has the cause.");
+}
+
 export function notFound(what: 'run' | 'request'): Problem {
   const code = what === 'run' ? 'RUN_NOT_FOUND' : 'REQUEST_NOT_FOUND';
   return problem(

@@ -1,5 +1,4 @@
 import { EXPRESSION_KEYS } from '../compiler/expression-keys.ts';
-import type { Used } from '../compiler/nesting.ts';
 import { BY_NODE } from '../compiler/proofs/expression-paths.ts';
 import { type Callees, within } from '../compiler/proofs/inside.ts';
 import { exitsOf, GOOD_OUTCOME } from '../compiler/views/exits.ts';
@@ -7,7 +6,7 @@ import { methodOf } from '../engine/calls/http-request.ts';
 import { compileExpression } from '../expression/expression.ts';
 import { isTemplate, scanTemplate } from '../expression/template.ts';
 import { isList, isObject, type Json } from '../format/json.ts';
-import { builtInOf, needsSandbox } from '../format/needs.ts';
+import { builtInOf, needsSandbox, type Used } from '../format/needs.ts';
 import type { Body } from '../format/nodes/body.ts';
 import type { GraphNode } from '../format/nodes/index.ts';
 

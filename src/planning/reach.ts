@@ -1,8 +1,8 @@
 import { originOf, secretsIn, urlOf } from '../compiler/changes/reach.ts';
-import { type Used, usedIn } from '../compiler/nesting.ts';
+import { usedIn } from '../compiler/nesting.ts';
 import type { Graph, Project } from '../format/graph.ts';
 import { own } from '../format/json.ts';
-import { builtInOf } from '../format/needs.ts';
+import { builtInOf, type Used } from '../format/needs.ts';
 import type { Brief } from '../format/nodes/action.ts';
 
 /** What a pipeline and those that it calls can touch. */

@@ -1,6 +1,6 @@
-import type { Used } from '../compiler/nesting.ts';
 import { BUILT_INS } from '../format/actions.ts';
 import { own } from '../format/json.ts';
+import type { Used } from '../format/needs.ts';
 import type { GraphNode } from '../format/nodes/index.ts';
 import { TOOL, UNDO } from './addresses.ts';
 import { SEEN_KEYS } from './seen-input.ts';

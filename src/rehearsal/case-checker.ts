@@ -1,5 +1,4 @@
 import type { DiagnosticCode } from '../compiler/diagnostic.ts';
-import type { Used } from '../compiler/nesting.ts';
 import type { Source } from '../compiler/reading/source.ts';
 import { keysOf } from '../compiler/reading/tree.ts';
 import { waitUntil } from '../format/duration.ts';
@@ -7,7 +6,7 @@ import { DEV, type Settings } from '../format/files/settings.ts';
 import type { Expectation, MockResult, TestCase, TestStep } from '../format/files/test-file.ts';
 import type { Graph } from '../format/graph.ts';
 import type { Path } from '../format/json.ts';
-import { builtInOf } from '../format/needs.ts';
+import { builtInOf, type Used } from '../format/needs.ts';
 import type { GraphNode } from '../format/nodes/index.ts';
 import { principalsOf } from '../format/principals.ts';
 import { clip, listNames, suggest } from '../format/text/wording.ts';

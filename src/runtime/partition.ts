@@ -1,4 +1,4 @@
-import { type Problem, problem } from '../format/problems.ts';
+import { internalError, type Problem } from '../format/problems.ts';
 import { err, type Result } from '../format/result.ts';
 import { backupCommands } from './commands/backups.ts';
 import { changeCommands } from './commands/changes.ts';
@@ -15,8 +15,6 @@ import { Intake } from './intake.ts';
 import { type Envelope, unavailable } from './partitions.ts';
 import { BufferedSql } from './store/buffered-sql.ts';
 import { migrate, type Seat, storedSeat } from './store/migrations.ts';
-
-type Answered = Result<unknown, Problem>;
 
 interface Opened {
   readonly driver: Driver;
@@ -36,7 +34,7 @@ export class Partition {
   }
 
   /** Never rejects. */
-  async take({ index, name, args, origin }: Envelope): Promise<Answered> {
+  async take({ index, name, args, origin }: Envelope): Promise<Result<unknown, Problem>> {
     try {
       const unopened = this.#opened ? undefined : await this.#open(index);
       if (unopened) return err(unopened);
@@ -50,8 +48,7 @@ export class Partition {
     } catch (error) {
       const cause = error instanceof Error ? error.stack : String(error);
       this.#host.log('error', 'A command failed.', { command: name, error: cause });
-      if (isStoreFailure(error)) return err(unavailable());
-      return err(problem('INTERNAL_ERROR', 'Holdpoint failed on this request.', "The server's log has the cause."));
+      return err(isStoreFailure(error) ? unavailable() : internalError());
     }
   }
 

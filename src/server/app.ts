@@ -1,6 +1,6 @@
 import { Hono } from 'hono';
 import type { ProblemDocument } from '../format/api/documents.ts';
-import { type Problem, problem } from '../format/problems.ts';
+import { internalError, type Problem, problem } from '../format/problems.ts';
 import { log } from '../runtime/log.ts';
 import { originOf } from './http/origin.ts';
 import { Refusal } from './http/refusal.ts';
@@ -85,10 +85,7 @@ export function createApp(): App {
   app.onError((error, call) => {
     if (error instanceof Refusal) return respond(call, error.problem);
     log('error', 'A request failed.', { method: call.req.method, error: error.stack });
-    return respond(
-      call,
-      problem('INTERNAL_ERROR', 'Holdpoint failed on this request.', "The server's log has the cause."),
-    );
+    return respond(call, internalError());
   });
   return app;
 }

@@ -51,13 +51,13 @@ const send = (expression, rest) => ({
 const ask = (fields, rest) => ({ type: 'follow-up', fields, ...rest });
 const quote = (given, rest) => ({ type: 'call', pipeline: 'quote', with: given, ...rest });
 
-/** Each is a pipeline with one part left open. */
 const WAITING_ARM = {
   s: set({}, { next: when('input.flag', 'a', 'w') }),
   a: http('a'),
   w: { type: 'wait', for: '1s' },
 };
 
+/** Each is a pipeline with one part left open. */
 const SHAPES = {
   read: (read) => ({ e: end(read) }),
   skip: (test, read) => ({ a: http('a', { skip_if: test, next: 'e' }), e: end(read) }),

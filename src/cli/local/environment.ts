@@ -6,7 +6,13 @@ import { decode } from '../../compiler/reading/decode.ts';
 import { PUBLIC_URL } from '../../format/files/settings.ts';
 import type { Project } from '../../format/graph.ts';
 import { fingerprint } from '../../format/hash.ts';
-import { type LocalOptions, PUBLIC_URL_BINDING, SIGNING_BINDING, VAR_PREFIX } from '../../format/local.ts';
+import {
+  allowsPrivate,
+  type LocalOptions,
+  PUBLIC_URL_BINDING,
+  SIGNING_BINDING,
+  VAR_PREFIX,
+} from '../../format/local.ts';
 import { SHORTEST_SIGNING_SECRET, SIGNING_SECRET_HINT } from '../../format/signing.ts';
 import { CliFailure, USAGE } from '../failure.ts';
 
@@ -57,7 +63,7 @@ export function takesOver(state: string, mode: LocalOptions['mode'], { project, 
   const has = Object.entries(bindings).map(([name, value]) =>
     name.startsWith(VAR_PREFIX) ? `${name} ${fingerprint(value)}` : name,
   );
-  if (mode === 'serve' && !project.settings.policy?.allow_private) has.push('public addresses only');
+  if (!allowsPrivate(mode, project.settings.policy)) has.push('public addresses only');
   const had = existsSync(file) ? readFileSync(file, 'utf8').split('\n').filter(Boolean) : [];
   if (mode === 'command' && !had.every((line) => has.includes(line))) return false;
   writeFileSync(file, has.join('\n'));

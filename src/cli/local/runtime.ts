@@ -9,6 +9,7 @@ import type { ProblemDocument } from '../../format/api/documents.ts';
 import type { Project } from '../../format/graph.ts';
 import { fingerprint } from '../../format/hash.ts';
 import {
+  allowsPrivate,
   CONTROL_HEADER,
   CONTROL_PATH,
   type Halts,
@@ -187,7 +188,7 @@ export class Runtime {
       [LOCAL_BINDING]: JSON.stringify(local),
     };
     this.#clean = logCleaner({ ...bindings, [LOCAL_BINDING]: this.#controlKey });
-    const allowPrivate = mode !== 'serve' || build.project.settings.policy?.allow_private === true;
+    const allowPrivate = allowsPrivate(mode, build.project.settings.policy);
     mkdirSync(store, { recursive: true });
     // It may hold the editor's key, and only a new file takes a mode.
     rmSync(join(folder, 'config.capnp'), { force: true });

@@ -37,6 +37,11 @@ export function failedBefore(
   return entries.slice(0, index).flatMap(({ when }) => literalsOfSource(when, false, aliases));
 }
 
+/** What is known when an entry of a list of conditions is the one that is taken. */
+export function takenAt(entries: readonly { readonly when?: string }[], index: number, aliases: Aliases): Literal[] {
+  return [...failedBefore(entries, index, aliases), ...literalsOfSource(entries[index]?.when, true, aliases)];
+}
+
 /** What is known when an action's `with` is rendered. An operator can force past `requires`. */
 export function cleared({ skipIf, requires, onFailure }: GraphNode<'action'>, aliases: Aliases): Literal[] {
   return [...literalsOfSource(skipIf, false, aliases), ...(onFailure ? [] : literalsOfSource(requires, true, aliases))];
@@ -96,7 +101,7 @@ const WAYS: { readonly [T in NodeType]: (node: GraphNode<T>, id: string, aliases
       after: says(id, 'choice', key),
     });
     const ruled = choices.flatMap((choice, index) => {
-      const before = [...failedBefore(choices, index, aliases), ...literalsOfSource(choice.when, true, aliases)];
+      const before = takenAt(choices, index, aliases);
       return choice.when === undefined && prompt !== undefined ? [] : [{ ...chosen(choice), before }];
     });
     if (prompt === undefined) return ruled;
@@ -183,10 +188,9 @@ export function conditionsOfReach({ start, nodes }: Body, aliases: Aliases): Map
   const reached = new Map<string, Literal[]>([[start, []]]);
   for (const [id, known] of reached) {
     for (const { before, route = [] } of exitsOf(id, nodes[id] as GraphNode, aliases)) {
-      for (const [index, { to, when }] of route.entries()) {
+      for (const [index, { to }] of route.entries()) {
         if (reached.has(to) || !Object.hasOwn(nodes, to)) continue;
-        const taken = [...failedBefore(route, index, aliases), ...literalsOfSource(when, true, aliases)];
-        reached.set(to, [...known, ...before, ...taken]);
+        reached.set(to, [...known, ...before, ...takenAt(route, index, aliases)]);
       }
     }
   }

@@ -2,8 +2,7 @@ import { own } from '../../format/json.ts';
 import type { GraphNode } from '../../format/nodes/index.ts';
 import { END } from '../../format/nodes/routing.ts';
 import type { Subject } from '../rules/rule.ts';
-import { literalsOfSource } from './conditions.ts';
-import { type Exit, exitsOf, failedBefore } from './exits.ts';
+import { type Exit, exitsOf, takenAt } from './exits.ts';
 import { type Aliases, uniqueName } from './expression-paths.ts';
 import type { Literal } from './literals.ts';
 
@@ -54,10 +53,8 @@ function flowOf(subject: Subject, outer: Flow['outer']): Flow {
   ]);
   for (const exit of [...exits.values()].flat()) {
     const route = exit.route ?? [];
-    for (const [index, { when, to }] of route.entries()) {
-      incoming
-        .get(to)
-        ?.push({ exit, guard: [...failedBefore(route, index, aliases), ...literalsOfSource(when, true, aliases)] });
+    for (const [index, { to }] of route.entries()) {
+      incoming.get(to)?.push({ exit, guard: takenAt(route, index, aliases) });
     }
   }
   return { subject, exits, incoming, outer, aliases };

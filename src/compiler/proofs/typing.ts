@@ -3,7 +3,7 @@ import { isTemplate, soleHole } from '../../expression/template.ts';
 import type { Callee, Graph } from '../../format/graph.ts';
 import { isList, isObject, type Json, mapValues, own } from '../../format/json.ts';
 import { builtInOf } from '../../format/needs.ts';
-import type { Body, GraphNodes } from '../../format/nodes/body.ts';
+import type { Body } from '../../format/nodes/body.ts';
 import type { GraphNode } from '../../format/nodes/index.ts';
 import { Checker, type Names } from './checker.ts';
 import { completionsOf, conditionsOfReach, type Exit } from './exits.ts';
@@ -216,9 +216,10 @@ export class Typing {
       case 'call': {
         const callee = this.callees.get(node.pipeline);
         if (callee === undefined) return DYN;
+        const completions = completionsOf(callee.nodes);
         // Its conditions are about its own input, and the call's `with` may rule out any way that has some.
-        const isSure = nullEndings(callee, new Map()).some(({ reach }) => reach.length === 0);
-        return { ...namedResult(callee.nodes), nullIf: isSure ? [[]] : undefined };
+        const isSure = nullEndings(callee, completions, new Map()).some(({ reach }) => reach.length === 0);
+        return { ...namedResult(callee, completions), nullIf: isSure ? [[]] : undefined };
       }
       case 'end':
         return this.rendered(node.output ?? null, flow);
@@ -230,23 +231,28 @@ export class Typing {
   /** What a branch or an item gives. */
   #result(flow: Flow): Type {
     const { graph } = flow.subject;
-    const [only, another] = completionsOf(graph.nodes, flow.aliases);
+    const completions = completionsOf(graph.nodes, flow.aliases);
+    const [only, another] = completions;
     if (only?.output && another === undefined && only.outcome !== 'incomplete') return this.#output(flow, only.from);
-    const cases = nullEndings(graph, flow.aliases).map(({ reach, before }) => [...reach, ...before]);
-    return { ...namedResult(graph.nodes), nullIf: cases.length > 0 ? cases : undefined };
+    const cases = nullEndings(graph, completions, flow.aliases).map(({ reach, before }) => [...reach, ...before]);
+    return { ...namedResult(graph, completions), nullIf: cases.length > 0 ? cases : undefined };
   }
 }
 
 /** A route with conditions is left out, as they may keep a step without an output from being the last. */
-function nullEndings(body: Body, aliases: Aliases): { reach: Literal[]; before: Exit['before'] }[] {
-  const empty = completionsOf(body.nodes, aliases).filter(({ output, route }) => !output && (route?.length ?? 1) === 1);
+function nullEndings(
+  body: Body,
+  completions: readonly Exit[],
+  aliases: Aliases,
+): { reach: Literal[]; before: Exit['before'] }[] {
+  const empty = completions.filter(({ output, route }) => !output && (route?.length ?? 1) === 1);
   const reached = empty.length > 0 ? conditionsOfReach(body, aliases) : undefined;
   return empty.map(({ from, before }) => ({ reach: reached?.get(from) ?? [], before }));
 }
 
 /** Where every way to complete is an `end` that writes out a map: all the keys that any of them has. */
-function namedResult(nodes: GraphNodes): Type {
-  const outputs = completionsOf(nodes).map(({ from }) => {
+function namedResult({ nodes }: Body, completions: readonly Exit[]): Type {
+  const outputs = completions.map(({ from }) => {
     const node = nodes[from];
     return node?.type === 'end' ? node.output : undefined;
   });
