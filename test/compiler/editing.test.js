@@ -133,7 +133,7 @@ const pathsOf = (data, path = []) =>
   });
 
 test('any edit gives the data that was meant, and changes no line outside its entry', () => {
-  for (let seed = 1; seed <= 200; seed++) {
+  for (let seed = 1; seed <= 400; seed++) {
     const { below, pick, value, lines, spans, newline, mark, end } = generator(seed);
     const before = mark + lines.join(newline) + end;
     const expected = dataOf(before);

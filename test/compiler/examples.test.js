@@ -59,7 +59,7 @@ describe('a damaged example gives a project or located errors, and never an exce
         text.slice(0, at % text.length) + put + text.slice((at % text.length) + cut);
       expectVerdict(name, list.reduce(edit, EXAMPLES[name]));
     });
-    fc.assert(survives, { seed: 1, numRuns: 150 });
+    fc.assert(survives, { seed: 1, numRuns: 300 });
   });
 
   test('when its keys and values are replaced', () => {
@@ -109,6 +109,6 @@ describe('a damaged example gives a project or located errors, and never an exce
       }
       expectVerdict(name, stringify(document));
     });
-    fc.assert(survives, { seed: 1, numRuns: 150 });
+    fc.assert(survives, { seed: 1, numRuns: 300 });
   });
 });

@@ -4,7 +4,7 @@ import { EngineRun, SETTINGS } from '../support/engine.js';
 import { each, parallel, pipeline } from '../support/nodes.js';
 import { compile } from '../support/project.js';
 
-const CASES = Number(process.env.SOUNDNESS_CASES ?? 100);
+const CASES = Number(process.env.SOUNDNESS_CASES ?? 200);
 const ITEM = { type: 'object', properties: { note: { type: 'string' } } };
 const input = {
   flag: 'boolean',

@@ -165,7 +165,7 @@ test('whatever the nesting and the order of events, a run ends, leaves nothing b
       if (type === 'node.finished' && outcome === 'done') finished.add(`${scope} ${node}`);
     }
   });
-  fc.assert(property, { seed: 4, numRuns: 50, endOnFailure: true });
+  fc.assert(property, { seed: 4, numRuns: 100, endOnFailure: true });
 });
 
 test('every node that asks works in a called pipeline in a branch in an item', () => {

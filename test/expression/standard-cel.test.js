@@ -80,5 +80,5 @@ test.each(Object.keys(grammar))("a standard %s expression gives what the parser'
   const agrees = fc.property(grammar[type], (source) => {
     expect(faultOf(source) ? 'error' : JSON.stringify(resultOf(source))).toBe(referenceOutcome(source));
   });
-  fc.assert(agrees, { seed: 1, numRuns: 200 });
+  fc.assert(agrees, { seed: 1, numRuns: 400 });
 });

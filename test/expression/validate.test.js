@@ -149,5 +149,5 @@ test('random schemas judge random values as an independent validator does', () =
     const reference = new Validator(structuredClone(candidate), '2020-12', false);
     for (const each of values) expect(check(each, candidate).length === 0).toBe(reference.validate(each).valid);
   });
-  fc.assert(agrees, { seed: 1, numRuns: 750 });
+  fc.assert(agrees, { seed: 1, numRuns: 1500 });
 });

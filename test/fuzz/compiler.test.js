@@ -70,6 +70,6 @@ function check({ folder, path, pipeline, bytes }) {
 }
 
 test('a mutated project compiles, or has diagnostics with a place and a hint', { timeout: TEST_TIMEOUT_MS }, () => {
-  const tally = fuzz(40, mutated, check);
+  const tally = fuzz(80, mutated, check);
   expect(tally).toEqual({ accepted: expect.any(Number), refused: expect.any(Number) });
 });

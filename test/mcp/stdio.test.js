@@ -11,18 +11,11 @@ import { acceptForm, completeNewApp, NEW_APP_OUTPUT } from './agent.js';
 const NEW_APP = readFolder('test/fixtures/examples')['new_app.yaml'];
 const EXAMPLES = blocks('docs/mcp.md', 'json').map((text) => JSON.parse(text));
 
-test('an agent completes new_app on the local state, and leaves no process', async () => {
+test.each(REVISIONS)('on revision %s, an agent completes new_app on the local state', async (revision) => {
   const folder = workspace({ 'workflows/new_app.yaml': NEW_APP });
-  const { run, replies } = await completeNewApp(await mcpIn(folder.cwd));
+  const { run, replies } = await completeNewApp(await mcpIn(folder.cwd, { revision }));
   expect([run.output, Object.keys(replies[0]).length]).toEqual([NEW_APP_OUTPUT, 5]);
   expect(folder.processes()).toEqual([]);
-});
-
-test('on the older revision, an agent completes new_app too', async () => {
-  const folder = inProcessWorkspace({ 'workflows/new_app.yaml': NEW_APP });
-  await folder.dev();
-  const { run, replies } = await completeNewApp(await mcpIn(folder.cwd, { revision: REVISIONS[1] }));
-  expect([run.output, Object.keys(replies[0]).length]).toEqual([NEW_APP_OUTPUT, 5]);
 });
 
 test('on both revisions, a client that shows forms is asked in forms, through --url', async () => {

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { totalsOf } from './coverage.js';
 import { RUNS_PER_SEED, simulate } from './simulate.js';
 
-const FEWEST_RUNS = 150;
+const FEWEST_RUNS = 250;
 const MOST_RUNS = 2_000;
 
 const neverMet = (results) => Object.entries(totalsOf(results)).filter(([, count]) => count === 0);
