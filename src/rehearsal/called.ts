@@ -1,19 +1,21 @@
 import { BUILT_INS } from '../format/actions.ts';
 import { own } from '../format/json.ts';
-import type { Used } from '../format/needs.ts';
+import { builtInOf, type Used } from '../format/needs.ts';
 import type { GraphNode } from '../format/nodes/index.ts';
 import { TOOL, UNDO } from './addresses.ts';
 import { SEEN_KEYS } from './seen-input.ts';
 
-export function makesCall({ uses, binding }: Used): boolean {
-  return own(BUILT_INS, binding?.builtIn?.uses ?? uses)?.calls !== false;
+export function makesCall(used: Used): boolean {
+  return own(BUILT_INS, builtInOf(used) ?? '')?.calls !== false;
 }
 
 /** The keys that its call can have. */
-export function keysSent({ uses, with: given = {}, binding }: Used): readonly string[] {
-  const seen = own(SEEN_KEYS, binding?.builtIn?.uses ?? uses);
+export function keysSent(used: Used): readonly string[] {
+  const { with: given = {}, binding } = used;
+  const builtIn = builtInOf(used) ?? '';
+  const seen = own(SEEN_KEYS, builtIn);
   if (seen) return seen;
-  const shape = own(BUILT_INS, binding?.builtIn?.uses ?? uses)?.input;
+  const shape = own(BUILT_INS, builtIn)?.input;
   if (shape && 'entries' in shape) return Object.keys(shape.entries as object);
   return [...new Set([...Object.keys(given), ...(binding?.input ?? []).map(({ name }) => name)])];
 }
