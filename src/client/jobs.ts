@@ -14,7 +14,7 @@ interface Exchange {
   readonly signal: AbortSignal;
 }
 
-/** A runner's side of the routes in `format/jobs.ts`. */
+/** A runner's side of the routes in `format/api/jobs.ts`. */
 export class JobClient {
   readonly #connection: Connection;
 

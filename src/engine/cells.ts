@@ -9,7 +9,7 @@ import type { Retry } from '../format/nodes/action.ts';
 import type { Approved, Sandbox, StoredEvidence, TreeSnapshot } from '../format/sandbox.ts';
 import type { Head, ScopePath, Visit } from './state.ts';
 
-// All of a run that can grow. These shapes are stored, so changing one takes a migration in runtime/migrations.ts.
+// All of a run that can grow. These shapes are stored, so changing one takes a migration in runtime/store/migrations.ts.
 
 export interface Undo {
   /** The visit that it undoes. */

@@ -1,7 +1,7 @@
 import type { EndedStatus, RunError, RunState, RunStatus, Supervision, UndoReport } from '../format/api/documents.ts';
 import type { SpendingLimit, Usage } from '../format/models.ts';
 
-// Where a run is. These shapes are stored, so changing one takes a migration in runtime/migrations.ts.
+// Where a run is. These shapes are stored, so changing one takes a migration in runtime/store/migrations.ts.
 
 /** The blocks around a visit, outermost first. Empty at the top of the pipeline. */
 export type ScopePath = readonly string[];
